@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/reactor.h"
+
+namespace polysim {
+
+// Bytes that one reactor may use. Asked only once a run has grown large.
+using MemoryLimit = std::function<double()>;
+
+// The peak memory of a run that ends with this log, graphs included.
+double bytes_needed(const BondLog& log);
+
+// What is known to end the run or to change its course.
+struct Outlook {
+    double time = never;    // of the stop or the next feed
+    double events = never;  // no conversion or event limit is reached in fewer
+    bool has_event_limit = false;
+};
+
+// Ends, with a RunError, a run that cannot fit in memory or that goes round in circles.
+class Watchdog {
+  public:
+    static constexpr uint64_t picks_between_checks = 1 << 19;
+
+    explicit Watchdog(MemoryLimit memory_limit) : memory_limit_(std::move(memory_limit)) {}
+
+    void reset();
+    void check(const Reactor& reactor, const Outlook& outlook);
+
+  private:
+    struct Moment {
+        double time, events, bytes, units;
+        std::vector<int64_t> sites;
+    };
+
+    void check_size(const Moment& now, const Outlook& outlook);
+    void check_headway(const Moment& now, const Outlook& outlook);
+
+    MemoryLimit memory_limit_;
+    std::optional<double> bytes_allowed_;
+    std::optional<Moment> baseline_;  // the forecast of size starts here
+    std::optional<Moment> headway_;   // the last bond or new low; `sites` holds the lows
+};
+
+}  // namespace polysim

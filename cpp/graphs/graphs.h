@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+
+#include "support/buffer.h"
+
+namespace polysim {
+
+// Node numbers are local to their graph. `first` carried the reaction's first site.
+struct Edge {
+    int32_t first, last;
+};
+
+// Columns that someone else owns.
+struct GraphsView {
+    std::span<const uint16_t> node_species;
+    std::span<const int64_t> node_offsets;
+    std::span<const Edge> edges;
+    std::span<const int64_t> edge_offsets;
+    std::span<const double> mass;
+
+    size_t size() const { return mass.size(); }
+};
+
+// Graph g has the nodes from node_offsets[g] up to node_offsets[g + 1], and likewise its edges.
+struct Graphs {
+    Buffer<uint16_t> node_species;
+    Buffer<int64_t> node_offsets;
+    Buffer<Edge> edges;
+    Buffer<int64_t> edge_offsets;
+    Buffer<double> mass;
+
+    Graphs() {
+        node_offsets.push_back(0);
+        edge_offsets.push_back(0);
+        // NumPy would allocate its own memory for a null pointer.
+        node_species.reserve(1);
+        edges.reserve(1);
+        mass.reserve(1);
+    }
+
+    size_t size() const { return mass.size(); }
+
+    GraphsView view() const {
+        return {node_species.span(), node_offsets.span(), edges.span(), edge_offsets.span(),
+                mass.span()};
+    }
+
+    void truncate(size_t graphs) {
+        mass.resize(graphs);
+        node_offsets.resize(graphs + 1);
+        edge_offsets.resize(graphs + 1);
+        fit_to_offsets();
+    }
+
+    void fit_to_offsets() {
+        node_species.resize(size_t(node_offsets.back()));
+        edges.resize(size_t(edge_offsets.back()));
+    }
+};
+
+}  // namespace polysim

@@ -1,0 +1,73 @@
+#include "model/recipe.h"
+
+#include <set>
+
+#include "support/errors.h"
+
+namespace polysim {
+namespace {
+
+bool within(double value, double high) {
+    return value >= 0 && value <= high;
+}
+
+void check_amounts(const Recipe& recipe, const Amounts& amounts) {
+    for (const auto& [species, molecules] : amounts)
+        require(species < recipe.species.size() && molecules >= 0, "amount out of range");
+}
+
+void check_conversion(const Recipe& recipe, const std::optional<Conversion>& conversion) {
+    if (!conversion) return;
+    require(within(conversion->fraction, 1), "conversion out of range");
+    check_site_types(recipe, conversion->of);
+}
+
+void check_reactant(const Recipe& recipe, const Reactant& reactant) {
+    const auto check_product = [&](SiteType type) {
+        if (type != no_site) check_site_types(recipe, {type});
+    };
+    check_site_types(recipe, {reactant.site});
+    check_product(reactant.becomes);
+    std::set<SiteType> keys;
+    for (const auto& [old_type, new_type] : reactant.activation_map) {
+        check_site_types(recipe, {old_type});
+        check_product(new_type);
+        require(keys.insert(old_type).second, "activation map repeats a key");
+    }
+}
+
+}  // namespace
+
+void check_site_types(const Recipe& recipe, const std::vector<SiteType>& types) {
+    for (SiteType type : types)
+        require(type >= 0 && type < recipe.site_types, "site type out of range");
+}
+
+void check_tables(const Recipe& recipe) {
+    require(recipe.site_types >= 0 && recipe.site_types <= 1 << 24, "too many site types");
+    require(recipe.species.size() <= max_species, "too many species");
+    require(recipe.reactions.size() <= max_reactions, "too many reactions");
+    for (const Species& species : recipe.species) {
+        require(species.count >= 0 && within(species.mass, never), "species out of range");
+        require(species.sites.size() <= max_sites, "too many sites");
+        check_site_types(recipe, species.sites);
+    }
+    for (const Reaction& reaction : recipe.reactions) {
+        const size_t order = reaction.reactants.size();
+        require(order == 2 || (order == 1 && !reaction.bonds), "wrong number of reactants");
+        require(reaction.rate == 0 || (reaction.rate >= 1e-200 && reaction.rate <= 1e200),
+                "rate out of range");
+        require(within(reaction.mass_loss, never), "mass loss out of range");
+        for (const Reactant& reactant : reaction.reactants) check_reactant(recipe, reactant);
+        check_amounts(recipe, reaction.produces);
+    }
+    for (const Feed& feed : recipe.feeds) {
+        require(within(feed.time, never) && within(feed.duration, 1e200), "feed out of range");
+        check_amounts(recipe, feed.add);
+        check_conversion(recipe, feed.conversion);
+    }
+    require(within(recipe.stop.time, never), "stop time out of range");
+    check_conversion(recipe, recipe.stop.conversion);
+}
+
+}  // namespace polysim

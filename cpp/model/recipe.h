@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace polysim {
+
+// A recipe as integer tables: amounts are molecules, and rates are per site or per pair of sites.
+
+using SiteType = int32_t;
+inline constexpr SiteType no_site = -1;
+inline constexpr double never = std::numeric_limits<double>::max();
+
+using Amounts = std::vector<std::pair<uint32_t, int64_t>>;  // (species, molecules)
+using ActivationMap = std::vector<std::pair<SiteType, SiteType>>;
+
+struct Species {
+    std::string name;
+    int64_t count = 0;
+    double mass = 0;
+    std::vector<SiteType> sites;
+    uint16_t label = 0;  // what its units read in `node_species`
+};
+
+struct Reactant {
+    SiteType site = no_site;
+    SiteType becomes = no_site;
+    ActivationMap activation_map;
+};
+
+struct Reaction {
+    std::vector<Reactant> reactants;  // one or two
+    double rate = 0;
+    bool bonds = true;
+    double mass_loss = 0;
+    Amounts produces;
+};
+
+struct Conversion {
+    double fraction = 1;
+    std::vector<SiteType> of;
+};
+
+struct Feed {
+    Amounts add;
+    double time = never;
+    std::optional<Conversion> conversion;
+    double duration = 0;
+};
+
+struct Stop {
+    double time = never;
+    std::optional<uint64_t> events;
+    std::optional<Conversion> conversion;
+};
+
+struct Recipe {
+    int32_t site_types = 0;
+    std::vector<Species> species;
+    std::vector<Reaction> reactions;
+    std::vector<Feed> feeds;
+    Stop stop;
+};
+
+inline constexpr size_t max_species = 32'768;
+inline constexpr size_t max_reactions = 32'768;
+inline constexpr size_t max_sites = 10'000;  // on one species
+
+// Throw std::invalid_argument unless every index and number is in range.
+void check_tables(const Recipe& recipe);
+void check_site_types(const Recipe& recipe, const std::vector<SiteType>& types);
+
+}  // namespace polysim
