@@ -1,0 +1,66 @@
+"""From a polymerization recipe to millions of polymer graphs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from polysim.errors import DatasetError, PolysimError, RecipeError, SimulationError
+
+if TYPE_CHECKING:
+    from polysim import plots as plots
+    from polysim.graphs import Graph as Graph
+    from polysim.graphs import Graphs as Graphs
+    from polysim.recipe import Library as Library
+    from polysim.recipe import Recipe as Recipe
+    from polysim.recipe import templates as templates
+    from polysim.simulation import Result as Result
+    from polysim.simulation import generate as generate
+    from polysim.simulation import measure_scaling as measure_scaling
+    from polysim.simulation import simulate as simulate
+    from polysim.store import Dataset as Dataset
+    from polysim.store import open as open
+    from polysim.store import write as write
+
+__version__ = "0.1.0"
+
+# `open` is left out so that a star import does not hide the built-in.
+__all__ = [
+    "Dataset",
+    "DatasetError",
+    "Graph",
+    "Graphs",
+    "Library",
+    "PolysimError",
+    "Recipe",
+    "RecipeError",
+    "Result",
+    "SimulationError",
+    "generate",
+    "measure_scaling",
+    "simulate",
+    "write",
+]
+
+# Everything loads on first use, which keeps `import polysim` quick.
+_MODULES = {"plots": "plots", "templates": "recipe.templates"}
+_HOMES = {
+    **dict.fromkeys(["Graph", "Graphs"], "graphs"),
+    **dict.fromkeys(["Library", "Recipe"], "recipe"),
+    **dict.fromkeys(["Result", "generate", "measure_scaling", "simulate"], "simulation"),
+    **dict.fromkeys(["Dataset", "open", "write"], "store"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            value = import_module(f"polysim.{_MODULES[name]}")
+        elif name in _HOMES:
+            value = getattr(import_module(f"polysim.{_HOMES[name]}"), name)
+        else:
+            raise AttributeError(f"module 'polysim' has no attribute {name!r}")
+        globals()[name] = value
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *_MODULES, *_HOMES})

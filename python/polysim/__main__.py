@@ -1,0 +1,3 @@
+from polysim.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The `polysim` command. Each command imports what it needs, so that --help is quick."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from polysim import __version__
+from polysim.cli import datasets, plotting, recipes, running
+from polysim.errors import PolysimError
+
+app = typer.Typer(
+    help="From a polymerization recipe to millions of polymer graphs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    recipes.examples,
+    recipes.new,
+    recipes.check,
+    recipes.convert,
+    running.simulate,
+    datasets.generate,
+    datasets.inspect,
+    datasets.export,
+    plotting.plot,
+    running.bench,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"polysim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+
+
+def main() -> None:
+    try:
+        app(prog_name="polysim")
+    except (PolysimError, ModuleNotFoundError) as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+    except MemoryError:
+        sys.exit("error: out of memory; ask for fewer graphs or a smaller reactor")

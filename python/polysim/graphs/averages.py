@@ -1,0 +1,148 @@
+"""Molar mass averages and distributions of the sol, and the share of gel."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim.display import Facts, Rows
+from polysim.errors import PolysimError, whole_number
+
+if TYPE_CHECKING:
+    import pandas
+
+Unreacted = list[tuple[float, float]] | None
+"""(mass, molecules) for each species, where that is known."""
+
+
+class Sizes(NamedTuple):
+    mass: NDArray[np.float64]
+    is_gel: NDArray[np.bool_]
+    units: int
+    bonds: int
+
+
+@dataclass(frozen=True)
+class Averages:
+    """Of the sol, in g/mol. They are NaN if it is empty."""
+
+    mn: float
+    mw: float
+    mz: float
+    dispersity: float
+    gel_fraction: float
+    """The gel's share of the mass that is counted."""
+
+    def __str__(self) -> str:
+        if math.isnan(self.mn):
+            return "no molecules"
+        return (
+            f"Mn {self.mn:,.1f}  Mw {self.mw:,.1f}  Mz {self.mz:,.1f} g/mol  "
+            f"dispersity {self.dispersity:.3f}"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Summary(Facts):
+    graphs: int
+    units: int
+    bonds: int
+    polymer: Averages
+    """Unreacted monomer is not counted."""
+    with_unreacted: Averages | None
+
+    @property
+    def gel_fraction(self) -> float:
+        """By mass. As in Flory's theory, unreacted monomer is sol, where its amount is known."""
+        return (self.with_unreacted or self.polymer).gel_fraction
+
+    def to_dict(self) -> dict[str, Any]:
+        """The averages at the top are `polymer`'s. NaN becomes None, as JSON needs."""
+
+        def plain(averages: Averages) -> dict[str, float | None]:
+            values = dataclasses.asdict(averages).items()
+            return {name: None if math.isnan(value) else value for name, value in values}
+
+        return {
+            "graphs": self.graphs,
+            "units": self.units,
+            "bonds": self.bonds,
+            **plain(self.polymer),
+            "averages_of": "the sol, unreacted monomer not counted",
+            "gel_fraction": self.gel_fraction,
+            "gel_fraction_of_polymer": self.polymer.gel_fraction,
+            "with_unreacted": self.with_unreacted and plain(self.with_unreacted),
+        }
+
+    def facts(self) -> Rows:
+        rows = [("Graphs", f"{self.graphs:,}, with {self.units:,} units and {self.bonds:,} bonds")]
+        part = "Sol" if self.gel_fraction else "Polymer"
+        counted = "counted" if self.with_unreacted else "not counted"
+        if self.gel_fraction:
+            rows.append(
+                ("Gel fraction", f"{self.gel_fraction:.3f} by mass (unreacted monomer {counted})")
+            )
+        rows.append((part, f"{self.polymer}  (unreacted monomer not counted)"))
+        if self.with_unreacted and self.with_unreacted != self.polymer:
+            rows.append(
+                (f"{part} and monomer", f"{self.with_unreacted}  (unreacted monomer counted)")
+            )
+        return rows
+
+
+def summarize(parts: Iterable[Sizes], unreacted: Unreacted) -> Summary:
+    graphs = units = bonds = 0
+    gel_mass, moments = 0.0, np.zeros(4)
+    for part in parts:
+        graphs, units, bonds = graphs + len(part.mass), units + part.units, bonds + part.bonds
+        gel_mass += part.mass[part.is_gel].sum()
+        sol = part.mass[~part.is_gel]
+        moments += len(sol), sol.sum(), (sol * sol).sum(), (sol * sol * sol).sum()
+    with_unreacted = None
+    if unreacted is not None:
+        extra = sum(molecules * mass ** np.arange(4) for mass, molecules in unreacted)
+        with_unreacted = _averages(moments + extra, gel_mass)
+    return Summary(graphs, units, bonds, _averages(moments, gel_mass), with_unreacted)
+
+
+def _averages(moments: NDArray[np.float64], gel_mass: float) -> Averages:
+    mn, mw, mz = (moments[1:] / moments[:-1]).tolist() if moments[0] else [math.nan] * 3
+    return Averages(mn, mw, mz, mw / mn, float(gel_mass and gel_mass / (gel_mass + moments[1])))
+
+
+def mass_distribution(
+    parts: Callable[[], Iterable[Sizes]], unreacted: Unreacted, bins: int
+) -> "pandas.DataFrame":
+    import pandas
+
+    if unreacted is None:
+        raise PolysimError("only a result or a whole data set knows its unreacted monomer")
+    bins = whole_number("bins", bins, 1, 1_000_000)
+
+    def masses() -> Iterable[tuple[NDArray[np.float64], float]]:
+        yield from ((part.mass[~part.is_gel], 1.0) for part in parts())
+        yield from ((np.array([mass]), molecules) for mass, molecules in unreacted)
+
+    bounds = [(mass.min(), mass.max()) for mass, _ in masses() if mass.size]
+    if not bounds:
+        raise PolysimError("there is no sol, so no mass distribution")
+    edges = np.linspace(np.log10(np.min(bounds)) - 1e-3, np.log10(np.max(bounds)) + 1e-3, bins + 1)
+    number, weight = np.zeros(bins), np.zeros(bins)
+    for mass, molecules in masses():
+        slots = np.searchsorted(edges, np.log10(mass)) - 1
+        number += molecules * np.bincount(slots, minlength=bins)
+        weight += molecules * np.bincount(slots, mass, minlength=bins)
+    return pandas.DataFrame(
+        {
+            "mass": 10 ** ((edges[:-1] + edges[1:]) / 2),
+            "low": 10 ** edges[:-1],
+            "high": 10 ** edges[1:],
+            "number_fraction": number / number.sum(),
+            "weight_fraction": weight / weight.sum(),
+            "dw_dlogm": weight / weight.sum() / np.diff(edges),
+        }
+    )

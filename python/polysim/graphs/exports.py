@@ -1,0 +1,116 @@
+"""Files for other tools. All but the sparse matrix are written block by block."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, BinaryIO
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polysim.errors import PolysimError, unknown
+from polysim.files import PathLike, replacing
+from polysim.graphs.graphs import Graphs
+from polysim.graphs.species import SpeciesTable
+from polysim.graphs.tables import graph_tables
+
+
+def export(blocks: Iterable[Graphs], species: SpeciesTable, path: PathLike) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise PolysimError(f"{path}: {unknown('file ending', suffix, _WRITERS)}")
+    with replacing(path) as draft, draft.open("wb") as file:
+        _WRITERS[suffix](blocks, species, file)
+
+
+def _write_csv(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+    from pyarrow import csv
+
+    for number, table in enumerate(graph_tables(blocks, species.names)):
+        columns = [_defused(c) if pa.types.is_string(c.type) else c for c in table.columns]
+        options = csv.WriteOptions(include_header=number == 0)
+        csv.write_csv(pa.table(columns, names=table.column_names), file, options)
+
+
+def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
+    return pc.replace_substring_regex(text, r"^([=+\-@\t\r])", r"'\1")
+
+
+def _write_parquet(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+    from pyarrow import parquet
+
+    tables = graph_tables(blocks, species.names)
+    first = next(tables)
+    with parquet.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        group = [first]
+        for table in tables:
+            if sum(part.nbytes for part in group) > 16e6:
+                writer.write_table(pa.concat_tables(group))
+                group = []
+            group.append(table)
+        writer.write_table(pa.concat_tables(group))
+
+
+def _write_npz(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+    from scipy.sparse import save_npz
+
+    save_npz(file, Graphs.gather(list(blocks)).to_scipy())
+
+
+_GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
+<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="g" for="node" attr.name="graph" attr.type="long"/>
+<key id="s" for="node" attr.name="species" attr.type="string"/>
+<key id="u" for="node" attr.name="smiles" attr.type="string"/>
+<graph edgedefault="undirected">
+"""
+
+
+def _write_graphml(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+    """One graph whose components are the molecules, because most readers take only one."""
+    attributes = pa.array(
+        f'<data key="s">{escape(name)}</data>'
+        + (f'<data key="u">{escape(smiles)}</data>' if smiles else "")
+        for name, smiles in zip(species.names, species.smiles, strict=True)
+    )
+    file.write(_GRAPHML_HEAD)
+    graphs_done = nodes_done = 0
+    for graphs in blocks:
+        nodes = len(graphs.node_species)
+        _write_lines(
+            file,
+            '<node id="n',
+            np.arange(nodes) + nodes_done,
+            '"><data key="g">',
+            graphs.node_graph + graphs_done,
+            "</data>",
+            pa.DictionaryArray.from_arrays(graphs.node_species, attributes),
+            "</node>\n",
+        )
+        first, last = (graphs.global_edges + nodes_done).T
+        _write_lines(file, '<edge source="n', first, '" target="n', last, '"/>\n')
+        graphs_done, nodes_done = graphs_done + len(graphs), nodes_done + nodes
+    file.write(b"</graph>\n</graphml>\n")
+
+
+def _write_lines(file: BinaryIO, *parts: Any) -> None:
+    """Joins fixed text and columns row by row, in Arrow."""
+    step = 1 << 16
+    for start in range(0, len(parts[1]), step):
+        cells = [
+            p if isinstance(p, str) else pc.cast(p[start : start + step], "string") for p in parts
+        ]
+        lines = pc.binary_join_element_wise(*cells, "")
+        file.write(
+            pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+        )
+
+
+_WRITERS: dict[str, Callable[[Iterable[Graphs], SpeciesTable, BinaryIO], None]] = {
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".graphml": _write_graphml,
+    ".npz": _write_npz,
+}

@@ -1,0 +1,79 @@
+"""One molecule."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim.errors import PolysimError
+
+if TYPE_CHECKING:
+    import networkx
+    import scipy.sparse
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A node is a unit, and an edge is a bond from the unit with the reaction's first site."""
+
+    species: tuple[str, ...]
+    node_species: NDArray[np.uint16]
+    edges: NDArray[np.int32]
+    mass: float
+    labels: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.node_species)
+
+    @property
+    def degrees(self) -> NDArray[np.int64]:
+        return np.bincount(self.edges.ravel(), minlength=len(self))
+
+    @property
+    def cycle_rank(self) -> int:
+        return len(self.edges) - len(self) + 1
+
+    def sequence(self) -> list[str]:
+        """The species along a linear chain.
+
+        It starts at the end whose species is rarer in the chain, as an initiator is, and
+        otherwise in the direction of the bonds.
+        """
+        from scipy.sparse.csgraph import breadth_first_order
+
+        degrees = self.degrees
+        if self.cycle_rank or degrees.max() > 2:
+            shape = "a cycle" if self.cycle_rank else "a branch point"
+            raise PolysimError(f"only a linear chain has a sequence, and this one has {shape}")
+        ends = np.flatnonzero(degrees == 1)
+        abundance = np.bincount(self.node_species)[self.node_species[ends]]
+        start = ends[np.lexsort((np.isin(ends, self.edges[:, 1]), abundance))[0]]
+        order = breadth_first_order(self.to_scipy(), start, return_predecessors=False)
+        names: list[str] = np.array(self.species, dtype=object)[self.node_species[order]].tolist()
+        return names
+
+    def to_scipy(self) -> "scipy.sparse.csr_array":
+        """The symmetric adjacency matrix, in which a double edge counts 2."""
+        return adjacency(self.edges, len(self))
+
+    def to_networkx(self) -> "networkx.MultiGraph":
+        """A multigraph, because two units can share two bonds. Nodes have a `species` name."""
+        import networkx
+
+        graph = networkx.MultiGraph(mass=self.mass, **self.labels)
+        graph.add_nodes_from(range(len(self)))
+        names = np.array(self.species, dtype=object)[self.node_species]
+        networkx.set_node_attributes(graph, dict(enumerate(names)), "species")
+        graph.add_edges_from(self.edges.tolist())
+        return graph
+
+    def __repr__(self) -> str:
+        return f"<Graph: {len(self):,} units, {len(self.edges):,} bonds, {self.mass:,.1f} g/mol>"
+
+
+def adjacency(edges: NDArray[np.integer[Any]], nodes: int) -> "scipy.sparse.csr_array":
+    from scipy.sparse import csr_array
+
+    ones = np.ones(edges.size, dtype=np.int32)
+    return csr_array((ones, (edges.ravel(), edges[:, ::-1].ravel())), shape=(nodes, nodes))

@@ -1,0 +1,104 @@
+"""The analyses that graphs, results and data sets share. They work block by block."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim import _core
+from polysim.graphs.averages import Sizes, Summary, mass_distribution, summarize
+from polysim.graphs.species import SpeciesTable
+from polysim.progress import ProgressOption, reporting
+
+if TYPE_CHECKING:
+    import pandas
+
+    from polysim.files import PathLike
+    from polysim.graphs.graphs import Graphs
+    from polysim.graphs.structure import Structure
+
+
+class Population:
+    species_table: SpeciesTable
+    unreacted: dict[str, float] | None = None
+    """Molecules with no bond, by species, of the species that can bond. None if not known."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def blocks(self) -> Iterator["Graphs"]:
+        """All the graphs in order, in parts of bounded size."""
+        raise NotImplementedError
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        """The names, indexed by `node_species`."""
+        return self.species_table.names
+
+    @property
+    def smiles(self) -> tuple[str | None, ...]:
+        return self.species_table.smiles
+
+    def summary(self, *, progress: ProgressOption = None) -> Summary:
+        """Mn, Mw, Mz and dispersity, without and with unreacted monomer, and the gel fraction."""
+        with reporting(progress, "Summarizing") as report:
+
+            def sizes() -> Iterator[Sizes]:
+                done = 0
+                for part in self._sizes():
+                    report((done := done + len(part.mass)) / len(self))
+                    yield part
+
+            return summarize(sizes(), self._unreacted_masses())
+
+    def mass_distribution(self, bins: int = 60, *, unreacted: bool = False) -> "pandas.DataFrame":
+        """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`."""
+        extra = self._unreacted_masses() if unreacted else []
+        return mass_distribution(self._sizes, extra, bins)
+
+    def structure(self, *, progress: ProgressOption = None) -> "Structure":
+        """Composition, dyads, block lengths, branching and cycles."""
+        from polysim.graphs.structure import analyze
+
+        return analyze(self._reported_blocks(progress, "Analyzing"), self.species)
+
+    def table(self, *, progress: ProgressOption = None) -> "pandas.DataFrame":
+        """One row for each graph: its size, shape, composition and labels."""
+        import pyarrow
+
+        from polysim.graphs.tables import graph_tables
+
+        parts = graph_tables(self._reported_blocks(progress, "Tabulating"), self.species)
+        frame: pandas.DataFrame = pyarrow.concat_tables(parts).to_pandas()
+        return frame
+
+    def export(self, path: "PathLike", *, progress: ProgressOption = None) -> None:
+        """Writes a .csv or .parquet table, .graphml, or a SciPy .npz adjacency matrix."""
+        from polysim.graphs.exports import export
+
+        export(self._reported_blocks(progress, "Exporting"), self.species_table, path)
+
+    def _reported_blocks(self, progress: ProgressOption, title: str) -> Iterator["Graphs"]:
+        with reporting(progress, title) as report:
+            done = 0
+            for block in self.blocks():
+                yield block
+                report((done := done + len(block)) / len(self))
+
+    def _sizes(self) -> Iterator[Sizes]:
+        return (sizes_of(block.mass, block.units, block.bonds) for block in self.blocks())
+
+    def _unreacted_masses(self) -> list[tuple[float, float]] | None:
+        if self.unreacted is None:
+            return None
+        masses = dict(zip(self.species, self.species_table.masses, strict=True))
+        return [(masses[name], count) for name, count in self.unreacted.items() if count]
+
+
+def sizes_of(
+    mass: NDArray[np.float64], units: NDArray[np.int64], bonds: NDArray[np.int64]
+) -> Sizes:
+    return Sizes(
+        mass, bonds - units + 1 >= _core.GEL_CYCLE_RANK, int(units.sum()), int(bonds.sum())
+    )

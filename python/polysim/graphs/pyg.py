@@ -1,0 +1,95 @@
+"""Graphs as PyTorch Geometric batches. Needs the `learn` extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polysim import _core
+from polysim.errors import PolysimError, needs_extra, unknown
+from polysim.graphs.graphs import Graphs
+from polysim.recipe.schema import Architecture, SequenceKind
+
+with needs_extra("learn"):
+    import torch
+    from torch_geometric.data import Batch, Data
+
+CLASSES: dict[str, tuple[str, ...]] = {
+    "architecture": get_args(Architecture),
+    "sequence": get_args(SequenceKind),
+}
+"""What the class labels 0 to 3 stand for."""
+_MEASURES = ("mass", "units", "bonds", "branch_points", "cycle_rank")
+
+
+class Converter:
+    """Turns graphs into tensors, which never share memory with the read-only arrays."""
+
+    def __init__(
+        self,
+        species: Sequence[str],
+        features: ArrayLike | Mapping[str, ArrayLike] | None = None,
+        labels: str | Sequence[str] = (),
+    ) -> None:
+        """
+        Args:
+            features: a row for each species, or a row by name, for `x`. One-hot by default.
+            labels: each becomes an attribute with a value for each graph, and the first is `y`.
+        """
+        if isinstance(features, Mapping):
+            if missing := [name for name in species if name not in features]:
+                raise PolysimError(f'features: there is none for the species "{missing[0]}"')
+            features = np.array([features[name] for name in species])
+        matrix = np.eye(len(species)) if features is None else np.asarray(features)
+        if matrix.ndim != 2 or len(matrix) != len(species):
+            raise PolysimError(
+                f"features: needs a row for each of the {len(species)} species, "
+                f"but its shape is {matrix.shape}"
+            )
+        self._features = torch.tensor(matrix, dtype=torch.get_default_dtype())
+        self._labels = [labels] if isinstance(labels, str) else list(labels)
+        for name in self._labels:
+            if name not in (valid := (*_MEASURES, *CLASSES, "draw")):
+                raise PolysimError(f"labels: {unknown('label', name, valid)}")
+
+    def batch(self, graphs: Graphs) -> Batch:
+        """What `Batch.from_data_list` would give, with both directions of each bond."""
+        edge_index, membership = map(torch.from_numpy, _core.join_for_batch(graphs.columns))
+        ptr = torch.tensor(graphs.node_offsets)
+        values = self._label_values(graphs)
+        batch = Batch(x=self._x(graphs), edge_index=edge_index, **values)
+        batch.batch, batch.ptr = membership, ptr
+
+        # PyG keeps here what it needs to take a batch apart again.
+        each, zeros = torch.arange(len(graphs) + 1), torch.zeros(len(graphs), dtype=torch.long)
+        arcs = torch.from_numpy(2 * graphs.edge_offsets)
+        batch._num_graphs = len(graphs)
+        batch._slice_dict = {"x": ptr, "edge_index": arcs} | dict.fromkeys(values, each)
+        batch._inc_dict = {"x": zeros, "edge_index": ptr[:-1]} | dict.fromkeys(values, zeros)
+        return batch
+
+    def data(self, graph: Graphs) -> Data:
+        """For a `Graphs` of one."""
+        edge_index = torch.from_numpy(_core.join_for_batch(graph.columns)[0])
+        return Data(x=self._x(graph), edge_index=edge_index, **self._label_values(graph))
+
+    def _x(self, graphs: Graphs) -> torch.Tensor:
+        return torch.from_numpy(self._features.numpy().take(graphs.node_species, axis=0))
+
+    def _label_values(self, graphs: Graphs) -> dict[str, torch.Tensor]:
+        values = {name: _label(graphs, name) for name in self._labels}
+        return values | {"y": values[self._labels[0]].clone()} if values else {}
+
+
+def _label(graphs: Graphs, name: str) -> torch.Tensor:
+    if name in _MEASURES:
+        return torch.tensor(getattr(graphs, name), dtype=torch.get_default_dtype())
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if graphs.labels is None or graphs.labels[name].null_count:
+        raise PolysimError(f"labels: not all of these graphs record their {name}")
+    column = graphs.labels[name]
+    codes = pc.index_in(column, pa.array(CLASSES[name])) if name in CLASSES else column
+    return torch.tensor(codes.to_numpy(), dtype=torch.long)

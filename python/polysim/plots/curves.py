@@ -1,0 +1,134 @@
+"""Mass distribution, kinetics and composition drift."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+
+from polysim.errors import PolysimError
+from polysim.files import PathLike
+from polysim.graphs import Population
+from polysim.plots.figure import add_legend, colour, new_figure
+from polysim.progress import ProgressOption
+from polysim.recipe import Recipe
+from polysim.simulation import Result, simulate
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def mass_distribution(
+    polymer: Population, bins: int | None = None, *, unreacted: bool = False
+) -> Figure:
+    """The sol as SEC shows it, dw/dlogM, with Mn and Mw marked."""
+    bins = bins or int(np.clip(2 * len(polymer) ** (1 / 3), 10, 40))
+    table = polymer.mass_distribution(bins, unreacted=unreacted)
+    summary = polymer.summary()
+    averages = (unreacted and summary.with_unreacted) or summary.polymer
+
+    figure, (axes,) = new_figure()
+    edges = np.append(table["low"], table["high"].iloc[-1])
+    axes.stairs(table["dw_dlogm"], edges, fill=True, color=colour(0), alpha=0.55)
+    marks = [
+        axes.axvline(averages.mn, color="black", linestyle=":"),
+        axes.axvline(averages.mw, color="black", linestyle="--"),
+    ]
+    add_legend(axes, marks, [f"Mn {averages.mn:,.0f}", f"Mw {averages.mw:,.0f}"])
+    axes.set(xscale="log", xlabel="Molar mass (g/mol)", ylabel="dw / dlog M")
+    # A narrow distribution would otherwise fill the frame and look broad.
+    middle, span = np.sqrt(edges[0] * edges[-1]), max(np.sqrt(edges[-1] / edges[0]) * 1.1, 3.3)
+    axes.set_xlim(middle / span, middle * span)
+    if span < 5:
+        axes.xaxis.set_minor_formatter(lambda x, _: f"{x:,.0f}" if f"{x:e}"[0] in "25" else "")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    counted = "counted" if unreacted else "not counted"
+    gel = f"Sol only (gel fraction {summary.gel_fraction:.2f}). " if summary.gel_fraction else ""
+    axes.set_title(
+        f"{gel}Dispersity {averages.dispersity:.3f}, unreacted monomer {counted}", fontsize="medium"
+    )
+    return figure
+
+
+def kinetics(
+    run: Result | Recipe | PathLike, seed: int | None = None, *, progress: ProgressOption = None
+) -> Figure:
+    """Conversion against time, and the sol's averages against conversion.
+
+    A result's own series is used if it has one. Otherwise the run is repeated to record one.
+    """
+    result, series = _with_series(run, seed, 100, progress)
+    figure, (speed, size, breadth) = new_figure(3, height=3.6)
+    percent = 100 * series["conversion"]
+    seconds = " (s)" if result.recipe.spec.has_concentrations else ""
+    speed.plot(series["time"], percent, color=colour(0))
+    speed.set(xlabel=f"Time{seconds}", ylabel="Conversion (%)")
+    speed.ticklabel_format(axis="x", scilimits=(-2, 4))
+
+    lines = [
+        size.plot(percent, series[name], color=colour(i))[0] for i, name in enumerate(["mn", "mw"])
+    ]
+    add_legend(size, lines, ["Mn", "Mw"])
+    size.set(xlabel="Conversion (%)", ylabel="Molar mass (g/mol)")
+    breadth.plot(percent, series["dispersity"], color=colour(2))
+    breadth.set(xlabel="Conversion (%)", ylabel="Dispersity")
+    has_gel = series["gel_fraction"].any()
+    if series["dispersity"].max() > 5:
+        size.set_yscale("log")
+    if has_gel:
+        gel = breadth.twinx()
+        gel.plot(percent, series["gel_fraction"], color=colour(3))
+        gel.set_ylabel("Gel fraction", color=colour(3))
+        breadth.yaxis.label.set_color(colour(2))
+    averages = "averages of the sol" if has_gel else "averages"
+    figure.suptitle(
+        f"{result.recipe.name}: {averages}, unreacted monomer not counted",
+        parse_math=False,
+        fontsize="medium",
+    )
+    return figure
+
+
+def composition_drift(
+    run: Result | Recipe | PathLike, seed: int | None = None, *, progress: ProgressOption = None
+) -> Figure:
+    """Each monomer's share of the polymer, overall and in what was added last."""
+    result, series = _with_series(run, seed, 25, progress)
+    monomers = [
+        name
+        for name, species in result.recipe.spec.species.items()
+        if len(species.all_sites) > 1 and not set(species.all_sites).isdisjoint(result.of)
+    ]
+    if len(monomers) < 2:
+        species = result.recipe.spec.species
+        monomers = [name for name in result.unreacted or () if len(species[name].all_sites) > 1]
+    units = series[[f"bonded_{name}" for name in monomers]]
+    added = units.diff().iloc[1:]
+    overall, latest = (part.div(part.sum(axis=1), axis=0) for part in (units, added))
+    percent = 100 * series["conversion"]
+
+    figure, (axes,) = new_figure()
+    lines = []
+    for number, column in enumerate(units):
+        lines += axes.plot(percent, overall[column], color=colour(number))
+        axes.plot(percent.rolling(2).mean()[1:], latest[column], ".--", color=colour(number))
+    lines += axes.plot([], [], "-", [], [], ".--", color="grey")
+    labels = [*monomers, "cumulative", "instantaneous"]
+    add_legend(axes, lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set(xlabel="Conversion (%)", ylabel="Mole fraction in the polymer", ylim=(-0.02, 1.02))
+    axes.set_title(result.recipe.name, parse_math=False, fontsize="medium")
+    return figure
+
+
+def _with_series(
+    run: Result | Recipe | PathLike, seed: int | None, points: int, progress: ProgressOption
+) -> tuple[Result, "pandas.DataFrame"]:
+    result = run if isinstance(run, Result) else simulate(run, seed, progress=progress)
+    if len(result.series) < 2:
+        if result.conversion <= 0:
+            raise PolysimError(f"{result.recipe.name}: nothing was converted, so there is no curve")
+        conversions = np.linspace(0, result.conversion, points + 1)
+        result = simulate(
+            result.recipe, result.seed, conversions=conversions, of=result.of, progress=progress
+        )
+    return result, result.series

@@ -1,0 +1,53 @@
+"""What all plots share."""
+
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from polysim.errors import PolysimError, unknown
+from polysim.files import PathLike, replacing
+
+
+class NotebookFigure(Figure):
+    """Shows in a notebook even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def new_figure(panels: int = 1, height: float = 4.0) -> tuple[Figure, list[Axes]]:
+    figure = NotebookFigure((6.8 if panels == 1 else 4.1 * panels, height), layout="constrained")
+    axes = list(figure.subplots(1, panels, squeeze=False)[0])
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def colour(number: int) -> Any:
+    """Ten strong colours, and then their pale forms."""
+    return matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2)
+
+
+def add_legend(axes: Axes, handles: Sequence[Any], labels: Iterable[str], **options: Any) -> None:
+    """Labels are users' text: a $ is no formula, and a leading _ hides nothing."""
+    legend = axes.legend(handles, ["x"] * len(handles), frameon=False, **options)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False, usetex=False)
+
+
+def save(figure: Figure, path: PathLike) -> None:
+    """In the format that the name's ending says. An earlier file stays whole on failure."""
+    kind = Path(path).suffix.lower().lstrip(".")
+    kinds = FigureCanvasBase.get_supported_filetypes()
+    if kind not in kinds:
+        raise PolysimError(f"{path}: {unknown('image format', kind, kinds)}")
+    with replacing(path) as draft:
+        figure.savefig(draft, format=kind, dpi=150)

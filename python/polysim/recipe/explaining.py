@@ -1,0 +1,107 @@
+"""A recipe in words."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from polysim.recipe.reach import reach
+from polysim.recipe.schema import Feed, Reaction, Spec, Trigger
+from polysim.recipe.tables import Tables
+from polysim.recipe.units import Units
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    species: list[str]
+    reactions: list[str]
+    feeds: list[str]
+    stop: str
+    inert_sites: list[str]
+    """The site types that can never react."""
+    warnings: list[str]
+
+    def __repr__(self) -> str:
+        sections = {
+            "Species": self.species,
+            "Reactions": self.reactions,
+            "Feeds": self.feeds,
+            "Stop": [self.stop],
+            "Warnings": self.warnings,
+        }
+        return "\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def explain(spec: Spec, tables: Tables) -> Explanation:
+    species = []
+    for (name, row), count, mass in zip(
+        spec.species.items(), tables.counts, tables.masses, strict=True
+    ):
+        sites = ", ".join(f"{n} {site}" for site, n in Counter(row.all_sites).items())
+        amount = f" ({row.amount:g} mol/L)" if spec.has_concentrations else ""
+        species.append(
+            f"{name}: {count:,} molecules{amount} of {mass:g} g/mol; sites: {sites or 'none'}"
+        )
+
+    units = Units(spec)
+    possible = reach(spec)
+    live = {id(reaction) for reaction in possible.live}
+    reactions, warnings = [], []
+    for number, reaction in enumerate(spec.reactions):
+        title = reaction.name or f"reaction {number}"
+        rate = f"{units.rate_coefficient(reaction):.4g} {rate_unit(spec, reaction)}"
+        reactions.append(f"{title}, at {rate}: {reaction_in_words(reaction)}")
+        if id(reaction) not in live:
+            absent = [site for site in reaction.sites if site not in possible.present]
+            cause = f'no "{absent[0]}" site ever exists' if absent else "its rate is 0"
+            warnings.append(f"{title} can never fire: {cause}")
+
+    used = possible.used
+    inert = [site for site in spec.site_types if site not in used]
+    for site in inert:
+        cause = "no reaction that can fire uses it" if site in possible.present else "none is made"
+        warnings.append(f'site "{site}" can never react: {cause}')
+    if not any(reaction.bonds for reaction in possible.live):
+        warnings.append("no bond can ever form, so there will be no graphs")
+    feeds = [feed_in_words(feed) for feed in spec.feeds]
+    return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings)
+
+
+def rate_unit(spec: Spec, reaction: Reaction) -> str:
+    if len(reaction.sites) == 1:
+        return "1/s" if spec.has_concentrations else "per site"
+    return "L/(mol s)" if spec.has_concentrations else "per pair of sites"
+
+
+def reaction_in_words(reaction: Reaction) -> str:
+    if reaction.becomes is None:
+        parts = [" bonds to ".join(reaction.sites)]
+    else:
+        changes = zip(reaction.sites, reaction.becomes, strict=True)
+        parts = [" and ".join(_change(old, new) for old, new in changes)]
+    for site, table in zip(reaction.sites, reaction.maps, strict=True):
+        parts += [f"on the {site} unit, {_change(old, new)}" for old, new in table.items()]
+    if reaction.mass_loss:
+        parts.append(f"{reaction.mass_loss:g} g/mol leave")
+    parts += [f"{count} {name} appear" for name, count in reaction.produces.items()]
+    return "; ".join(parts)
+
+
+def feed_in_words(feed: Feed) -> str:
+    added = " and ".join(f"{amount:.10g} {name}" for name, amount in feed.add.items())
+    spread = f", evenly over a time of {feed.duration:g}" if feed.duration else ""
+    return f"{_moments(feed)[0]}, add {added}{spread}"
+
+
+def stop_in_words(spec: Spec) -> str:
+    events = [] if spec.stop.events is None else [f"after {spec.stop.events:,} events"]
+    return ", or ".join([*_moments(spec.stop), *events, "when nothing more can react"])
+
+
+def _moments(trigger: Trigger) -> list[str]:
+    moments = [] if trigger.time is None else [f"at time {trigger.time:g}"]
+    if trigger.conversion is not None:
+        moments.append(f"at {100 * trigger.conversion:.6g}% conversion of {', '.join(trigger.of)}")
+    return moments
+
+
+def _change(old: str, new: str) -> str:
+    return f"{old} becomes {new}" if new else f"{old} is removed"

@@ -1,0 +1,82 @@
+"""The values of a library's parameters: fixed, or drawn anew for each recipe."""
+
+import math
+from collections.abc import Mapping
+from random import Random
+from typing import Annotated, Any, Self
+
+from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
+
+from polysim.schemas import Name, Number, PositiveCount, Table
+
+# Of Random's methods only random() is promised to stay the same across Python versions.
+
+
+class Range(Table):
+    """Uniform from low to high. Whole numbers if both are written as such."""
+
+    low: StrictInt | Number
+    high: StrictInt | Number
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.low < self.high:
+            raise ValueError(f"low, {self.low:g}, must be below high, {self.high:g}")
+        if self.log and self.low <= 0:
+            raise ValueError("a log range must be above 0")
+        return self
+
+    def draw(self, random: Random) -> Any:
+        is_whole = isinstance(self.low, int) and isinstance(self.high, int)
+        low, high, u = self.low, self.high + is_whole, random.random()
+        value = low * (high / low) ** u if self.log else low + (high - low) * u
+        value = math.floor(value) if is_whole else float(f"{value:.6g}")
+        return min(max(value, self.low), self.high)
+
+    def extremes(self) -> list[Any]:
+        return [self.low, self.high]
+
+
+class Choice(Table):
+    choices: Annotated[tuple[Any, ...], Field(min_length=1)]
+
+    def draw(self, random: Random) -> Any:
+        return self.choices[int(random.random() * len(self.choices))]
+
+    def extremes(self) -> list[Any]:
+        return list(self.choices)
+
+
+class Pick(Table):
+    """Different monomers, in random order."""
+
+    pick: PositiveCount
+    among: tuple[Name, ...] = ()
+
+    def draw(self, random: Random) -> Any:
+        left = list(self.among)
+        return [left.pop(int(random.random() * len(left))) for _ in range(self.pick)]
+
+    def extremes(self) -> list[Any]:
+        """Lists that hold every monomer between them."""
+        twice = list(self.among) * 2
+        return [twice[i : i + self.pick] for i in range(0, len(self.among), self.pick)]
+
+
+def _kind(value: object) -> str:
+    if isinstance(value, Range | Choice | Pick):
+        return f"<{type(value).__name__}>"
+    if not isinstance(value, Mapping):
+        return "<fixed>"
+    return "<Choice>" if "choices" in value else "<Pick>" if "pick" in value else "<Range>"
+
+
+Drawn = Range | Choice | Pick
+Parameter = Annotated[
+    Annotated[Range, Tag("<Range>")]
+    | Annotated[Choice, Tag("<Choice>")]
+    | Annotated[Pick, Tag("<Pick>")]
+    | Annotated[Any, Tag("<fixed>")],
+    Discriminator(_kind),
+]

@@ -1,0 +1,79 @@
+"""What can ever happen in a recipe, judged by site types alone.
+
+This errs towards "can": what it rules out is certainly impossible.
+"""
+
+from dataclasses import dataclass
+
+from polysim.recipe.schema import Arrhenius, Reaction, Spec
+
+
+@dataclass(frozen=True)
+class Reach:
+    present: set[str]
+    """Site types that can exist."""
+    live: list[Reaction]
+    """Reactions that can fire."""
+
+    @property
+    def used(self) -> set[str]:
+        return {site for reaction in self.live for site in reaction.used} & self.present
+
+
+def reach(spec: Spec, without_feeds_from: int | None = None) -> Reach:
+    """Leaves out the feeds by conversion from that number on, if one is given."""
+    charged = {name for name, species in spec.species.items() if species.amount}
+    for number, feed in enumerate(spec.feeds):
+        if without_feeds_from is None or number < without_feeds_from or feed.time is not None:
+            charged.update(name for name, amount in feed.add.items() if amount)
+
+    waiting: dict[str, list[Reaction]] = {}
+    for reaction in spec.reactions:
+        if reaction.rate.a if isinstance(reaction.rate, Arrhenius) else reaction.rate:
+            for site in reaction.used:
+                waiting.setdefault(site, []).append(reaction)
+
+    present: set[str] = set()
+    live: set[int] = set()
+    arriving = [site for name in charged for site in spec.species[name].all_sites]
+    while arriving:
+        present.add(site := arriving.pop())
+        for reaction in waiting.pop(site, ()):
+            if not present.issuperset(reaction.sites):
+                continue
+            live.add(id(reaction))
+            arriving += filter(None, reaction.becomes or ())
+            for table in reaction.maps:
+                arriving += (new for old, new in table.items() if new and old in present)
+            for name, molecules in reaction.produces.items():
+                arriving += spec.species[name].all_sites if molecules else ()
+    return Reach(present, [reaction for reaction in spec.reactions if id(reaction) in live])
+
+
+def bonding_species(spec: Spec) -> set[str]:
+    """The species that can become part of a polymer, unlike a solvent or a catalyst."""
+    sources: dict[str, set[str]] = {}
+    for reaction in spec.reactions:
+        changes = [pair for table in reaction.maps for pair in table.items()]
+        for old, new in [*changes, *zip(reaction.sites, reaction.becomes or (), strict=False)]:
+            sources.setdefault(new, set()).add(old)
+    bonding: set[str] = set()
+    found = [site for reaction in spec.reactions if reaction.bonds for site in reaction.sites]
+    while found:
+        bonding.add(site := found.pop())
+        found += sources.pop(site, ())
+    return {name for name, species in spec.species.items() if bonding & set(species.all_sites)}
+
+
+def monomer_sites(spec: Spec) -> tuple[str, ...]:
+    """The site types whose conversion is reported when none are named."""
+    if spec.stop.of:
+        return spec.stop.of
+    made = {site for reaction in spec.reactions for site in reaction.made}
+    bonding = [reaction for reaction in spec.reactions if reaction.bonds] or spec.reactions
+    used = {site for reaction in bonding for site in reaction.sites}
+    dormant = {site for species in spec.species.values() for site in species.dormant}
+    for choice in ((used - made) & dormant, used - made, used):
+        if sites := tuple(site for site in spec.carried if site in choice):
+            return sites
+    return ()

@@ -1,0 +1,61 @@
+"""Finding and parsing recipe and library files."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from polysim.errors import RecipeError, unknown
+from polysim.files import PathLike
+
+MAX_FILE_BYTES = 16_000_000
+_EXAMPLES = Path(__file__).parent / "examples"
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in _EXAMPLES.glob("*.toml"))
+
+
+def find(source: PathLike, folder: Path = Path()) -> Path:
+    """A file of that name if there is one, and otherwise the built-in example."""
+    path = folder / source
+    if path.exists() and not path.is_dir():
+        return path
+    if str(source) in example_names():
+        return _EXAMPLES / f"{source}.toml"
+    if path.is_dir():
+        raise RecipeError(f"{path}: is a folder, not a recipe")
+    raise RecipeError(f"{path}: no such file, and {unknown('example', source, example_names())}")
+
+
+def parse(path: Path) -> dict[str, Any]:
+    """Errors leave the file's name to the caller."""
+    is_json = path.suffix.lower() == ".json"
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise RecipeError(f"is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
+        data = json.loads(text, object_pairs_hook=_table) if is_json else tomllib.loads(text)
+    except OSError as error:
+        raise RecipeError(error.strerror) from None
+    except UnicodeDecodeError as error:
+        raise RecipeError(f"is not UTF-8 text (at byte {error.start}); save it as UTF-8") from None
+    except RecursionError:
+        raise RecipeError("is nested too deeply") from None
+    except RecipeError:
+        raise
+    except ValueError as error:
+        raise RecipeError(f"is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+    if not isinstance(data, dict):
+        raise RecipeError("must hold a table of species and reactions")
+    return data
+
+
+def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise RecipeError(f'the key "{key}" appears twice in one table')
+        table[key] = value
+    return table

@@ -1,0 +1,133 @@
+"""The Recipe type."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from polysim.errors import RecipeError, located
+from polysim.files import PathLike, replacing
+from polysim.recipe import explaining, polymcsim
+from polysim.recipe.paths import locate
+from polysim.recipe.reading import find, parse
+from polysim.recipe.schema import Spec
+from polysim.recipe.tables import Tables
+from polysim.recipe.validation import validate
+from polysim.schemas import describe
+
+
+class Recipe:
+    """A checked and compiled recipe. It never changes: `replace` and `scaled` make new ones."""
+
+    def __init__(self, spec: Spec, name: str) -> None:
+        validate(spec)
+        self.spec = spec
+        self.name = name
+        self.tables = Tables(spec)
+        self.model = self.tables.model()
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any], name: str = "recipe") -> Self:
+        """From the structure of a recipe file, or of polymcsim's JSON."""
+        try:
+            if isinstance(data, Mapping) and "monomers" in data and "species" not in data:
+                data = polymcsim.translate(data)
+            return cls(Spec.model_validate(data), name)
+        except ValidationError as error:
+            raise RecipeError(describe(error)) from None
+
+    @classmethod
+    def load(cls, source: PathLike) -> Self:
+        """From a TOML or JSON file, or the name of a built-in example."""
+        path = find(source)
+        with located(source):
+            data = parse(path)
+            if "entries" in data:
+                raise RecipeError("is a library of recipes, which only generate takes")
+            return cls.from_dict(data, path.stem)
+
+    def to_dict(self) -> dict[str, Any]:
+        data = self.spec.model_dump(mode="json", exclude_defaults=True)
+        return {key: value for key, value in data.items() if value}
+
+    def to_toml(self) -> str:
+        """With comments that explain it."""
+        from polysim.recipe.writing import to_toml
+
+        return to_toml(self.spec, self.to_dict())
+
+    def save(self, path: PathLike) -> None:
+        """As JSON if the name ends in .json, and otherwise as TOML."""
+        is_json = Path(path).suffix.lower() == ".json"
+        text = json.dumps(self.to_dict(), indent=1) if is_json else self.to_toml()
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def replace(self, values: Mapping[str, Any]) -> Self:
+        """With other values at dotted paths, as in `{"species.styrene.count": 5000}`."""
+        data = self.to_dict()
+        for path, value in values.items():
+            with located(path):
+                holder, key = locate(data, path, must_exist=False)
+            holder[key] = value
+        return self.from_dict(data, self.name)
+
+    def scaled(self, factor: float) -> Self:
+        """The same chemistry in a reactor `factor` times the size, with no `[search]` table."""
+        if not 0 < factor < 1e15:
+            raise RecipeError(f"a reactor cannot be scaled by {factor:g}")
+
+        def scale(place: str, count: float) -> int:
+            if count and not round(count * factor):
+                raise RecipeError(f"{place}: {count:g} times {factor:g} rounds to nothing")
+            return round(count * factor)
+
+        data = self.to_dict()
+        data.pop("search", None)
+        if self.spec.stop.events:
+            data["stop"]["events"] = scale("stop.events", self.spec.stop.events)
+        if self.spec.reactor.molecules:
+            data["reactor"]["molecules"] = scale("reactor.molecules", self.spec.reactor.molecules)
+            return self.from_dict(data, self.name)
+        for name, species in data["species"].items():
+            species["count"] = scale(f"species.{name}", species["count"])
+        for feed in data.get("feeds", ()):
+            feed["add"] = {name: scale(f"feed of {name}", n) for name, n in feed["add"].items()}
+        for reaction, rate in zip(data.get("reactions", ()), self.tables.rates, strict=True):
+            if len(reaction["sites"]) == 2:
+                reaction["rate"] = rate / factor
+        return self.from_dict(data, self.name)
+
+    def explain(self) -> explaining.Explanation:
+        """The recipe in words, and what in it can never react."""
+        return explaining.explain(self.spec, self.tables)
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        return tuple(self.spec.species)
+
+    @property
+    def molecules(self) -> int:
+        """How many the reactor is charged with, feeds included."""
+        return sum(self.tables.counts) + sum(sum(feed.values()) for feed in self.tables.fed)
+
+    def __eq__(self, other: object) -> bool:
+        # The order of species decides their numbers, and dicts compare without it.
+        return isinstance(other, Recipe) and (self.spec, self.species) == (
+            other.spec,
+            other.species,
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.species)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_dict, (self.to_dict(), self.name)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recipe {self.name}: {len(self.species)} species, "
+            f"{len(self.spec.reactions)} reactions, {self.molecules:,} molecules>"
+        )

@@ -1,0 +1,102 @@
+"""Checking the arguments that templates share."""
+
+import functools
+import inspect
+import string
+from collections.abc import Callable
+from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationError, create_model
+
+from polysim.errors import RecipeError, located
+from polysim.recipe.masses import read_smiles
+from polysim.recipe.recipe import Recipe
+from polysim.recipe.schema import Smiles
+from polysim.schemas import Name, NonNegative, Positive, Table, describe
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_MONOMERS = 100
+
+
+def _as_list(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_rows(value: Any) -> Any:
+    return [_as_list(row) for row in _as_list(value)]
+
+
+Several = Annotated[
+    list[T], Field(min_length=1, max_length=MAX_MONOMERS), BeforeValidator(_as_list)
+]
+Monomers = Several[Smiles]
+Names = Several[Name]
+Composition = Several[Positive]
+Ratio = Annotated[Positive, Field(ge=1e-6, le=1e6)]
+Ratios = Annotated[list[list[Ratio]], BeforeValidator(_as_rows)]
+Length = Annotated[Positive, Field(ge=2, le=1e8)]
+Share = Annotated[NonNegative, Field(le=1)]
+
+
+def template(function: Callable[P, Recipe]) -> Callable[..., Recipe]:
+    """Checks a template's arguments against their annotations.
+
+    These describe the arguments once checked: a single value stands for a list of one.
+    """
+    signature = inspect.signature(function)
+
+    @functools.cache
+    def schema() -> type[Table]:
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (hints[name], ... if given.default is given.empty else given.default)
+            for name, given in signature.parameters.items()
+        }
+        return create_model(function.__name__, __base__=Table, **fields)
+
+    @functools.wraps(function)
+    def checked(monomers: Any = None, **arguments: Any) -> Recipe:
+        try:
+            valid = schema().model_validate({"monomers": monomers or [], **arguments})
+        except ValidationError as error:
+            raise RecipeError(describe(error)) from None
+        return function(**dict(valid))  # type: ignore[call-arg]
+
+    return checked
+
+
+def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
+    """A, B, C and so on, unless given. A SMILES that repeats keeps its name."""
+    if names is None:
+        distinct = {smiles: i for i, smiles in enumerate(dict.fromkeys(monomers))}
+        letters = string.ascii_uppercase
+        return [letters[i] if (i := distinct[smiles]) < 26 else f"M{i + 1}" for smiles in monomers]
+    if len(names) != len(monomers):
+        raise RecipeError(f"names: give one for each of the {len(monomers)} monomers")
+    if len(set(zip(names, monomers, strict=True))) != len(set(names)):
+        raise RecipeError("names: two different monomers have the same name")
+    return names
+
+
+def check_attachment_points(monomers: list[str], bonds: list[int]) -> None:
+    """A repeat unit has one * for each bond. A whole monomer, with none, gives a mass too."""
+    for number, (smiles, expected) in enumerate(zip(monomers, bonds, strict=True)):
+        with located(f"monomers.{number}"):
+            found = read_smiles(smiles).attachment_points
+            if found not in (0, expected):
+                raise RecipeError(f'"{smiles}" has {found} *, but this unit makes {expected} bonds')
+
+
+def merged(monomers: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+    """The species of a template, the monomers last."""
+    if taken := monomers.keys() & others.keys():
+        raise RecipeError(f'names: "{taken.pop()}" is a species of the template itself')
+    return others | monomers
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.6g}")

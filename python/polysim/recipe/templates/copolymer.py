@@ -1,0 +1,145 @@
+"""The monomers of a chain-growth template, and the terminal model of their propagation."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim.errors import RecipeError
+from polysim.recipe.templates.arguments import check_attachment_points, rounded, species_names
+from polysim.recipe.units import MAX_ROUNDING
+
+Floats = NDArray[np.float64]
+
+
+class Copolymer:
+    """`rates[i, j]` is how fast an end of kind i adds monomer j. One row serves all ends alike."""
+
+    def __init__(
+        self,
+        monomers: list[str],
+        names: list[str] | None,
+        composition: list[float] | None,
+        ratios: list[list[float]] | None,
+        *,
+        may_repeat: bool = False,
+    ) -> None:
+        check_attachment_points(monomers, [2] * len(monomers))
+        self.order = species_names(monomers, names)
+        """The names as given, in which a block may repeat."""
+        self.smiles = dict(zip(self.order, monomers, strict=True))
+        if len(self.smiles) < len(monomers) and not may_repeat:
+            raise RecipeError("monomers: only a block copolymer can list a monomer twice")
+        self.fractions = _fractions(composition, len(monomers))
+        self.rates = _rates(ratios, len(self.smiles))
+        self.heads = [f"head_{name}" for name in self.smiles]
+
+    def ends(self, stem: str) -> list[str]:
+        """The site types of the growing ends, one for each row of `rates`."""
+        return [stem] if len(self.rates) == 1 else [f"{stem}_{name}" for name in self.smiles]
+
+    def species(self, key: str, amounts: dict[str, float]) -> dict[str, Any]:
+        return {
+            name: {key: amounts.get(name, 0), "smiles": smiles, "dormant": [head, "tail"]}
+            for (name, smiles), head in zip(self.smiles.items(), self.heads, strict=True)
+        }
+
+    def counts(self, total: float) -> list[int]:
+        """Molecules of each entry of `order`."""
+        return [whole_molecules("composition", total * share) for share in self.fractions]
+
+    def additions(self, site: str, stem: str, rates: Floats) -> list[dict[str, Any]]:
+        """The reactions in which `site` adds each monomer and leaves an end."""
+        ends = self.ends(stem)
+        return [
+            {
+                "name": f"{site} adds {name}",
+                "sites": [site, self.heads[j]],
+                "rate": rounded(rates[j]),
+                "activation_map": {"tail": ends[j % len(ends)]},
+            }
+            for j, name in enumerate(self.smiles)
+        ]
+
+    def propagation(self, stem: str, rate: float = 1.0) -> list[dict[str, Any]]:
+        reactions = [
+            reaction
+            for end, row in zip(self.ends(stem), self.rates, strict=True)
+            for reaction in self.additions(end, stem, rate * row)
+        ]
+        if len(reactions) == 1:
+            reactions[0]["name"] = "propagation"
+        return reactions
+
+    def end_fractions(self) -> Floats:
+        """The share of each kind of end while the monomers are as charged."""
+        if len(self.rates) == 1:
+            return np.ones(1)
+        flows = self.rates * self.fractions
+        balance = flows.T - np.diag(flows.sum(axis=1))
+        balance[-1] = 1
+        return np.linalg.solve(balance, np.eye(len(flows))[-1]).astype(np.float64)
+
+    def reactivities(self) -> Floats:
+        """How fast the average end adds each monomer, at the start."""
+        return self.end_fractions() @ self.rates
+
+    def remove_drift(self) -> None:
+        """Scales each monomer's rates until the charge is azeotropic.
+
+        The sequences are then those of a feed that is held at whatever composition gives the
+        asked copolymer. Sinkhorn's iteration finds flows between ends with the right totals.
+        """
+        if len(self.rates) == 1:
+            return
+        flows = self.rates.copy()
+        for _ in range(100_000):
+            flows *= self.fractions / flows.sum(axis=0)
+            excess = flows.sum(axis=1) / self.fractions
+            flows /= excess[:, None]
+            if abs(excess - 1).max() < 1e-7:
+                break
+        self.rates = flows / np.outer(self.fractions, self.fractions)
+
+
+def whole_molecules(argument: str, share: float) -> int:
+    if abs(round(share) - share) > MAX_ROUNDING * share:
+        raise RecipeError(
+            f"{argument}: one ingredient comes to only {share:.3g} molecules; "
+            f"make chains {np.ceil(0.5 / MAX_ROUNDING / share):.0f} times as large"
+        )
+    return round(share)
+
+
+def _fractions(composition: list[float] | None, monomers: int) -> Floats:
+    if composition is None:
+        return np.full(monomers, 1 / monomers)
+    if len(composition) == 1 < monomers:
+        if composition[0] >= 1:
+            raise RecipeError("composition: the first monomer's mole fraction must be below 1")
+        composition = composition + [(1 - composition[0]) / (monomers - 1)] * (monomers - 1)
+    if len(composition) != monomers:
+        raise RecipeError(f"composition: give a mole fraction for each of the {monomers} monomers")
+    if abs(sum(composition) - 1) > 0.011:
+        raise RecipeError(f"composition: mole fractions must add up to 1, not {sum(composition):g}")
+    return np.array([share / sum(composition) for share in composition])
+
+
+def _rates(ratios: list[list[float]] | None, monomers: int) -> Floats:
+    if ratios is None:
+        return np.ones((1, monomers))
+    if monomers == 1:
+        raise RecipeError("reactivity_ratios: these need at least two monomers")
+    widths = {len(row) for row in ratios}
+    if len(ratios) == 1 and widths == {1}:
+        return np.array([ratios[0][0] ** -np.arange(monomers)])
+    if len(ratios) != monomers or widths not in ({1}, {monomers}):
+        raise RecipeError(
+            f"reactivity_ratios: give one number, one for each of the {monomers} monomers, "
+            f"or a {monomers} by {monomers} matrix"
+        )
+    rates: Floats = 1 / np.broadcast_to(np.array(ratios), (monomers, monomers))
+    if widths == {monomers} and (rates.diagonal() != 1).any():
+        raise RecipeError("reactivity_ratios: the matrix holds k_ii / k_ij, so its diagonal is 1")
+    np.fill_diagonal(rates, 1)
+    return rates

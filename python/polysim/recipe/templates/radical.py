@@ -1,0 +1,256 @@
+"""Radical polymerization: conventional, ATRP and RAFT. Batch reactors, so composition drifts."""
+
+import itertools
+import math
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from polysim.errors import RecipeError
+from polysim.recipe.recipe import Recipe
+from polysim.recipe.schema import Smiles
+from polysim.recipe.templates.arguments import (
+    Composition,
+    Length,
+    Monomers,
+    Names,
+    Ratios,
+    Share,
+    merged,
+    rounded,
+    template,
+)
+from polysim.recipe.templates.copolymer import Copolymer
+from polysim.schemas import Fraction, NonNegative, Positive, PositiveCount
+
+Control = Annotated[Positive, Field(ge=0.01, le=1e5)]
+
+_CYANOISOPROPYL = "[*]C(C)(C)C#N"
+_AZO_MASS = 164.21
+
+
+@template
+def free_radical(
+    monomers: Monomers,
+    *,
+    length: Annotated[Length, Field(ge=10, le=1e6)] = 1000,
+    composition: Composition | None = None,
+    reactivity_ratios: Ratios | None = None,
+    concentration: Positive = 8.35,
+    kp: Positive = 341.0,
+    kt: Positive = 5e7,
+    kd: Positive = 1e-5,
+    efficiency: Fraction = 0.6,
+    disproportionation: Share = 0.0,
+    transfer_agent: NonNegative = 0.0,
+    transfer_constant: Positive = 1.0,
+    conversion: Fraction | None = None,
+    chains: PositiveCount = 5000,
+    radicals: Annotated[PositiveCount, Field(ge=2)] = 40,
+    initiator: Smiles = _CYANOISOPROPYL,
+    names: Names | None = None,
+) -> Recipe:
+    """Free radical polymerization, in mol/L and seconds. The defaults resemble styrene at 60 C.
+
+    Args:
+        length: DPn at the start, without transfer. It sets the initiator's concentration.
+        composition: mole fractions in the charge, or the first monomer's alone.
+        concentration: of all monomers together, mol/L.
+        kp: homopropagation, L/(mol s).
+        kt: all termination, L/(mol s), with -d[R]/dt = 2 kt [R]^2.
+        kd: initiator decay, 1/s.
+        efficiency: the share of decays whose radicals escape the cage.
+        disproportionation: its share of termination; the rest is combination.
+        transfer_agent: mol/L.
+        transfer_constant: the agent's rate coefficient over kp.
+        conversion: where to stop; by default, where `chains` chains have formed.
+        radicals: how many the reactor holds in the steady state. It sets the reactor's size.
+        initiator: SMILES of the radical that starts a chain.
+    """
+    mix = Copolymer(monomers, names, composition, reactivity_ratios)
+    ends = mix.ends("radical")
+    mean_kp = kp * float(mix.reactivities() @ mix.fractions)
+    kinetic_length = length * (1 + disproportionation) / 2
+    radical_level = mean_kp * concentration / (2 * kt * kinetic_length)
+    azo = rounded(kt * radical_level**2 / (efficiency * kd))
+    if not 0 < azo < 1e6:
+        raise RecipeError(f"length: with these rate coefficients it takes {azo:g} mol/L initiator")
+    per_molar = max(radicals / radical_level, 100 / azo)
+    chain_length = 1 / (1 / length + transfer_constant * transfer_agent / concentration)
+    conversion = conversion or min(0.5, chains * chain_length / (concentration * per_molar))
+
+    species: dict[str, Any] = {
+        "azo": {"concentration": azo, "mass": _AZO_MASS, "sites": ["azo"]},
+        "fragment": {"concentration": 0, "smiles": initiator, "sites": [ends[0]]},
+    }
+    decay = {"sites": ["azo"], "becomes": [""]}
+    reactions: list[dict[str, Any]] = [
+        {"name": "decomposition", "rate": rounded(kd * efficiency), "produces": {"fragment": 2}}
+        | decay,
+        {"name": "cage loss", "rate": rounded(kd * (1 - efficiency))} | decay,
+        *mix.propagation("radical", kp),
+    ]
+    for pair in itertools.combinations_with_replacement(ends, 2):
+        # Two kinds of radical meet twice as often as IUPAC's coefficient for one kind says.
+        rate = kt if pair[0] == pair[1] else 2 * kt
+        of = f" of {pair[0]} and {pair[1]}" if len(ends) > 1 else ""
+        reactions += [
+            {"name": f"combination{of}", "sites": pair, "rate": rate * (1 - disproportionation)},
+            {
+                "name": f"disproportionation{of}",
+                "sites": pair,
+                "rate": rate * disproportionation,
+                "becomes": ["", ""],
+            },
+        ]
+    if transfer_agent:
+        species["thiol"] = {
+            "concentration": transfer_agent,
+            "smiles": "SCCCCCCCCCCCC",
+            "dormant": ["thiol"],
+        }
+        reactions += [
+            {
+                "name": f"transfer from {end}",
+                "sites": [end, "thiol"],
+                "rate": rounded(kp * transfer_constant),
+                "becomes": ["", ends[0]],
+            }
+            for end in ends
+        ]
+    charge = {
+        name: rounded(concentration * share)
+        for name, share in zip(mix.order, mix.fractions, strict=True)
+    }
+    return Recipe.from_dict(
+        {
+            "info": _info(mix),
+            "reactor": {"molecules": math.ceil(per_molar * (concentration + azo + transfer_agent))},
+            "species": merged(mix.species("concentration", charge), species),
+            "reactions": [reaction for reaction in reactions if reaction["rate"]],
+            "stop": {"conversion": rounded(conversion), "of": mix.heads},
+            "search": {"species.azo.concentration": [rounded(azo / 25), rounded(azo * 100)]},
+        },
+        "free radical",
+    )
+
+
+@template
+def atrp(
+    monomers: Monomers,
+    *,
+    length: Length = 100,
+    composition: Composition | None = None,
+    reactivity_ratios: Ratios | None = None,
+    conversion: Fraction = 0.5,
+    deactivation: Control = 50.0,
+    chains: PositiveCount = 200,
+    initiator: Smiles = "CCOC(=O)C(C)(C)Br",
+    names: Names | None = None,
+) -> Recipe:
+    """Atom transfer radical polymerization, with no termination.
+
+    Args:
+        length: DPn at the stop.
+        conversion: p, where to stop.
+        deactivation: kdeact [Cu(II)] / (kp [RX]0). The dispersity is about
+            1 + 1 / length + (2 / p - 1) / deactivation.
+        initiator: SMILES of the alkyl halide.
+    """
+    mix = Copolymer(monomers, names, composition, reactivity_ratios)
+    halides = mix.ends("halide")
+    species = {
+        "alkyl_halide": {"count": chains, "smiles": initiator, "dormant": [halides[0]]},
+        "activator": {"count": chains, "mass": 143.45, "sites": ["cu1"]},
+        "deactivator": {"count": chains, "mass": 223.35, "sites": ["cu2"]},
+    }
+    reactions = []
+    for halide, radical in zip(halides, mix.ends("radical"), strict=True):
+        asleep, awake = [halide, "cu1"], [radical, "cu2"]
+        of = f" of {radical}" if len(halides) > 1 else ""
+        reactions += [
+            # One chain in a hundred is active, which leaves the copper nearly as charged.
+            {
+                "name": f"activation{of}",
+                "sites": asleep,
+                "rate": deactivation / 100,
+                "becomes": awake,
+            },
+            {"name": f"deactivation{of}", "sites": awake, "rate": deactivation, "becomes": asleep},
+        ]
+    return _controlled("ATRP", mix, species, reactions, length, conversion)
+
+
+@template
+def raft(
+    monomers: Monomers,
+    *,
+    length: Length = 100,
+    composition: Composition | None = None,
+    reactivity_ratios: Ratios | None = None,
+    conversion: Fraction = 0.5,
+    transfer_constant: Control = 50.0,
+    chains: PositiveCount = 200,
+    agent: Smiles = "CC(C)(C#N)SC(=S)c1ccccc1",
+    names: Names | None = None,
+) -> Recipe:
+    """RAFT as degenerative transfer, with one radical for 200 chains and no termination.
+
+    Args:
+        length: DPn at the stop.
+        conversion: p, where to stop.
+        transfer_constant: the exchange's rate coefficient over kp. The dispersity is about
+            1 + 1 / length + (2 / p - 1) / transfer_constant.
+        agent: SMILES of the RAFT agent.
+    """
+    mix = Copolymer(monomers, names, composition, reactivity_ratios)
+    kinds = list(zip(mix.ends("radical"), mix.ends("capped"), strict=True))
+    radicals = math.ceil(chains / 200)
+    species = {
+        "raft_agent": {"count": chains, "smiles": agent, "dormant": [kinds[0][1]]},
+        "fragment": {"count": radicals, "smiles": _CYANOISOPROPYL, "sites": [kinds[0][0]]},
+    }
+    reactions = [
+        {
+            "name": f"exchange of {radical} with {capped}" if len(kinds) > 1 else "exchange",
+            "sites": [radical, capped],
+            "rate": transfer_constant,
+            "becomes": [now_capped, now_radical],
+        }
+        for (radical, now_capped), (now_radical, capped) in itertools.product(kinds, kinds)
+    ]
+    return _controlled("RAFT", mix, species, reactions, length, conversion, radicals)
+
+
+def _controlled(
+    name: str,
+    mix: Copolymer,
+    species: dict[str, Any],
+    reactions: list[dict[str, Any]],
+    length: float,
+    conversion: float,
+    extra_chains: int = 0,
+) -> Recipe:
+    """The first of `species` starts the chains."""
+    starter = next(iter(species))
+    chains = species[starter]["count"]
+    counts = mix.counts((chains + extra_chains) * length / conversion)
+    charge: dict[str, float] = dict(zip(mix.order, counts, strict=True))
+    span = [math.ceil(chains / 100), max(chains + 1, round(chains * length / 5))]
+    return Recipe.from_dict(
+        {
+            "info": _info(mix),
+            "species": merged(mix.species("count", charge), species),
+            "reactions": reactions + mix.propagation("radical"),
+            "stop": {"conversion": conversion, "of": mix.heads},
+            "search": {f"species.{starter}.count": span},
+        },
+        name,
+    )
+
+
+def _info(mix: Copolymer) -> dict[str, str]:
+    """A copolymer whose composition may drift gets no label for its sequence."""
+    if len(mix.order) == 1:
+        return {"architecture": "linear", "sequence": "homopolymer"}
+    return {"architecture": "linear"} | ({"sequence": "random"} if (mix.rates == 1).all() else {})

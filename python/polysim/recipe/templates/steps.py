@@ -1,0 +1,98 @@
+"""Step growth between A and B groups of equal reactivity."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from polysim.errors import RecipeError
+from polysim.recipe.recipe import Recipe
+from polysim.recipe.templates.arguments import (
+    Length,
+    Monomers,
+    Names,
+    check_attachment_points,
+    rounded,
+    species_names,
+    template,
+)
+from polysim.schemas import Count, Fraction, NonNegative, PositiveCount
+
+
+@template
+def step_growth(
+    monomers: Monomers,
+    *,
+    kind: Literal["AB", "A2+B2", "AB2", "Af+B2"] | None = None,
+    conversion: Fraction | None = None,
+    length: Length | None = None,
+    functionality: Annotated[Count, Field(ge=3, le=100)] | None = None,
+    ratio: Annotated[Fraction, Field(ge=0.01)] = 1.0,
+    mass_loss: NonNegative = 0.0,
+    molecules: Annotated[PositiveCount, Field(ge=100)] = 10_000,
+    names: Names | None = None,
+) -> Recipe:
+    """Step-growth polymerization.
+
+    Args:
+        monomers: one SMILES for AB and AB2. Otherwise two, the one with the A groups first.
+            Give repeat units, with a * for each group, or whole monomers and `mass_loss`.
+        kind: by default AB for one monomer and A2+B2 for two.
+        conversion: of the A groups; 0.9, or for Af+B2 nine tenths of the gel point.
+        length: DPn with unreacted monomer counted, in place of `conversion`.
+        functionality: f in Af+B2; 3 by default.
+        ratio: A groups over B groups, for two monomers.
+        mass_loss: g/mol that leave with each bond.
+        molecules: in the reactor.
+    """
+    kind = kind or ("AB" if len(monomers) == 1 else "A2+B2")
+    if functionality and kind != "Af+B2":
+        raise RecipeError(f'functionality: goes with the kind "Af+B2", not "{kind}"')
+    groups = (functionality or 3) if kind == "Af+B2" else 2
+    sites = {"AB": ["ab"], "AB2": ["abb"]}.get(kind, ["a" * groups, "bb"])
+    if len(monomers) != len(sites):
+        raise RecipeError(f"monomers: {kind} takes {len(sites)}, not {len(monomers)}")
+    if ratio != 1 and len(sites) == 1:
+        raise RecipeError(f"ratio: in {kind} the monomer itself fixes it")
+    if conversion and length:
+        raise RecipeError("length: it sets the conversion, so give only one of the two")
+    check_attachment_points(monomers, [len(unit) for unit in sites])
+    if mass_loss and any("*" in smiles for smiles in monomers):
+        raise RecipeError("mass_loss: a repeat unit with * has already lost the leaving group")
+    names = species_names(monomers, names or ["A", "B"][: len(monomers)])
+    if len(set(names)) < len(names):
+        raise RecipeError("names: the two monomers need different names")
+
+    counts = [molecules]
+    if len(sites) == 2:
+        with_a = max(1, round(molecules / (1 + groups / (2 * ratio))))
+        counts = [with_a, math.ceil(with_a * groups / (2 * ratio) - 1e-9)]
+    a_groups = counts[0] * sites[0].count("a")
+    gel_point = min(1, 1 / math.sqrt(ratio * (groups - 1)))
+    if length:
+        conversion = (1 - 1 / length) * sum(counts) / a_groups
+        if conversion > gel_point:
+            longest = 1 / (1 - gel_point * a_groups / sum(counts))
+            cause = "the gel point" if gel_point < 1 else "full conversion"
+            raise RecipeError(f"length: {cause} comes at {longest:.3g}")
+    conversion = conversion or 0.9 * gel_point
+
+    is_linear = kind in ("AB", "A2+B2")
+    highest = max(conversion, 0.999 if gel_point == 1 else 0.98 * gel_point)
+    return Recipe.from_dict(
+        {
+            "info": {
+                # The others give linear molecules, trees and networks side by side.
+                "architecture": "linear" if is_linear else None,
+                "sequence": "homopolymer" if len(sites) == 1 else None,
+            },
+            "species": {
+                name: {"count": count, "smiles": smiles, "sites": list(unit)}
+                for name, count, smiles, unit in zip(names, counts, monomers, sites, strict=True)
+            },
+            "reactions": [{"name": "step", "sites": ["a", "b"], "rate": 1, "mass_loss": mass_loss}],
+            "stop": {"conversion": conversion, "of": ["a"]},
+            "search": {"stop.conversion": [rounded(min(0.1, conversion / 2)), highest]},
+        },
+        kind,
+    )

@@ -1,0 +1,56 @@
+"""A recipe as commented TOML."""
+
+from typing import Any
+
+import tomlkit
+
+from polysim.recipe.explaining import feed_in_words, rate_unit, reaction_in_words, stop_in_words
+from polysim.recipe.schema import Spec
+
+
+def to_toml(spec: Spec, data: dict[str, Any]) -> str:
+    amounts = "concentration is in mol/L" if spec.has_concentrations else "count is in molecules"
+    degree = spec.generate.min_degree
+    parts = ["# A polysim recipe. After editing it, run: polysim check FILE\n"]
+
+    def add(comment: str, header: str, table: dict[str, Any] | None) -> None:
+        if table:
+            lines = "".join(f"# {line}\n" for line in comment.splitlines())
+            body = tomlkit.dumps({key: _inline(value) for key, value in table.items()})
+            parts.append(f"{lines}{header}\n{body}")
+
+    add("Labels for the graphs in a data set.", "[info]", data.get("info"))
+    add("molecules sets the size; temperature is in kelvin.", "[reactor]", data.get("reactor"))
+    comment = (
+        f"What is in the reactor. {amounts}, and mass in g/mol (from smiles unless given).\n"
+        "sites and dormant list one entry for each site; two dormant sites never react."
+    )
+    for name, species in data["species"].items():
+        add(comment, f"[species.{tomlkit.key(name).as_string()}]", species)
+        comment = ""
+    for reaction, row in zip(spec.reactions, data.get("reactions", ()), strict=True):
+        words = f"{reaction_in_words(reaction)}. The rate is {rate_unit(spec, reaction)}."
+        add(words, "[[reactions]]", row)
+    for feed, row in zip(spec.feeds, data.get("feeds", ()), strict=True):
+        add(f"Once, {feed_in_words(feed)}.", "[[feeds]]", row)
+    add(f"The run ends {stop_in_words(spec)}.", "[stop]", data.get("stop"))
+    add(
+        f"generate keeps only molecules in which a unit has {degree} bonds or more.\n"
+        "Remove this table to get all that the reactor holds, as simulate does.",
+        "[generate]",
+        data.get("generate"),
+    )
+    add("What a search for a target mass may vary: [low, high].", "[search]", data.get("search"))
+    return "\n".join(parts)
+
+
+def _inline(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
+    return value

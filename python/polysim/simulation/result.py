@@ -1,0 +1,116 @@
+"""What one reactor made."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from polysim import _core
+from polysim.display import Facts, Rows, listed
+from polysim.graphs import Graphs, Population, SpeciesTable
+from polysim.recipe import Recipe
+from polysim.recipe.library import identities
+from polysim.recipe.reach import bonding_species
+
+if TYPE_CHECKING:
+    import pandas
+
+_STOPS = {
+    "exhausted": "nothing more can react",
+    "time": "stop.time was reached",
+    "events": "stop.events was reached",
+    "conversion": "stop.conversion was reached",
+}
+
+
+class Result(Facts, Population):
+    def __init__(
+        self, recipe: Recipe, seed: int, of: tuple[str, ...], run: "_core._Simulation"
+    ) -> None:
+        self._run = run
+        self.recipe, self.seed = recipe, seed
+        self.species_table = SpeciesTable.from_rows(identities(recipe))
+        self.graphs = Graphs(run["columns"], self.species_table)
+        """Every molecule with at least one bond, in random order."""
+        self.events = int(run["events"][-1])
+        self.time = float(run["time"][-1])
+        self.stop_reason = run["stop_reason"]
+        self.of = of
+        self.conversion = float(run["conversion"][-1])
+        """Of the site types in `of`."""
+        self.free_sites: dict[str, int] = dict(
+            zip(recipe.tables.site_types, run["free_sites"][-1].tolist(), strict=True)
+        )
+        self.unfired_feeds = run["unfired_feeds"]
+        self.engine_bytes = run["bytes"]
+        """The engine's own reckoning of its peak memory."""
+        bonding = bonding_species(recipe.spec)
+        unbonded = zip(self.species, run["unbonded"][-1].tolist(), strict=True)
+        self.unreacted = {name: count for name, count in unbonded if name in bonding}
+
+    def __len__(self) -> int:
+        return len(self.graphs)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def blocks(self) -> Iterator[Graphs]:
+        return self.graphs.blocks()
+
+    @cached_property
+    def series(self) -> "pandas.DataFrame":
+        """A row for each asked time or conversion that the run reached, in order of time.
+
+        `mn`, `mw` and `dispersity` are the sol's, and leave out unreacted monomer unless their
+        name says otherwise. `gel_fraction` counts it as sol.
+        """
+        import pandas
+
+        run = self._run
+        columns: dict[str, Any] = {
+            "time": run["time"][:-1],
+            "conversion": run["conversion"][:-1],
+            "events": run["events"][:-1].astype(np.int64),
+        }
+        sums = np.array([run["molecules"], run["mass"], run["mass_squared"]])
+        can_bond = np.isin(self.species, list(self.unreacted or ()))
+        powers = np.array(self.species_table.masses) ** np.arange(3)[:, None]
+        all_sums = sums + (powers * can_bond) @ run["unbonded"][:-1].T
+        for suffix, (molecules, mass, squares) in {"": sums, "_with_unreacted": all_sums}.items():
+            mn = mass / np.where(molecules > 0, molecules, np.nan)
+            mw = squares / np.where(molecules > 0, mass, np.nan)
+            columns |= {f"mn{suffix}": mn, f"mw{suffix}": mw, f"dispersity{suffix}": mw / mn}
+        gel = run["gel_mass"]
+        columns["gel_fraction"] = gel / np.where(gel > 0, gel + all_sums[1], 1)
+        sites = (f"free_{site}" for site in self.free_sites)
+        columns |= dict(zip(sites, run["free_sites"][:-1].T, strict=True))
+        species = (f"bonded_{name}" for name in self.species)
+        columns |= dict(zip(species, run["units"].T, strict=True))
+        return pandas.DataFrame(columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "recipe": self.recipe.name,
+            "seed": self.seed,
+            "events": self.events,
+            "time": self.time,
+            "stop_reason": self.stop_reason,
+            "conversion": self.conversion,
+            "of": list(self.of),
+            "free_sites": self.free_sites,
+            "unreacted": self.unreacted,
+            "unfired_feeds": self.unfired_feeds,
+            **self.summary().to_dict(),
+        }
+
+    def facts(self) -> Rows:
+        seconds = " s" if self.recipe.spec.has_concentrations else ""
+        moment = f"after {self.events:,} events, at time {self.time:.6g}{seconds}"
+        return [
+            ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
+            ("Stopped", f"{moment}: {_STOPS[self.stop_reason]}"),
+            ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),
+            ("Free sites", listed([f"{site} {n:,}" for site, n in self.free_sites.items()])),
+            *self.summary().facts(),
+        ]

@@ -1,0 +1,134 @@
+"""How a recipe's time and memory grow with the reactor, and how its speed grows with threads."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from polysim.display import Facts, Rows
+from polysim.errors import PolysimError, RecipeError, whole_number
+from polysim.files import PathLike
+from polysim.progress import ProgressOption, reporting
+from polysim.recipe import Recipe
+from polysim.simulation.resources import thread_count
+from polysim.simulation.single import simulate
+from polysim.simulation.stream import generate
+
+T = TypeVar("T")
+
+_LARGEST_RUN_EVENTS = 3e7
+
+
+@dataclass(frozen=True)
+class SizePoint:
+    molecules: int
+    events: int
+    seconds: float
+    engine_bytes: float
+
+
+@dataclass(frozen=True)
+class ThreadPoint:
+    threads: int
+    graphs_per_second: float
+    speedup: float
+
+
+@dataclass(frozen=True, repr=False)
+class Scaling(Facts):
+    recipe: str
+    sizes: list[SizePoint]
+    threads: list[ThreadPoint]
+    exponent: float
+    """Of time against molecules, fitted on log axes."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def facts(self) -> Rows:
+        rows = [
+            (
+                f"{p.molecules:,} molecules",
+                f"{1e3 * p.seconds:10,.2f} ms  {1e9 * p.seconds / p.events:7,.1f} ns per event  "
+                f"{p.engine_bytes / 1e6:9,.2f} MB",
+            )
+            for p in self.sizes
+        ]
+        rows.append(("Exponent", f"time grows as molecules^{self.exponent:.2f}"))
+        return rows + [
+            (f"Threads: {p.threads}", f"{p.graphs_per_second:,.0f} graphs/s ({p.speedup:.2f} x)")
+            for p in self.threads
+        ]
+
+
+def measure_scaling(
+    recipe: Recipe | PathLike,
+    sizes: Sequence[int] = (),
+    threads: Sequence[int] = (),
+    *,
+    repeats: int = 3,
+    progress: ProgressOption = None,
+) -> Scaling:
+    """Times `simulate` at each size in molecules, and `generate` at each number of threads.
+
+    By default the sizes go up in powers of ten to some ten million events, and the threads in
+    powers of two to all cores. Each time is the best of `repeats`.
+    """
+    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    repeats = whole_number("repeats", repeats, 1)
+    cores = thread_count(None)
+    counts = sorted(
+        {thread_count(n) for n in threads} or {cores, *(2**i for i in range(cores.bit_length()))}
+    )
+    trial = simulate(recipe, seed=0, progress=progress)
+    if len(trial.graphs) == 0:
+        raise PolysimError(f"{recipe.name}: makes no graph, so there is nothing to time")
+    asked = sorted({whole_number("sizes", size, 1) for size in sizes})
+    recipes = [recipe.scaled(size / recipe.molecules) for size in asked]
+    recipes = recipes or _default_sizes(recipe, trial.events)
+    if len(recipes) < 2:
+        raise PolysimError("sizes: an exponent needs two or more different sizes")
+    graphs = len(trial.graphs) * max(4 * counts[-1], int(_LARGEST_RUN_EVENTS / trial.events))
+
+    def run_one(scaled: Recipe) -> SizePoint:
+        seconds, result = _best(repeats, lambda: simulate(scaled, seed=0, progress=False))
+        return SizePoint(scaled.molecules, max(result.events, 1), seconds, result.engine_bytes)
+
+    def run_many(count: int) -> float:
+        return graphs / _best(repeats, lambda: sum(map(len, generate(recipe, graphs, 0, count))))[0]
+
+    points, rates = [], []
+    with reporting(progress, "Measuring") as report:
+        for scaled in recipes:
+            points.append(run_one(scaled))
+            report(0.5 * len(points) / len(recipes))
+        for count in counts:
+            rates.append(run_many(count))
+            report(0.5 + 0.5 * len(rates) / len(counts))
+    logs = np.log([(point.molecules, point.seconds) for point in points])
+    exponent = np.polyfit(logs[:, 0], logs[:, 1], deg=1)[0]
+    speeds = [ThreadPoint(n, rate, rate / rates[0]) for n, rate in zip(counts, rates, strict=True)]
+    return Scaling(recipe.name, points, speeds, float(exponent))
+
+
+def _default_sizes(recipe: Recipe, events: int) -> list[Recipe]:
+    top = max(0, int(np.log10(_LARGEST_RUN_EVENTS / events)))
+    recipes = []
+    for power in range(top, top - 4, -1):
+        try:
+            recipes.append(recipe.scaled(10.0**power))
+        except RecipeError:  # too small to hold every species
+            break
+    return recipes[::-1] if len(recipes) > 1 else [recipe, recipe.scaled(2)]
+
+
+def _best(repeats: int, work: Callable[[], T]) -> tuple[float, T]:
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        outcome = work()
+        times.append(time.perf_counter() - started)
+    return min(times), outcome

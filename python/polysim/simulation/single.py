@@ -1,0 +1,63 @@
+"""One reactor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polysim.errors import PolysimError
+from polysim.files import PathLike
+from polysim.progress import ProgressOption, reporting
+from polysim.recipe import Recipe
+from polysim.recipe.reach import monomer_sites
+from polysim.recipe.validation import check_conversion_sites
+from polysim.simulation.engine import chosen_seed, running, warn_of_unfired
+from polysim.simulation.resources import memory_limit
+from polysim.simulation.result import Result
+
+MAX_SERIES_CELLS = 50_000_000
+
+
+def simulate(
+    recipe: Recipe | PathLike,
+    seed: int | None = None,
+    *,
+    times: ArrayLike = (),
+    conversions: ArrayLike = (),
+    of: str | Sequence[str] = (),
+    progress: ProgressOption = None,
+) -> Result:
+    """Runs one reactor to its stop.
+
+    Args:
+        recipe: or the path of one, or the name of a built-in example.
+        seed: drawn, and recorded in the result, if not given.
+        times: moments to record in `Result.series`. Asking does not change the run.
+        conversions: likewise, as fractions.
+        of: the site types whose conversion is meant; by default `stop.of`, or else the monomers'.
+    """
+    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    seed = chosen_seed(seed)
+    of = (of,) if isinstance(of, str) else tuple(of)
+    if of:
+        check_conversion_sites("of", of, recipe.spec)
+    of = of or monomer_sites(recipe.spec)
+    schedule = _moments("times", times, 1e100), _moments("conversions", conversions, 1)
+    most = MAX_SERIES_CELLS // (16 + len(recipe.tables.site_types) + 2 * len(recipe.species))
+    if sum(map(len, schedule)) > most:
+        raise PolysimError(f"a time series of this recipe can have at most {most:,} rows")
+
+    with reporting(progress, "Simulating") as report, running(recipe.name):
+        run = recipe.model.simulate(seed, *schedule, recipe.tables.sites(of), memory_limit, report)
+    warn_of_unfired(recipe.name, run["unfired_feeds"])
+    return Result(recipe, seed, of, run)
+
+
+def _moments(name: str, values: ArrayLike, highest: float) -> list[float]:
+    if isinstance(values, tuple) and not values:
+        return []
+    points = np.unique(np.asarray(values, dtype=np.float64))
+    if (wrong := points[~((points >= 0) & (points <= highest))]).size:
+        raise PolysimError(f"{name} must lie between 0 and {highest:g}, not {wrong[0]:g}")
+    ascending: list[float] = points.tolist()
+    return ascending

@@ -1,0 +1,73 @@
+"""Many reactors, as a stream of graphs in memory."""
+
+from collections.abc import Iterator
+
+from polysim.errors import whole_number
+from polysim.files import PathLike
+from polysim.graphs import Graphs
+from polysim.progress import ProgressOption, Report, reporting
+from polysim.recipe import Library, Recipe, load
+from polysim.simulation.engine import chosen_seed
+from polysim.simulation.resources import thread_count
+from polysim.simulation.scheduling import Outcome, local_workers, run_in_order
+from polysim.simulation.sources import PIECE_WORK, Source, Tally, Task, source_for
+
+MAX_GRAPHS = 10**12
+
+
+class Stream(Iterator[Graphs]):
+    """Batches of graphs, made a little ahead of their use."""
+
+    def __init__(
+        self, source: Source, graphs: int, seed: int, threads: int, progress: ProgressOption
+    ) -> None:
+        self.seed = seed
+        self._done = Tally()
+        # The generator must not refer to the stream, or dropping it would not stop the threads.
+        self._batches = _batches(source, graphs, threads, progress, self._done)
+
+    @property
+    def events(self) -> int:
+        """How many reactions have fired for the batches so far."""
+        return self._done.events
+
+    def __next__(self) -> Graphs:
+        return next(self._batches)
+
+
+def generate(
+    recipe: Recipe | Library | PathLike,
+    graphs: int,
+    seed: int | None = None,
+    threads: int | None = None,
+    *,
+    progress: ProgressOption = False,
+) -> Stream:
+    """Runs independent copies of the reactor until there are exactly `graphs` graphs.
+
+    One seed gives the same batches at any number of threads. By default all cores are used,
+    and a seed is drawn and kept as the stream's `seed`.
+    """
+    graphs, seed = whole_number("graphs", graphs, 0, MAX_GRAPHS), chosen_seed(seed)
+    source = source_for(load(recipe), seed, graphs)
+    return Stream(source, graphs, seed, thread_count(threads), progress)
+
+
+def _batches(
+    source: Source, graphs: int, threads: int, progress: ProgressOption, done: Tally
+) -> Iterator[Graphs]:
+    def run(task: Task, poll: Report) -> Outcome[list[Graphs]]:
+        tally = Tally()
+        return tally, list(source.pieces(task, tally, poll))
+
+    with reporting(progress, "Generating") as report, local_workers(threads) as workers:
+        for tally, pieces in run_in_order(
+            source.name,
+            graphs,
+            lambda task: workers.start(run, task),
+            workers.capacity,
+            lambda _: 3 * PIECE_WORK,
+            report,
+        ):
+            done.add(tally)
+            yield from pieces

@@ -1,0 +1,260 @@
+"""Reading a data set. Only the blocks and columns that are asked for are touched."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from polysim.display import Facts, Rows, listed
+from polysim.errors import DatasetError, PolysimError, unknown
+from polysim.files import PathLike
+from polysim.graphs import Graph, Graphs, Population
+from polysim.graphs.averages import Sizes
+from polysim.graphs.graphs import Selection, positions
+from polysim.graphs.population import sizes_of
+from polysim.progress import ProgressOption, reporting
+from polysim.recipe import Library, Recipe
+from polysim.recipe.library import from_dict
+from polysim.store import batching, splitting
+from polysim.store.manifest import FINISHED, UNFINISHED, Manifest
+from polysim.store.shards import SCHEMA, ShardReader, fault_of
+
+if TYPE_CHECKING:
+    from polysim.store.pyg import BatchDataset, GraphDataset
+
+_COLUMNS = SCHEMA.names[2:]
+
+
+class Dataset(Facts, Population):
+    """Stored graphs, or a selection of them."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).absolute()
+        self.manifest = _read_finished(Path(path))
+        self.species_table = self.manifest.species_table
+        self._reader = ShardReader(self.path, self.species_table)
+        self._blocks = [(s, i) for s in self.manifest.shards for i in range(len(s.blocks))]
+        # A selection lists its rows in the whole set. `_starts` counts the rows that are selected.
+        self._rows: NDArray[np.int64] | None = None
+        self._starts = self._stored_starts = np.cumsum([0, *(s.blocks[i] for s, i in self._blocks)])
+        self._latest: tuple[int, Graphs] | None = None
+        self.newly_written = 0
+        """How many graphs the call of `write` that opened this set had to make."""
+        self.unreacted = {}
+        for shard in self.manifest.shards:
+            for name, molecules in shard.unreacted.items():
+                self.unreacted[name] = self.unreacted.get(name, 0) + molecules
+
+    @property
+    def seed(self) -> int:
+        return self.manifest.seed
+
+    @property
+    def recipe(self) -> Recipe | Library:
+        return from_dict(self.manifest.recipe, self.manifest.name)
+
+    @property
+    def mass(self) -> NDArray[np.float64]:
+        return np.asarray(self.column("mass"))
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> Graph: ...
+    @overload
+    def __getitem__(self, key: Selection) -> Graphs: ...
+    def __getitem__(self, key: int | np.integer[Any] | Selection) -> Graph | Graphs:
+        """A number gives one graph. A slice, numbers or a mask give `Graphs`, in memory."""
+        if isinstance(key, int | np.integer):
+            block, row = self.locate(int(key))
+            return block[row]
+        rows, order = np.unique(positions(key, len(self)), return_inverse=True)
+        parts = list(self.select(rows).blocks()) or [self.block(0)]
+        return Graphs.gather(parts, order)
+
+    def __iter__(self) -> Iterator[Graph]:
+        return (graph for block in self.blocks() for graph in block)
+
+    @property
+    def block_lengths(self) -> NDArray[np.int64]:
+        return np.diff(self._starts)
+
+    def block(self, number: int) -> Graphs:
+        latest = self._latest
+        if latest is None or latest[0] != number:
+            graphs = self._reader.graphs(*self._blocks[number])
+            latest = self._latest = number, graphs[self._selected(number)]
+        return latest[1]
+
+    def locate(self, graph: int) -> tuple[Graphs, int]:
+        """The block that holds a graph, and the graph's number in it."""
+        row = range(len(self))[graph]
+        block = int(np.searchsorted(self._starts, row, "right")) - 1
+        return self.block(block), int(row - self._starts[block])
+
+    def blocks(self) -> Iterator[Graphs]:
+        return map(self.block, np.flatnonzero(self.block_lengths).tolist())
+
+    def column(self, name: str) -> Any:
+        """A NumPy array with a value for each graph, or for text a pandas Categorical."""
+        kind = SCHEMA.field(_known(name)).type
+        if kind == pa.string():
+            parts = [batch[name].dictionary_encode() for batch in self._columns([name])]
+            return pa.chunked_array(parts, pa.dictionary(pa.int32(), kind)).to_pandas().array
+        return pa.chunked_array([batch[name] for batch in self._columns([name])], kind).to_numpy()
+
+    def counts(self, name: str) -> dict[Any, int]:
+        """How many graphs have each value in a column, in bounded memory."""
+        totals: Counter[Any] = Counter()
+        for batch in self._columns([_known(name)]):
+            totals.update(
+                {row["values"]: row["counts"] for row in batch[name].value_counts().to_pylist()}
+            )
+        return dict(totals.most_common())
+
+    def select(self, key: Selection) -> "Dataset":
+        """The chosen graphs, each once and in stored order, without reading them."""
+        rows = np.unique(positions(key, len(self)))
+        part = copy.copy(self)
+        part._rows = rows if self._rows is None else self._rows[rows]
+        part._starts = np.searchsorted(part._rows, self._stored_starts)
+        part.unreacted = None
+        return part
+
+    def groups(self, by: str = "recipe") -> dict[Any, "Dataset"]:
+        """One selection for each value in a column."""
+        return {key: self.select(rows) for key, rows in splitting.groups(self.column(by)).items()}
+
+    def split(
+        self,
+        shares: Mapping[str, float],
+        seed: int = 0,
+        by: Sequence[str] | None = ("recipe", "parameters"),
+    ) -> dict[str, "Dataset"]:
+        """Random parts, such as `{"train": 0.8, "test": 0.2}`, between which no recipe is shared.
+
+        Graphs that agree in the columns `by` stay together. None splits graph by graph.
+        """
+        columns = [self.column(name) for name in ([by] if isinstance(by, str) else by or ())]
+        parts = splitting.split(len(self), columns, shares, seed)
+        return {name: self.select(rows) for name, rows in parts.items()}
+
+    def batches(
+        self,
+        size: int = 256,
+        *,
+        shuffle: bool = False,
+        seed: int | None = None,
+        max_nodes: int | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+    ) -> Iterator[Graphs]:
+        """One pass, in batches of at most `size` graphs and `max_nodes` units.
+
+        A graph above `max_nodes` comes alone. The ranks share the graphs equally between them,
+        each graph going to one, and to shuffle they all need the same seed.
+        """
+        return batching.batches(self, size, shuffle, seed, max_nodes, rank, world_size)
+
+    def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> "GraphDataset":
+        """A PyTorch Geometric `Dataset`, for access by number. To train, use `pyg_batches`."""
+        from polysim.store.pyg import GraphDataset
+
+        return GraphDataset(self, features, labels)
+
+    def pyg_batches(self, size: int = 256, **options: Any) -> "BatchDataset":
+        """Whole PyTorch Geometric batches. See `polysim.store.pyg.BatchDataset` for the options."""
+        from polysim.store.pyg import BatchDataset
+
+        return BatchDataset(self, size, **options)
+
+    def verify(self, *, progress: ProgressOption = None) -> None:
+        """Checks every shard's checksum, and throws an error that names all that are damaged."""
+        faults = []
+        with reporting(progress, "Verifying") as report:
+            for number, shard in enumerate(self.manifest.shards):
+                if fault := fault_of(self.path, shard):
+                    faults.append(f"{self.path / shard.file}: {fault}")
+                report(number / len(self.manifest.shards))
+        if faults:
+            raise DatasetError(
+                "\n".join([*faults, "run the same generate command again to repair"])
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        shards = self.manifest.shards
+        return {
+            "path": str(self.path),
+            "recipe": self.manifest.name,
+            **self.manifest.model_dump(
+                include={"seed", "format_version", "polysim_version", "species"}
+            ),
+            "shards": len(shards),
+            "bytes": sum(shard.bytes for shard in shards),
+            "events": sum(shard.events for shard in shards),
+        }
+
+    def facts(self) -> Rows:
+        about = self.to_dict()
+        size = f"{about['shards']:,} shards, {about['bytes'] / 1e6:,.2f} MB"
+        selected = [] if self._rows is None else [("Selected", f"{len(self):,} graphs")]
+        return [
+            ("Data set", f"{self.path}: {self.manifest.graphs:,} graphs in {size}"),
+            *selected,
+            ("Recipe", f"{self.manifest.name}, seed {self.seed}"),
+            ("Species", listed(list(self.species))),
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_latest": None}
+
+    def _selected(self, block: int) -> Selection:
+        if self._rows is None:
+            return slice(None)
+        rows = self._rows[self._starts[block] : self._starts[block + 1]]
+        return rows - self._stored_starts[block]  # type: ignore[no-any-return]
+
+    def _columns(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+        for block in np.flatnonzero(self.block_lengths).tolist():
+            batch = self._reader.columns(*self._blocks[block], names)
+            yield batch if self._rows is None else batch.take(self._selected(block))
+
+    def _sizes(self) -> Iterator[Sizes]:
+        for batch in self._columns(["mass", "units", "bonds"]):
+            yield sizes_of(*(column.to_numpy() for column in batch.columns))
+
+
+def open(path: PathLike) -> Dataset:
+    """Opens a finished data set. This reads only its manifest."""
+    return Dataset(path)
+
+
+def _known(column: str) -> str:
+    if column not in _COLUMNS:
+        raise PolysimError(unknown("column", column, _COLUMNS))
+    return column
+
+
+def _read_finished(folder: Path) -> Manifest:
+    if (folder / FINISHED).is_file():
+        manifest = Manifest.read(folder / FINISHED)
+        if manifest.is_whole:
+            return manifest
+        raise DatasetError(
+            f"{folder / FINISHED}: its shards hold {manifest.stored:,} of {manifest.graphs:,} "
+            "graphs, or are out of order; run the same generate command again to repair it"
+        )
+    if (folder / UNFINISHED).is_file():
+        manifest = Manifest.read(folder / UNFINISHED)
+        raise DatasetError(
+            f"{folder}: is unfinished, with {manifest.stored:,} of {manifest.graphs:,} graphs; "
+            "run the same generate command again to finish it"
+        )
+    cause = f"has no {FINISHED}" if folder.is_dir() else "is not a folder"
+    raise DatasetError(f"{folder}: {cause}, so it is not a polysim data set")

@@ -1,0 +1,104 @@
+"""The manifest: what was asked for, and the shards that hold it."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from polysim.errors import DatasetError, located
+from polysim.files import replacing
+from polysim.graphs import SpeciesTable
+from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, describe
+
+FORMAT = "polysim-dataset"
+FORMAT_VERSION = 1
+FINISHED = "manifest.json"
+UNFINISHED = "unfinished.json"
+"""The manifest's name until the last shard is safe, so that no tool takes a part for the whole."""
+
+
+def shard_name(number: int) -> str:
+    return f"shard-{number:06}.arrow"
+
+
+class SpeciesRow(Table):
+    name: Name
+    smiles: str | None
+    mass: Positive
+
+
+class Shard(Table):
+    file: Annotated[str, Field(pattern=r"^shard-[0-9]{6,12}\.arrow$")]
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    bytes: Count
+    graphs: Count
+    blocks: tuple[PositiveCount, ...]
+    steps: PositiveCount
+    events: Count
+    work: PositiveCount
+    engine_bytes: NonNegative
+    unreacted: dict[Name, NonNegative]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(self.blocks) != self.graphs:
+            raise ValueError("its blocks do not add up to its graphs")
+        return self
+
+
+class Manifest(Table):
+    format: Literal["polysim-dataset"]
+    format_version: Literal[1]
+    polysim_version: str
+    stream_version: int
+    name: str
+    recipe: dict[str, Any]
+    seed: Annotated[int, Field(ge=0, lt=2**64)]
+    graphs: PositiveCount
+    species: Annotated[tuple[SpeciesRow, ...], Field(min_length=1)]
+    shards: tuple[Shard, ...] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = {row.name for row in self.species}
+        if any(not names.issuperset(shard.unreacted) for shard in self.shards):
+            raise ValueError("a shard names a species that is not in the table")
+        return self
+
+    @property
+    def species_table(self) -> SpeciesTable:
+        return SpeciesTable.from_rows((row.name, row.smiles, row.mass) for row in self.species)
+
+    @property
+    def stored(self) -> int:
+        return sum(shard.graphs for shard in self.shards)
+
+    @property
+    def is_whole(self) -> bool:
+        in_order = all(shard.file == shard_name(i) for i, shard in enumerate(self.shards))
+        return in_order and self.stored == self.graphs
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with located(path):
+            try:
+                data = json.loads(path.read_text(encoding="utf-8-sig"))
+            except (ValueError, RecursionError) as error:
+                raise DatasetError(f"is damaged, or is not polysim's: {error}") from None
+            if not isinstance(data, dict) or data.get("format") != FORMAT:
+                raise DatasetError("is not the manifest of a polysim data set")
+            version = data.get("format_version")
+            if isinstance(version, int) and version > FORMAT_VERSION:
+                raise DatasetError(
+                    f"has format version {version}, and this polysim reads up to "
+                    f"{FORMAT_VERSION}; upgrade polysim"
+                )
+            try:
+                return cls.model_validate(data)
+            except ValidationError as error:
+                raise DatasetError(describe(error)) from None
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")

@@ -1,0 +1,153 @@
+"""One shard: an Arrow IPC file with a row for each graph, in blocks that are read one at a time."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from polysim.errors import DatasetError
+from polysim.files import flush_to_disk
+from polysim.graphs import Graphs, SpeciesTable
+from polysim.store.manifest import FORMAT_VERSION, Shard
+
+LABELS = ["recipe", "architecture", "sequence", "parameters", "draw"]
+SCHEMA = pa.schema(
+    {
+        "node_species": pa.large_list(pa.uint16()),
+        "edges": pa.large_list(pa.list_(pa.int32(), 2)),
+        "mass": pa.float64(),
+        "units": pa.int64(),
+        "bonds": pa.int64(),
+        **dict.fromkeys(LABELS[:-1], pa.string()),
+        "draw": pa.int64(),
+    }
+)
+_BLOCK_UNITS = 1 << 18
+
+
+def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> list[int]:
+    """Returns the number of graphs in each block. The pieces must have labels."""
+    schema = SCHEMA.with_metadata(_metadata(species))
+    # Each shard already has a thread of its own.
+    options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
+    lengths = []
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema, options=options) as sink:
+        for block in _blocks(pieces):
+            sink.write_batch(_to_arrow(block))
+            lengths.append(len(block))
+    flush_to_disk(path)
+    return lengths
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fault_of(folder: Path, shard: Shard) -> str | None:
+    """What is wrong with the shard's file, if anything."""
+    path = folder / shard.file
+    if not path.resolve().is_relative_to(folder.resolve()):
+        return "is a link to a file outside the data set's folder"
+    if not path.is_file():
+        return "is missing"
+    if (size := path.stat().st_size) != shard.bytes:
+        change = "truncated" if size < shard.bytes else "altered"
+        return f"is {change}: it has {size:,} bytes, not {shard.bytes:,}"
+    return None if checksum(path) == shard.sha256 else "is altered: its checksum is wrong"
+
+
+class ShardReader:
+    """Checks a shard before its first use, and again if the file changes."""
+
+    def __init__(self, folder: Path, species: SpeciesTable) -> None:
+        self._folder, self._species = folder, species
+        self._metadata = _metadata(species)
+        self._checked: dict[str, tuple[int, ...]] = {}
+
+    def columns(self, shard: Shard, block: int, names: Sequence[str]) -> pa.RecordBatch:
+        path = self._folder / shard.file
+        self._check(shard)
+        fields = [SCHEMA.get_field_index(name) for name in names]
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        try:
+            with pa.OSFile(str(path)) as file:
+                batch = pa.ipc.open_file(file, options=options).get_batch(block)
+            batch.validate()
+        except (pa.ArrowException, ValueError) as error:
+            raise DatasetError(f"{path}: does not match the manifest: {error}") from None
+        if len(batch) != shard.blocks[block]:
+            raise DatasetError(f"{path}: does not match the manifest: a block's length differs")
+        return batch
+
+    def graphs(self, shard: Shard, block: int) -> Graphs:
+        batch = self.columns(shard, block, ["node_species", "edges", "mass", *LABELS])
+        nodes, edges = batch["node_species"], batch["edges"]
+        columns = (
+            nodes.values.to_numpy(),
+            nodes.offsets.to_numpy(),
+            edges.values.values.to_numpy().reshape(-1, 2),
+            edges.offsets.to_numpy(),
+            batch["mass"].to_numpy(),
+        )
+        return Graphs(columns, self._species, pa.table(batch.select(LABELS)))
+
+    def _check(self, shard: Shard) -> None:
+        path = self._folder / shard.file
+        status = path.stat() if path.exists() else None
+        state = (status.st_ino, status.st_size, status.st_ctime_ns) if status else ()
+        if self._checked.get(shard.file) == state:
+            return
+        if fault := fault_of(self._folder, shard):
+            raise DatasetError(f"{path}: {fault}; run the same generate command again to repair it")
+        try:
+            with pa.OSFile(str(path)) as file:
+                schema = pa.ipc.open_file(file).schema
+        except pa.ArrowException as error:
+            raise DatasetError(f"{path}: is not an Arrow file: {error}") from None
+        if schema != SCHEMA or schema.metadata != self._metadata:
+            raise DatasetError(
+                f"{path}: does not match the manifest: its columns or species differ"
+            )
+        self._checked[shard.file] = state
+
+
+def _metadata(species: SpeciesTable) -> dict[bytes, bytes]:
+    rows = [
+        {"name": name, "smiles": smiles, "mass": mass}
+        for name, smiles, mass in zip(*species, strict=True)
+    ]
+    return {b"format_version": b"%d" % FORMAT_VERSION, b"species": json.dumps(rows).encode()}
+
+
+def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
+    """Joins small pieces and cuts large ones."""
+    held: list[Graphs] = []
+    units = 0
+    for piece in pieces:
+        held.append(piece)
+        units += len(piece.node_species)
+        if units >= _BLOCK_UNITS // 4:
+            yield from Graphs.joined(held).pieces(2 * _BLOCK_UNITS)
+            held, units = [], 0
+    if held:
+        yield Graphs.joined(held)
+
+
+def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
+    assert graphs.labels is not None
+    pairs = pa.FixedSizeListArray.from_arrays(np.ravel(graphs.edges), 2)
+    return pa.record_batch(
+        [
+            pa.LargeListArray.from_arrays(graphs.node_offsets, graphs.node_species),
+            pa.LargeListArray.from_arrays(graphs.edge_offsets, pairs),
+            graphs.mass,
+            graphs.units,
+            graphs.bonds,
+            *(column.combine_chunks() for column in graphs.labels.columns),
+        ],
+        schema=SCHEMA,
+    )
