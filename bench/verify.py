@@ -1,0 +1,263 @@
+"""Simulation against theory. Exits with 1 if any row disagrees.
+
+A row passes if the mean over seeds is within five standard errors of theory, plus an allowance
+where the theory is an approximation. Each allowance says what the theory leaves out.
+"""
+
+import argparse
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+import polysim
+from polysim import Graphs, Recipe, Result, templates
+
+STYRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(*)C(=O)OC"
+Measure = Callable[[Result], float]
+
+
+@dataclass(frozen=True)
+class Claim:
+    quantity: str
+    theory: float
+    measure: Measure
+    allowance: float = 0.0
+    """Relative."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    recipe: Recipe
+    claims: list[Claim]
+    conversions: tuple[float, ...] = ()
+    times: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    quantity: str
+    theory: float
+    simulated: float
+    standard_error: float
+    allowance: float
+    passed: bool
+
+
+def lengths(graphs: Graphs, *monomers: str) -> np.ndarray:
+    return graphs.composition[:, [graphs.species.index(name) for name in monomers]].sum(axis=1)
+
+
+def dispersity(sizes: np.ndarray) -> float:
+    return float((sizes**2.0).mean() / sizes.mean() ** 2)
+
+
+def with_monomers(result: Result) -> np.ndarray:
+    return np.append(result.graphs.units, np.ones(sum(result.unreacted.values())))
+
+
+def poisson() -> Iterator[Case]:
+    # Sharing a fixed number of monomers makes the distribution multinomial.
+    yield Case(
+        "Poisson (living)",
+        Recipe.load("living"),
+        [
+            Claim("chains", 100, lambda r: len(r.graphs)),
+            Claim("units per chain", 101, lambda r: r.graphs.units.mean()),
+            Claim("dispersity", 1.0099, lambda r: dispersity(lengths(r.graphs, "styrene"))),
+            Claim("half-life", math.log(2) / 100, lambda r: r.series["time"][0]),
+        ],
+        (0.5,),
+    )
+
+
+def flory() -> Iterator[Case]:
+    rings = 1e-3  # the theory has none
+    yield Case(
+        "Flory (polyester)",
+        Recipe.load("polyester").scaled(20),
+        [
+            Claim("DPn, monomers counted", 10, lambda r: with_monomers(r).mean(), rings),
+            Claim("dispersity, likewise", 1.9, lambda r: dispersity(with_monomers(r))),
+            Claim("Mn, likewise", 978.865, lambda r: r.summary().with_unreacted.mn, rings),
+            Claim("share of dimers", 0.09, lambda r: (with_monomers(r) == 2).mean()),
+            Claim("time, second order", 9 / 10_000, lambda r: r.time),
+        ],
+    )
+
+
+def flory_stockmayer() -> Iterator[Case]:
+    # Macosko and Miller's recursion: the units beyond an A site and a B site, at p = 0.6.
+    beyond_a = 0.6 * 1.6 / (1 - 2 * 0.6**2)
+    beyond_b = 0.6 * (1 + 2 * beyond_a)
+    dpw = 0.4 * (1 + 3 * beyond_a) + 0.6 * (1 + 2 * beyond_b)
+    # The chance that an A site, or a B site, leads to no gel at p = 0.8.
+    finite_a = 1 / 0.8**2 - 1
+    finite_b = 0.2 + 0.8 * finite_a**2
+    gel = 1 - 0.4 * finite_a**3 - 0.6 * finite_b**2
+    finite_reactor = 0.015  # the gel appears over a window that narrows as N^(-1/3)
+
+    def gel_point(result: Result) -> float:
+        return result.series["conversion"][result.series["gel_fraction"] > 0].iloc[0]
+
+    yield Case(
+        "Flory-Stockmayer (network)",
+        Recipe.load("network").scaled(50),
+        [
+            Claim("DPw at p = 0.6", dpw, lambda r: r.series["mw_with_unreacted"][0] / 100),
+            Claim("gel point", 0.5**0.5, gel_point, finite_reactor),
+            Claim("gel fraction at p = 0.8", gel, lambda r: r.summary().gel_fraction),
+        ],
+        tuple(np.linspace(0.6, 0.8, 201)),
+    )
+
+
+def mayo_lewis() -> Iterator[Case]:
+    def share_of_a(result: Result) -> float:
+        return lengths(result.graphs, "A").sum() / lengths(result.graphs, "A", "B").sum()
+
+    chain_starts = 1e-3  # the theory is for long chains and no drift
+    for f in (0.2, 0.5, 0.8):
+        theory = (2 * f * f + f * (1 - f)) / (2 * f * f + 2 * f * (1 - f) + 0.5 * (1 - f) ** 2)
+        recipe = templates.free_radical(
+            [STYRENE, ACRYLATE], composition=f, reactivity_ratios=[2, 0.5], chains=300
+        )
+        yield Case(
+            "Mayo-Lewis (r = 2, 0.5)",
+            recipe,
+            [Claim(f"F1 at f1 = {f}", theory, share_of_a, chain_starts)],
+        )
+
+
+def steady_state() -> Iterator[Case]:
+    kp = 4.27e7 * math.exp(-32.5 / (8.314462618e-3 * 333.15))
+    radicals = math.sqrt(6e-6 * 0.01 / 5e7)
+    kinetic_length = kp * 8.35 / (2 * 5e7 * radicals)
+    # The 41 radicals take 0.3 s to build up, fluctuate, and are still live at the stop.
+    few_radicals = 0.01
+    combination = Recipe.load("free_radical")
+    disproportionation = combination.replace({"reactions.combination.becomes": ["", ""]})
+    for name, recipe, per_chain, spread in (
+        ("combination", combination, 2, 1.5),
+        ("disproportionation", disproportionation, 1, 2.0),
+    ):
+        claims = [
+            ("radicals", radicals * 1e10 / 8.36, lambda r: r.series["free_radical"].mean()),
+            ("time to 0.1%", -math.log(0.999) / (kp * radicals), lambda r: r.time),
+            ("DPn", per_chain * kinetic_length, lambda r: lengths(r.graphs, "styrene").mean()),
+            ("dispersity", spread, lambda r: r.summary().polymer.dispersity),
+        ]
+        yield Case(
+            f"Steady state, {name}",
+            recipe,
+            [Claim(*claim, few_radicals) for claim in claims],
+            times=tuple(range(3, 80)),
+        )
+
+
+def mayo_transfer() -> Iterator[Case]:
+    live_chains = 0.01
+    for agent in (0.01, 0.04):
+        theory = 1 / (1 / 1000 + 0.5 * agent / 8.35)
+        yield Case(
+            "Mayo transfer (Cs = 0.5)",
+            templates.free_radical(STYRENE, transfer_agent=agent, transfer_constant=0.5),
+            [
+                Claim(
+                    f"DPn at {agent} mol/L",
+                    theory,
+                    lambda r: lengths(r.graphs, "A").mean(),
+                    live_chains,
+                )
+            ],
+        )
+
+
+def reversible_deactivation() -> Iterator[Case]:
+    fast_exchange = 0.004  # the formula is first order in the units added per activation
+    cases = [
+        ("ATRP (atrp)", Recipe.load("atrp").scaled(10), "methyl_acrylate", 1 + 1 / 50 + 3 / 50)
+    ]
+    for name, recipe in {
+        "ATRP template": templates.atrp(STYRENE, deactivation=25, conversion=0.8, chains=2000),
+        "RAFT template": templates.raft(STYRENE, transfer_constant=25, conversion=0.8, chains=2000),
+    }.items():
+        cases.append((name, recipe, "A", 1 + 1 / 100 + (2 / 0.8 - 1) / 25))
+    for name, recipe, monomer, theory in cases:
+
+        def measure(result: Result, monomer: str = monomer) -> float:
+            return dispersity(lengths(result.graphs, monomer))
+
+        yield Case(name, recipe, [Claim("dispersity", theory, measure, fast_exchange)])
+
+
+def hyperbranched() -> Iterator[Case]:
+    yield Case(
+        "AB2 at p = 0.9",
+        templates.step_growth("*C(=O)c1cc(O*)cc(O*)c1", kind="AB2", molecules=100_000),
+        [Claim("degree of branching", 0.45, lambda r: r.structure().degree_of_branching)],
+    )
+
+
+THEORIES = [
+    poisson,
+    flory,
+    flory_stockmayer,
+    mayo_lewis,
+    steady_state,
+    mayo_transfer,
+    reversible_deactivation,
+    hyperbranched,
+]
+
+
+def judge(case: Case, seeds: int) -> list[Row]:
+    results = (
+        polysim.simulate(case.recipe, seed, times=case.times, conversions=case.conversions, progress=False)
+        for seed in range(seeds)
+    )
+    values = np.array([[claim.measure(result) for claim in case.claims] for result in results])
+    rows = []
+    for claim, column in zip(case.claims, values.T, strict=True):
+        mean, error = float(column.mean()), float(column.std(ddof=1) / math.sqrt(seeds))
+        passed = abs(mean - claim.theory) <= 5 * error + claim.allowance * claim.theory
+        rows.append(
+            Row(case.name, claim.quantity, claim.theory, mean, error, claim.allowance, passed)
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="8 seeds for each row, not 100")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    if not options.json:
+        print(
+            "| System | Quantity | Theory | Simulated | Error | Standard error | Allowance | Verdict |"
+        )
+        print("|---|---|--:|--:|--:|--:|--:|---|")
+    rows = []
+    for case in (case for theory in THEORIES for case in theory()):
+        for row in judge(case, 8 if options.quick else 100):
+            rows.append(row)
+            if not options.json:
+                print(
+                    f"| {row.case} | {row.quantity} | {row.theory:.5g} | {row.simulated:.5g} "
+                    f"| {row.simulated / row.theory - 1:+.2%} | {row.standard_error / row.theory:.2%} "
+                    f"| {row.allowance:.1%} | {'pass' if row.passed else 'FAIL'} |",
+                    flush=True,
+                )
+    if options.json:
+        print(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
+    sys.exit(not all(row.passed for row in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import scipy.stats
+
+import polysim
+
+STYRENE, ISOPRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(C)=CC*", "*CC(*)C(=O)OC"
+COMMAND = [sys.executable, "-m", "polysim"]
+
+# Tests are seeded, so these bounds only keep a change of the random stream from failing them.
+AGREES = 1e-5
+DISAGREES = 1e-8
+
+
+def species(count, *sites, dormant=(), mass=100.0):
+    return {"count": count, "mass": mass, "sites": list(sites), "dormant": list(dormant)}
+
+
+def reaction(*sites, rate=1.0, **more):
+    return {"sites": list(sites), "rate": rate, **more}
+
+
+def recipe(kinds, *reactions, **tables):
+    return polysim.Recipe.from_dict({"species": kinds, "reactions": list(reactions), **tables})
+
+
+def runs(recipe, count):
+    return (polysim.simulate(recipe, seed) for seed in range(count))
+
+
+def assert_mean(values, expected):
+    """Within five standard errors, from a sample large enough to show an error of 10%."""
+    values = np.array(list(values), dtype=float)
+    margin = 5 * values.std(ddof=1) / np.sqrt(len(values))
+    assert margin < 0.1 * expected
+    assert abs(values.mean() - expected) <= margin
+
+
+def chi_square(observed, chances):
+    """The p-value, with rare outcomes pooled. An impossible outcome gives 0."""
+    counts = Counter(observed)
+    if not counts.keys() <= chances.keys():
+        return 0.0
+    total = counts.total()
+    common = [key for key, chance in chances.items() if chance * total >= 10]
+    seen = np.array([counts[key] for key in common])
+    expected = np.array([chances[key] * total for key in common])
+    assert len(common) >= 2
+    rest = max(total - expected.sum(), 1)
+    statistic = ((seen - expected) ** 2 / expected).sum() + (
+        seen.sum() - expected.sum()
+    ) ** 2 / rest
+    return scipy.stats.chi2.sf(statistic, len(common))
+
+
+def two_samples(first, second):
+    """The p-value for the two having one distribution, with rare outcomes pooled."""
+    samples = Counter(first), Counter(second)
+    common = {key for key, count in (samples[0] + samples[1]).items() if count >= 30}
+    table = [[s[key] for key in common] + [sum(s[k] for k in s.keys() - common)] for s in samples]
+    table = np.array(table)
+    assert len(common) >= 2
+    return scipy.stats.chi2_contingency(table[:, table.sum(axis=0) > 0]).pvalue
+
+
+def joined(batches):
+    return polysim.Graphs.gather(list(batches))
+
+
+def assert_same_graphs(a, b):
+    assert a.species == b.species
+    for left, right in zip(a.columns, b.columns, strict=True):
+        np.testing.assert_array_equal(left, right, strict=True)
+
+
+def run_command(*arguments, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
+    )
+    assert "Traceback" not in done.stderr
+    return done
