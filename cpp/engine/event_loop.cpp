@@ -26,6 +26,17 @@ struct Mixture {
         const Move* move = &moves[side.first_move];
         if (side.is_fixed) return {move, 0};
         uint64_t site = random.below(count(side.counter));
+        if (side.rivals > 0) {
+            uint64_t end = 0, start = 0;
+            size_t skipped = 0;
+            for (size_t i = 0; i + 1 < side.rivals; ++i) {
+                const uint64_t sites = pool_sizes[move[i].from] * move[i].sites;
+                const bool is_past = site >= (end += sites);
+                skipped += is_past;
+                start += sites * is_past;
+            }
+            return {move + skipped, (site - start) / move[skipped].sites};
+        }
         if (side.levels > 0) [[unlikely]] {
             size_t skipped = 0;
             uint32_t group = side.first_group;
@@ -75,7 +86,8 @@ struct Mixture {
 
 }  // namespace
 
-bool Reactor::react(uint64_t picks, double horizon) {
+template <Reactor::Tree tree>
+bool Reactor::react_with(uint64_t picks, double horizon) {
     const Mixture mixture{model_.moves.data(), model_.changes.data(), model_.first_subgroup.data(),
                           pool_sizes_.data(),  propensities_,         random_};
     const Channel* channels = model_.channels.data();
@@ -91,8 +103,14 @@ bool Reactor::react(uint64_t picks, double horizon) {
             clock = next;
             wait = random_.exponential();
 
-            double target = random_.uniform() * propensities_.ceilings().total();
-            const uint32_t reaction = propensities_.ceilings().find(target);
+            double target;
+            uint32_t reaction = 0;
+            if constexpr (tree == Tree::deep) {
+                reaction = lookahead_.next(model_, propensities_, random_, target);
+            } else {
+                target = random_.uniform() * propensities_.ceilings().total();
+                if constexpr (tree == Tree::shallow) reaction = propensities_.ceilings().find(target);
+            }
             const Channel& channel = channels[reaction];
             if (target >= propensities_.of(channel)) [[unlikely]] {
                 propensities_.tighten(reaction);
@@ -113,6 +131,13 @@ bool Reactor::react(uint64_t picks, double horizon) {
     clock_ = clock;
     wait_ = wait;
     return picks == 0;
+}
+
+bool Reactor::react(uint64_t picks, double horizon) {
+    const size_t channels = model_.channels.size();
+    if (channels >= Lookahead::from_channels) return react_with<Tree::deep>(picks, horizon);
+    if (channels > 1) return react_with<Tree::shallow>(picks, horizon);
+    return react_with<Tree::one_leaf>(picks, horizon);
 }
 
 }  // namespace polysim

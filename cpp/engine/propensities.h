@@ -19,6 +19,7 @@ class Propensities {
     void clear();
 
     int64_t count(uint32_t counter) const { return counters_[counter].value; }
+    void fetch(uint32_t counter) const { prefetch(&counters_[counter]); }
     const SumTree& ceilings() const { return tree_; }
     double mean_wait() const { return mean_wait_; }  // between picks; infinite if none is left
 

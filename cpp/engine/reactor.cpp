@@ -1,5 +1,7 @@
 #include "engine/reactor.h"
 
+#include <cmath>
+
 #include "support/errors.h"
 
 namespace polysim {
@@ -19,6 +21,7 @@ void Reactor::reset(uint64_t seed, uint64_t copy) {
     load_ = 0;
     picks_ = events_ = 0;
     random_.start(seed, copy);
+    lookahead_.clear();
     wait_until(0);
     for (uint32_t s = 0; s < model_.recipe.species.size(); ++s)
         charge(s, model_.recipe.species[s].count);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/assembler.h"
-#include "engine/propensities.h"
+#include "engine/lookahead.h"
 #include "support/random.h"
 
 namespace polysim {
@@ -40,6 +40,10 @@ class Reactor {
     void check_invariants() const;
 
   private:
+    enum class Tree { one_leaf, shallow, deep };
+    template <Tree tree>
+    bool react_with(uint64_t picks, double horizon);
+
     const Model& model_;
     Propensities propensities_;
     std::vector<uint64_t> pool_sizes_;
@@ -47,6 +51,7 @@ class Reactor {
     std::vector<int64_t> charged_sites_;  // by site type
     double load_ = 0;                     // an upper bound on every counter
     Random random_;
+    Lookahead lookahead_;
     double clock_ = 0, changed_at_ = 0;
     double wait_ = 0;  // until the next pick, in mean waits
     uint64_t picks_ = 0, events_ = 0;

@@ -4,6 +4,11 @@
 #include "graphs/split.h"
 
 namespace polysim {
+namespace {
+
+constexpr uint64_t max_reserved_work = 1 << 20;
+
+}  // namespace
 
 Simulation simulate(const Model& model, uint64_t seed, Schedule schedule, MemoryLimit memory_limit,
                     const Poll& poll) {
@@ -49,6 +54,12 @@ Batch simulate_copies(const Model& model, const BatchRequest& request, MemoryLim
         if (request.min_degree > 1) keep_with_degree(graphs, before, request.min_degree, poll);
         // The split shuffles, so the first graphs are a uniform subset.
         if (graphs.size() > request.max_graphs) graphs.truncate(request.max_graphs);
+
+        // Making room once is cheaper than growing step by step.
+        if (batch.copies == 1)
+            graphs.reserve_times(std::min({request.max_copies, request.max_work / batch.work + 1,
+                                           request.max_graphs / (graphs.size() + 1) + 1,
+                                           max_reserved_work / batch.work}));
 
         const double share = made > 0 ? double(graphs.size() - before) / double(made) : 1.0;
         const auto unbonded = reactor.unbonded();

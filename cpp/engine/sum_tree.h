@@ -16,6 +16,7 @@ class SumTree {
 
     double total() const { return total_; }
     double leaf(uint32_t i) const { return weights_[first_leaf_ + i]; }
+    uint64_t version() const { return version_; }  // rises with every change
     void clear();
 
     // The nodes above some ascending leaves, children before parents.
@@ -29,19 +30,13 @@ class SumTree {
     // leave it just past the leaf's weight, so the caller compares the two. A leaf of weight zero
     // never passes that test.
     POLYSIM_INLINE uint32_t find(double& target) const {
-        size_t node = 0;
-        while (node < first_leaf_) {
-            const double* starts = nodes_[node].starts;
-            size_t child = 0;
-            for (size_t i = 1; i < fan_out; ++i) child += target >= starts[i];
-            target -= starts[child];
-            node = fan_out * node + 1 + child;
-        }
-        if (node - first_leaf_ <= last_leaf_) [[likely]]
-            return uint32_t(node - first_leaf_);
-        target = total_;  // past the last leaf
-        return 0;
+        uint32_t node = 0;
+        while (node < first_leaf_) node = descend(node, target);
+        return leaf_at(node, target);
     }
+
+    // The same for several targets, level by level.
+    void find(size_t count, double* targets, uint32_t* leaves) const;
 
   private:
     static constexpr size_t fan_out = 8;
@@ -49,6 +44,24 @@ class SumTree {
         double starts[fan_out];  // the weight of the children before each
     };
 
+    POLYSIM_INLINE uint32_t descend(uint32_t node, double& target) const {
+        const double* starts = nodes_[node].starts;
+        // Two rounds of comparisons: first the half, then the place in it.
+        uint32_t child = 4 * (target >= starts[4]);
+        const double* half = starts + child;
+        child += (target >= half[1]) + (target >= half[2]) + (target >= half[3]);
+        target -= starts[child];
+        return fan_out * node + 1 + child;
+    }
+
+    POLYSIM_INLINE uint32_t leaf_at(uint32_t node, double& target) const {
+        if (node - first_leaf_ <= last_leaf_) [[likely]]
+            return uint32_t(node - first_leaf_);
+        target = total_;  // past the last leaf
+        return 0;
+    }
+
+    uint64_t version_ = 0;
     size_t first_leaf_ = 0, last_leaf_;
     std::vector<Node> nodes_;
     std::vector<double> weights_;  // of the nodes, then of the leaves

@@ -53,6 +53,11 @@ struct Graphs {
         fit_to_offsets();
     }
 
+    void reserve_times(size_t times) {
+        node_species.reserve(node_species.size() * times);
+        edges.reserve(edges.size() * times);
+    }
+
     void fit_to_offsets() {
         node_species.resize(size_t(node_offsets.back()));
         edges.resize(size_t(edge_offsets.back()));

@@ -64,6 +64,9 @@ class Compiler {
             for (Carrier carrier : carriers)
                 add(weights_[carrier.pool], side.counter, carrier.sites);
             group_carriers(carriers, side);
+            // As in step growth. A search that stops early would mispredict at most events.
+            const bool has_many_sites = !carriers.empty() && carriers.back().sites > 1;
+            if (has_many_sites && carriers.size() <= 4) side.rivals = uint8_t(carriers.size());
         }
         model_.site_counters.push_back(side.counter);
     }

@@ -45,11 +45,12 @@ struct Side {
     uint32_t first_move;
     uint32_t first_group;  // counter of the first top-level group, if `levels` is not 0
     uint8_t levels;        // of groups above the moves
+    uint8_t rivals;  // pools that share the picks about evenly, if there are few; otherwise 0
     bool is_fixed;         // one pool of unbonded molecules, so there is nothing to draw
 };
 
 // A reaction. Its propensity is rate * (n[0] * (n[1] - is_like) - n[within_unit]).
-struct Channel {
+struct alignas(64) Channel {
     double rate = 0;
     std::array<Side, 2> sides{};
     uint32_t within_unit = 0;

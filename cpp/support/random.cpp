@@ -1,5 +1,7 @@
 #include "support/random.h"
 
+#include <cmath>
+
 namespace polysim {
 namespace {
 
@@ -26,19 +28,28 @@ bool stack_layers(Ziggurat& table, double tail) {
     return true;
 }
 
-POLYSIM_WIDEST_VECTORS void fill(RandomBlock& block) {
-    auto& [a, b, c, d, words] = block;
-    for (size_t row = 0; row < RandomBlock::size; row += RandomBlock::lanes)
-        for (size_t i = 0; i < RandomBlock::lanes; ++i) {
-            words[row + i] = std::rotl(a[i] + d[i], 23) + a[i];
-            const uint64_t shifted = b[i] << 17;
-            c[i] ^= a[i];
-            d[i] ^= b[i];
-            b[i] ^= c[i];
-            a[i] ^= d[i];
-            c[i] ^= shifted;
-            d[i] = std::rotl(d[i], 45);
+#ifdef __GNUC__
+typedef uint64_t Lanes __attribute__((vector_size(32), may_alias));
+#else
+using Lanes = uint64_t;
+#endif
+
+POLYSIM_WIDEST_VECTORS void fill(RandomBlock& block, uint64_t* out) {
+    const auto at = [](uint64_t* words) { return reinterpret_cast<Lanes*>(words); };
+    for (size_t i = 0; i < RandomBlock::lanes; i += sizeof(Lanes) / sizeof(uint64_t)) {
+        Lanes a = *at(block.a + i), b = *at(block.b + i), c = *at(block.c + i), d = *at(block.d + i);
+        for (size_t row = 0; row < RandomBlock::size; row += RandomBlock::lanes) {
+            const Lanes sum = a + d, shifted = b << 17;
+            *at(out + row + i) = ((sum << 23) | (sum >> 41)) + a;
+            c ^= a;
+            d ^= b;
+            b ^= c;
+            a ^= d;
+            c ^= shifted;
+            d = (d << 45) | (d >> 19);
         }
+        *at(block.a + i) = a, *at(block.b + i) = b, *at(block.c + i) = c, *at(block.d + i) = d;
+    }
 }
 
 }  // namespace
@@ -67,12 +78,39 @@ void Random::start(uint64_t seed, uint64_t copy) {
         d[i] = mix(b[i] + c[i]);
         chain = mix(c[i] + d[i]);
     }
-    left_ = 0;
+    left_ = waits_left_ = 0;
 }
 
 void Random::refill() {
-    fill(block_);
+    fill(block_, block_.words);
     left_ = RandomBlock::size;
+}
+
+void Random::refill_waits() {
+    alignas(64) uint64_t words[RandomBlock::size];
+    fill(block_, words);
+    for (size_t i = 0; i < RandomBlock::size; ++i) {
+        const size_t layer = words[i] % Ziggurat::layers;
+        const double x = to_unit(words[i]) * ziggurat.width[layer];
+        // Nearly every point lies in the part of its layer that is wholly under the curve.
+        if (x < ziggurat.width[layer + 1]) [[likely]]
+            waits_[i] = x;
+        else
+            waits_[i] = beyond_rectangle(layer, x);
+    }
+    waits_left_ = RandomBlock::size;
+}
+
+double Random::beyond_rectangle(size_t layer, double x) {
+    while (x >= ziggurat.width[layer + 1]) {
+        if (layer == 0) return ziggurat.width[1] - std::log1p(-uniform());
+        const double floor = ziggurat.height[layer];
+        if (floor + uniform() * (ziggurat.height[layer + 1] - floor) < std::exp(-x)) break;
+        const uint64_t word = bits();
+        layer = word % Ziggurat::layers;
+        x = to_unit(word) * ziggurat.width[layer];
+    }
+    return x;
 }
 
 }  // namespace polysim

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <bit>
-#include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "support/compiler.h"
@@ -50,17 +49,9 @@ class Random {
 
     // With mean 1.
     POLYSIM_INLINE double exponential() {
-        for (;;) {
-            const uint64_t word = bits();
-            const auto layer = word % Ziggurat::layers;
-            const double x = to_unit(word) * ziggurat.width[layer];
-            if (x < ziggurat.width[layer + 1]) [[likely]]
-                return x;
-            const double u = uniform();
-            if (layer == 0) return ziggurat.width[1] - std::log1p(-u);
-            const double floor = ziggurat.height[layer];
-            if (floor + u * (ziggurat.height[layer + 1] - floor) < std::exp(-x)) return x;
-        }
+        if (waits_left_ == 0) [[unlikely]]
+            refill_waits();
+        return waits_[--waits_left_];
     }
 
   private:
@@ -69,9 +60,12 @@ class Random {
     }
 
     void refill();
+    void refill_waits();
+    double beyond_rectangle(size_t layer, double x);
 
     RandomBlock block_{};
-    uint32_t left_ = 0;
+    double waits_[RandomBlock::size]{};
+    uint32_t left_ = 0, waits_left_ = 0;
 };
 
 }  // namespace polysim

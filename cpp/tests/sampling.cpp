@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "engine/sum_tree.h"

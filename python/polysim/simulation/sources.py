@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
     from polysim import _core
 
-PIECE_WORK = 1 << 18
-"""About the events in one call of the engine, so that its graphs stay in cache."""
+PIECE_WORK = 500_000
+"""About the events in one call of the engine. Their edges then just fill two huge pages."""
 _FIRST_DRAWS = 8
 _BARREN_WORK = 30_000_000
 

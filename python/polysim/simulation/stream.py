@@ -66,7 +66,7 @@ def _batches(
             graphs,
             lambda task: workers.start(run, task),
             workers.capacity,
-            lambda _: 3 * PIECE_WORK,
+            lambda _: 2 * PIECE_WORK,
             report,
         ):
             done.add(tally)

@@ -25,7 +25,7 @@ SCHEMA = pa.schema(
         "draw": pa.int64(),
     }
 )
-_BLOCK_UNITS = 1 << 18
+_MIN_BLOCK_UNITS, _MAX_BLOCK_UNITS = 1 << 16, 1 << 18
 
 
 def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> list[int]:
@@ -130,8 +130,8 @@ def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
     for piece in pieces:
         held.append(piece)
         units += len(piece.node_species)
-        if units >= _BLOCK_UNITS // 4:
-            yield from Graphs.joined(held).pieces(2 * _BLOCK_UNITS)
+        if units >= _MIN_BLOCK_UNITS:
+            yield from Graphs.joined(held).pieces(_MAX_BLOCK_UNITS)
             held, units = [], 0
     if held:
         yield Graphs.joined(held)
