@@ -219,7 +219,9 @@ THEORIES = [
 
 def judge(case: Case, seeds: int) -> list[Row]:
     results = (
-        polysim.simulate(case.recipe, seed, times=case.times, conversions=case.conversions, progress=False)
+        polysim.simulate(
+            case.recipe, seed, times=case.times, conversions=case.conversions, progress=False
+        )
         for seed in range(seeds)
     )
     values = np.array([[claim.measure(result) for claim in case.claims] for result in results])

@@ -109,7 +109,8 @@ bool Reactor::react_with(uint64_t picks, double horizon) {
                 reaction = lookahead_.next(model_, propensities_, random_, target);
             } else {
                 target = random_.uniform() * propensities_.ceilings().total();
-                if constexpr (tree == Tree::shallow) reaction = propensities_.ceilings().find(target);
+                if constexpr (tree == Tree::shallow)
+                    reaction = propensities_.ceilings().find(target);
             }
             const Channel& channel = channels[reaction];
             if (target >= propensities_.of(channel)) [[unlikely]] {

@@ -45,7 +45,7 @@ struct Side {
     uint32_t first_move;
     uint32_t first_group;  // counter of the first top-level group, if `levels` is not 0
     uint8_t levels;        // of groups above the moves
-    uint8_t rivals;  // pools that share the picks about evenly, if there are few; otherwise 0
+    uint8_t rivals;        // pools that share the picks about evenly, if there are few; otherwise 0
     bool is_fixed;         // one pool of unbonded molecules, so there is nothing to draw
 };
 

@@ -37,7 +37,8 @@ using Lanes = uint64_t;
 POLYSIM_WIDEST_VECTORS void fill(RandomBlock& block, uint64_t* out) {
     const auto at = [](uint64_t* words) { return reinterpret_cast<Lanes*>(words); };
     for (size_t i = 0; i < RandomBlock::lanes; i += sizeof(Lanes) / sizeof(uint64_t)) {
-        Lanes a = *at(block.a + i), b = *at(block.b + i), c = *at(block.c + i), d = *at(block.d + i);
+        Lanes a = *at(block.a + i), b = *at(block.b + i), c = *at(block.c + i),
+              d = *at(block.d + i);
         for (size_t row = 0; row < RandomBlock::size; row += RandomBlock::lanes) {
             const Lanes sum = a + d, shifted = b << 17;
             *at(out + row + i) = ((sum << 23) | (sum >> 41)) + a;

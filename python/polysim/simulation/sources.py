@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.progress import Report
@@ -158,12 +160,16 @@ def labels_for(
 ) -> "pyarrow.Table":
     import pyarrow as pa
 
+    from polysim.graphs.arrow import repeated, to_arrow
+
     texts = {
         "recipe": name,
         "architecture": recipe.spec.info.architecture,
         "sequence": recipe.spec.info.sequence,
         "parameters": json.dumps(parameters, separators=(",", ":")),
     }
-    scalars = {key: pa.scalar(text, pa.string()) for key, text in texts.items()}
-    scalars["draw"] = pa.scalar(draw, pa.int64())
-    return pa.table({key: pa.repeat(value, graphs) for key, value in scalars.items()})
+    columns = [
+        *(repeated(text, graphs) for text in texts.values()),
+        to_arrow(np.full(graphs, draw)),
+    ]
+    return pa.Table.from_arrays(columns, [*texts, "draw"])

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
+from polysim import _core
 from polysim.errors import PolysimError, whole_number
 from polysim.graphs import Graphs
 from polysim.simulation.engine import chosen_seed
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 SHUFFLE_BUFFER = 100_000
 """The fewest graphs that are mixed at a time, where the pass has that many."""
+_CHUNK_UNITS = 500_000
 
 
 def batches(
@@ -78,8 +82,18 @@ def _mixed(blocks: Iterator[Graphs], graphs: int, random: np.random.Generator) -
         count += len(block)
         # A remainder that is too small for a buffer of its own joins this one.
         if count == graphs or SHUFFLE_BUFFER <= count <= graphs - SHUFFLE_BUFFER:
-            yield Graphs.gather(held, random.permutation(count))
+            yield from _reordered(held, random.permutation(count))
             held, count, graphs = [], 0, graphs - count
+
+
+def _reordered(parts: list[Graphs], order: NDArray[np.int64]) -> Iterator[Graphs]:
+    """A little at a time, so that the buffer is not held twice."""
+    labels = pa.concat_tables([part.labels for part in parts]).take(order)
+    columns = [part.columns for part in parts]
+    step = max(1, len(order) * _CHUNK_UNITS // sum(len(part.node_species) for part in parts))
+    for start in range(0, len(order), step):
+        chunk = _core.gather(columns, order[start : start + step])
+        yield Graphs(chunk, parts[0].species_table, labels.slice(start, step))
 
 
 def _cut(chunks: Iterator[Graphs], sizes: Iterator[int], max_nodes: int) -> Iterator[Graphs]:

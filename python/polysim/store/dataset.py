@@ -14,6 +14,7 @@ from polysim.display import Facts, Rows, listed
 from polysim.errors import DatasetError, PolysimError, unknown
 from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
+from polysim.graphs.arrow import to_numpy
 from polysim.graphs.averages import Sizes
 from polysim.graphs.graphs import Selection, positions
 from polysim.graphs.population import sizes_of
@@ -227,7 +228,7 @@ class Dataset(Facts, Population):
 
     def _sizes(self) -> Iterator[Sizes]:
         for batch in self._columns(["mass", "units", "bonds"]):
-            yield sizes_of(*(column.to_numpy() for column in batch.columns))
+            yield sizes_of(*map(to_numpy, batch.columns))
 
 
 def open(path: PathLike) -> Dataset:

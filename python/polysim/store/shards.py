@@ -5,12 +5,11 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from polysim.errors import DatasetError
-from polysim.files import flush_to_disk
 from polysim.graphs import Graphs, SpeciesTable
+from polysim.graphs.arrow import to_arrow, to_numpy
 from polysim.store.manifest import FORMAT_VERSION, Shard
 
 LABELS = ["recipe", "architecture", "sequence", "parameters", "draw"]
@@ -38,7 +37,6 @@ def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> 
         for block in _blocks(pieces):
             sink.write_batch(_to_arrow(block))
             lengths.append(len(block))
-    flush_to_disk(path)
     return lengths
 
 
@@ -87,13 +85,13 @@ class ShardReader:
         batch = self.columns(shard, block, ["node_species", "edges", "mass", *LABELS])
         nodes, edges = batch["node_species"], batch["edges"]
         columns = (
-            nodes.values.to_numpy(),
-            nodes.offsets.to_numpy(),
-            edges.values.values.to_numpy().reshape(-1, 2),
-            edges.offsets.to_numpy(),
-            batch["mass"].to_numpy(),
+            to_numpy(nodes.values),
+            to_numpy(nodes.offsets),
+            to_numpy(edges.values.values).reshape(-1, 2),
+            to_numpy(edges.offsets),
+            to_numpy(batch["mass"]),
         )
-        return Graphs(columns, self._species, pa.table(batch.select(LABELS)))
+        return Graphs(columns, self._species, pa.Table.from_batches([batch.select(LABELS)]))
 
     def _check(self, shard: Shard) -> None:
         path = self._folder / shard.file
@@ -139,14 +137,14 @@ def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
 
 def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
     assert graphs.labels is not None
-    pairs = pa.FixedSizeListArray.from_arrays(np.ravel(graphs.edges), 2)
-    return pa.record_batch(
+    species, node_offsets, ends, edge_offsets, mass = map(to_arrow, graphs.columns)
+    return pa.RecordBatch.from_arrays(
         [
-            pa.LargeListArray.from_arrays(graphs.node_offsets, graphs.node_species),
-            pa.LargeListArray.from_arrays(graphs.edge_offsets, pairs),
-            graphs.mass,
-            graphs.units,
-            graphs.bonds,
+            pa.LargeListArray.from_arrays(node_offsets, species),
+            pa.LargeListArray.from_arrays(edge_offsets, pa.FixedSizeListArray.from_arrays(ends, 2)),
+            mass,
+            to_arrow(graphs.units),
+            to_arrow(graphs.bonds),
             *(column.combine_chunks() for column in graphs.labels.columns),
         ],
         schema=SCHEMA,

@@ -12,7 +12,7 @@ from typing import Any
 
 from polysim import __version__, _core
 from polysim.errors import DatasetError, PolysimError, whole_number
-from polysim.files import DRAFTS, PathLike, draft_in
+from polysim.files import DRAFTS, PathLike, draft_in, flush_to_disk
 from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
@@ -162,6 +162,8 @@ def _fill(
             source.name, manifest.graphs, start, workers.capacity, _shard_work, report
         ):
             if draft:
+                # Here and not in the worker, which would stand idle while the disk works.
+                flush_to_disk(folder / draft)
                 (folder / draft).replace(folder / shard.file)
             shards[shard.file] = used[shard.file] = shard
             if draft and time.monotonic() >= save_at:
