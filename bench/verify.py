@@ -37,6 +37,8 @@ class Case:
     claims: list[Claim]
     conversions: tuple[float, ...] = ()
     times: tuple[float, ...] = ()
+    reactors: int = 1
+    """For each seed. A small reactor is cheap, and needs more runs to show its error."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def poisson() -> Iterator[Case]:
             Claim("half-life", math.log(2) / 100, lambda r: r.series["time"][0]),
         ],
         (0.5,),
+        reactors=50,
     )
 
 
@@ -218,6 +221,7 @@ THEORIES = [
 
 
 def judge(case: Case, seeds: int) -> list[Row]:
+    seeds *= case.reactors
     results = (
         polysim.simulate(
             case.recipe, seed, times=case.times, conversions=case.conversions, progress=False

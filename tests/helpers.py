@@ -82,3 +82,7 @@ def run_command(*arguments, **options):
     )
     assert "Traceback" not in done.stderr
     return done
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}

@@ -6,8 +6,9 @@
 
 namespace polysim {
 
-// In a well-stirred reactor only the gel closes this many independent cycles.
-inline constexpr uint32_t gel_cycle_rank = 2;
+// In a well-stirred reactor only the gel closes this many independent cycles. Two would be too
+// few: with 400 chains, one reactor in a thousand has a small molecule with two.
+inline constexpr uint32_t gel_cycle_rank = 3;
 
 // Sums over the molecules that have a bond.
 struct Moments {

@@ -1,7 +1,8 @@
 """Workers on a Dask cluster. Needs the `cluster` extra."""
 
+import asyncio
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -9,8 +10,8 @@ from polysim.errors import DatasetError, needs_extra
 from polysim.simulation.scheduling import Workers
 
 with needs_extra("cluster"):
-    from distributed import Client, KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed import Client, KilledWorker, Security
+    from distributed.comm import CommClosedError, connect
 
 CONNECT_SECONDS = 4
 
@@ -38,10 +39,19 @@ def cluster_workers(client_or_address: Any) -> Iterator[Workers]:
 
 
 def _connect(address: str) -> Client:
+    async def greet() -> None:
+        security = Security().get_connection_args("client")
+        await (await connect(address, CONNECT_SECONDS, **security)).close()
+
     try:
+        # A Client would wait for ever on a port that accepts and then says nothing.
+        # The thread is for notebooks, whose own thread already runs an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, asyncio.wait_for(greet(), CONNECT_SECONDS)).result()
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise DatasetError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        cause = str(error) or f"no answer in {CONNECT_SECONDS} s"
+        raise DatasetError(f"cannot reach a Dask scheduler at {address}: {cause}") from None
 
 
 def _no_poll(share: float) -> None:

@@ -1,0 +1,31 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import polysim
+
+
+@pytest.fixture
+def shared():
+    """The folder of outside data that lies beside a developer's checkout."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the shared folder is not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def living_set(tmp_path_factory):
+    """Several shards, each of several blocks. Do not change it."""
+    return polysim.write("living", tmp_path_factory.mktemp("sets") / "living", 70_050, seed=1)
+
+
+@pytest.fixture(scope="session")
+def library_set(tmp_path_factory):
+    return polysim.write("library", tmp_path_factory.mktemp("sets") / "library", 3000, seed=1)
+
+
+@pytest.fixture
+def living_copy(living_set, tmp_path):
+    return shutil.copytree(living_set.path, tmp_path / "copy")

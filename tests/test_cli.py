@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import pandas
+import pytest
+
+import polysim
+from helpers import ISOPRENE, STYRENE, run_command
+
+
+def as_json(*arguments, **options):
+    done = run_command(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout, parse_constant=pytest.fail)
+
+
+def test_importing_and_simulating_load_nothing_heavy():
+    script = """
+import sys, polysim
+heavy = {"torch", "dask", "distributed", "rdkit", "pandas", "matplotlib", "scipy", "pyarrow"}
+assert not heavy & sys.modules.keys()
+repr(polysim.simulate("network"))
+assert not heavy & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "extra"),
+    [
+        ("torch", "polysim.simulate('network').graphs.to_pyg()", "learn"),
+        ("distributed", "polysim.write('network', 'x', 1, client='tcp://127.0.0.1:1')", "cluster"),
+    ],
+)
+def test_a_missing_extra_gives_the_command_that_installs_it(module, call, extra, tmp_path):
+    script = f"import sys, polysim; sys.modules['{module}'] = None; {call}"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert f'pip install ".[{extra}]"' in done.stderr
+
+
+def test_simulate_agrees_with_python(tmp_path):
+    options = ("--times", "0,1e-4", "--series", tmp_path / "s.csv", "--structure", "--sequences", 2)
+    data = as_json("simulate", "network", "--seed", 2**64 - 1, *options)
+    result = polysim.simulate("network", 2**64 - 1, times=[0, 1e-4])
+    assert result.to_dict().items() <= data.items()
+    assert [row["mn"] for row in data["series"]] == [None, result.series["mn"][1]]
+    pandas.testing.assert_frame_equal(pandas.read_csv(tmp_path / "s.csv"), result.series)
+    assert data["structure"]["branch_points"] == result.graphs.branch_points.sum()
+    assert len(data["sequences"]) == 2
+
+
+def test_from_a_template_to_an_export(tmp_path):
+    here = {"cwd": tmp_path}
+    shape = ("--architecture", "Star", "--sequence", "block", "--arms", 5, "--set", "chains=50")
+    as_json("new", *shape, "--monomers", f"{STYRENE}, {ISOPRENE}", "--out", "r.toml", **here)
+    arguments = {"architecture": "star", "sequence": "block", "arms": 5, "chains": 50}
+    expected = polysim.templates.living([STYRENE, ISOPRENE], **arguments)
+    assert polysim.Recipe.load(tmp_path / "r.toml") == expected
+    assert as_json("check", "r.toml", **here)["warnings"] == []
+    made = as_json("generate", "r.toml", "--graphs", "1e3", "--out", "set", **here)
+    seen = as_json("inspect", "set", "--verify", **here)
+    assert (seen["graphs"], seen["seed"], seen["mn"]) == (1000, made["seed"], made["mn"])
+    assert as_json("export", "set", "--out", "t.csv", "--first", 7, **here)["graphs"] == 7
+    assert set(pandas.read_csv(tmp_path / "t.csv")["architecture"]) == {"star"}
+
+
+def test_bench_reports_each_size_and_thread_count():
+    data = as_json("bench", "network", "--sizes", "1e3,1e4", "--threads", 2, "--repeats", 1)
+    assert [(p["molecules"], p["events"]) for p in data["sizes"]] == [(1000, 960), (10_000, 9600)]
+    assert [point["threads"] for point in data["threads"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("simulate bad.toml", 'bad.toml: species.a: unknown key "cuont"; did you mean "count"?'),
+        ("simulate nothing.toml", "nothing.toml: no such file"),
+        ("simulate living --conversions 50", "conversions must lie between 0 and 1"),
+        ("simulate library", "only generate takes"),
+        ("generate living --graphs 0 --out x", "graphs must be at least 1"),
+        ("generate living --graphs 2.5 --out x", "not a whole number"),
+        ("generate living --graphs 5 --threads 0 --out x", "threads must be at least 1"),
+        ("generate living --graphs 5 --out bad.toml", "is a file"),
+        ("generate living --graphs 5 --out bad.toml/x", "bad.toml"),
+        ("inspect .", "has no manifest.json"),
+        ("new --monomers *CC* --out bad.toml", "exists; choose another name"),
+        ("new --monomers *CC* --chemistry artp --out x.toml", 'did you mean "atrp"?'),
+        ("plot living --out x.docx", "unknown image format"),
+    ],
+)
+def test_bad_input_gets_a_message_and_changes_nothing(arguments, message, tmp_path):
+    (tmp_path / "bad.toml").write_text("[species.a]\ncuont = 1")
+    done = run_command(*arguments.split(), cwd=tmp_path)
+    assert done.returncode != 0 and done.stdout == ""
+    assert message in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.toml"]

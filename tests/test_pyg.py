@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import torch
+from torch_geometric.data import Batch, Data
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import SAGEConv
+from torch_geometric.utils import is_undirected, to_undirected
+
+from polysim import PolysimError
+from polysim.graphs.pyg import CLASSES
+
+
+def test_a_batch_is_what_pyg_would_collate(library_set):
+    graphs = library_set[:600]
+    features = np.random.default_rng(0).normal(size=(len(graphs.species), 16)).astype(np.float32)
+    batch = graphs.to_pyg(features, labels=["architecture", "mass"])
+    expected = Batch.from_data_list(
+        [
+            Data(
+                x=torch.tensor(features[g.node_species]), edge_index=torch.tensor(g.edges).long().T
+            )
+            for g in graphs
+        ]
+    )
+    assert batch.num_nodes > 46_340  # where int32 indices lose edges
+    for name in ("x", "batch", "ptr"):
+        assert torch.equal(batch[name], expected[name])
+    assert is_undirected(batch.edge_index) and batch.num_edges == 2 * len(graphs.edges)
+    assert torch.equal(to_undirected(batch.edge_index), to_undirected(expected.edge_index))
+    assert [CLASSES["architecture"][y] for y in batch.y] == graphs.labels[
+        "architecture"
+    ].to_pylist()
+    assert SAGEConv(16, 4)(batch.x, batch.edge_index).shape == (batch.num_nodes, 4)
+
+    taken_apart = batch.to_data_list()[17]
+    alone = library_set.to_pyg(features, ["architecture", "mass"])[17]
+    assert all(torch.equal(taken_apart[key], value) for key, value in alone)
+
+
+def test_tensors_share_no_memory_with_the_graphs(library_set):
+    graphs = library_set[:5]
+    for _, tensor in graphs.to_pyg(labels=["mass", "draw"]):
+        assert not any(np.shares_memory(tensor.numpy(), column) for column in graphs.columns)
+
+
+def test_the_dataset_works_in_pygs_own_loader(library_set):
+    dataset = library_set.to_pyg(labels="sequence")[10:30]
+    batch = next(iter(DataLoader(dataset, batch_size=20)))
+    assert torch.equal(batch.edge_index, library_set[10:30].to_pyg().edge_index)
+    assert dataset.num_node_features == len(library_set.species)
+
+
+@pytest.mark.parametrize(("workers", "start"), [(0, None), (2, "fork"), (2, "spawn")])
+def test_workers_and_ranks_share_each_epoch_and_epochs_differ(workers, start, library_set):
+    def loader(rank):
+        batches = library_set.pyg_batches(128, labels="draw", shuffle=True, rank=rank, world_size=2)
+        options = {"multiprocessing_context": start, "persistent_workers": start == "spawn"}
+        return torch.utils.data.DataLoader(batches, batch_size=None, num_workers=workers, **options)
+
+    loaders = [loader(0), loader(1)]
+    epochs = [[y for rank in loaders for batch in rank for y in batch.y.tolist()] for _ in range(2)]
+    assert sorted(epochs[0]) == sorted(epochs[1]) == library_set.column("draw").tolist()
+    assert epochs[0] != epochs[1]
+
+
+def test_wrong_features_and_labels_are_refused(living_set):
+    graphs = living_set[:2]
+    with pytest.raises(PolysimError, match="a row for each of the 2 species"):
+        graphs.to_pyg(np.ones((3, 4)))
+    with pytest.raises(PolysimError, match='none for the species "initiator"'):
+        graphs.to_pyg({"styrene": [1.0]})
+    with pytest.raises(PolysimError, match="record their architecture"):
+        graphs.to_pyg(labels="architecture")
