@@ -27,7 +27,7 @@ if(POLYSIM_SANITIZE)
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS
-  cpp/support/*.cpp cpp/model/*.cpp cpp/engine/*.cpp cpp/graphs/*.cpp)
+  cpp/support/*.cpp cpp/model/*.cpp cpp/engine/*.cpp cpp/graphs/*.cpp cpp/ensemble/*.cpp)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC cpp)
 

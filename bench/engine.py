@@ -76,7 +76,7 @@ def living_against_peers() -> Iterator[Row]:
     yield Row(
         "Events per second in a 10^4 reactor, against rebop (counts only)",
         f"{theirs / compiled:.2f} of its speed",
-        f"{1e-2 / compiled:.0f} against {1e-2 / theirs:.0f} million, both with a ready model",
+        f"{1e-2 / compiled:.0f} against {1e-2 / theirs:.0f} million, with ready models",
     )
 
 
@@ -104,13 +104,14 @@ def other_chemistry_against_peers() -> Iterator[Row]:
     given = rivals.polymcsim_input(10_000, combination=0.5)
     sizes = rivals.script("with_polymcsim.py", 200, given=given)["sizes"]
     mine = np.concatenate([run(given, seed).graphs.units for seed in range(200)])
+    check_close("polymcsim's number of chains", len(sizes), len(mine), 0)
     p = scipy.stats.ks_2samp(sizes, mine).pvalue
     if p < 1e-4:
         sys.exit(f"polymcsim's JSON gives another distribution here: p = {p:.2g}")
     yield Row(
         "Chain lengths from one polymcsim JSON input, here and in polymcsim",
         f"the same (KS p = {p:.2f})",
-        f"{len(mine):,} and {len(sizes):,} chains, means {mine.mean():.1f} and {np.mean(sizes):.1f}",
+        f"{len(mine):,} chains each, with means {mine.mean():.1f} and {np.mean(sizes):.1f}",
     )
 
 

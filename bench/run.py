@@ -13,6 +13,7 @@ from pathlib import Path
 
 import datasets
 import engine
+import ensembles
 import polysim
 from timing import Row
 
@@ -60,6 +61,7 @@ SECTIONS = {
     "scaling": lambda: table(engine.against_itself()),
     "chemistries": chemistries,
     "datasets": lambda: table(datasets.measure()),
+    "ensembles": lambda: table(ensembles.measure()),
 }
 
 

@@ -51,6 +51,13 @@ class Row:
     allowance: float
     passed: bool
 
+    def __str__(self) -> str:
+        return (
+            f"| {self.case} | {self.quantity} | {self.theory:.5g} | {self.simulated:.5g} "
+            f"| {self.simulated / self.theory - 1:+.2%} | {self.standard_error / self.theory:.2%} "
+            f"| {self.allowance:.1%} | {'pass' if self.passed else 'FAIL'} |"
+        )
+
 
 def lengths(graphs: Graphs, *monomers: str) -> np.ndarray:
     return graphs.composition[:, [graphs.species.index(name) for name in monomers]].sum(axis=1)
@@ -244,24 +251,22 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="8 seeds for each row, not 100")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    if not options.json:
-        print(
-            "| System | Quantity | Theory | Simulated | Error | Standard error | Allowance | Verdict |"
-        )
-        print("|---|---|--:|--:|--:|--:|--:|---|")
-    rows = []
-    for case in (case for theory in THEORIES for case in theory()):
-        for row in judge(case, 8 if options.quick else 100):
-            rows.append(row)
-            if not options.json:
-                print(
-                    f"| {row.case} | {row.quantity} | {row.theory:.5g} | {row.simulated:.5g} "
-                    f"| {row.simulated / row.theory - 1:+.2%} | {row.standard_error / row.theory:.2%} "
-                    f"| {row.allowance:.1%} | {'pass' if row.passed else 'FAIL'} |",
-                    flush=True,
-                )
+    judged = (
+        row
+        for theory in THEORIES
+        for case in theory()
+        for row in judge(case, 8 if options.quick else 100)
+    )
     if options.json:
+        rows = list(judged)
         print(json.dumps([dataclasses.asdict(row) for row in rows], indent=1))
+    else:
+        print("| System | Quantity | Theory | Simulated | Error | SE | Allowance | Verdict |")
+        print("|---|---|--:|--:|--:|--:|--:|---|")
+        rows = []
+        for row in judged:
+            print(row, flush=True)
+            rows.append(row)
     sys.exit(not all(row.passed for row in rows))
 
 

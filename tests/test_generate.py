@@ -130,12 +130,18 @@ def test_a_library_of_files_and_templates_follows_its_weights(tmp_path):
         ({"template": "livng"}, 'entries.0: unknown template "livng"; did you mean "living"?'),
         ({}, "entries.0: give either template or recipe"),
         ({"recipe": "living", "weight": 0}, "entries.0.weight: must be greater than 0"),
-        ({"template": "living", "parameters": {"length": {"low": 1, "high": 9}}}, "entries.0: length: must be"),
-        ({"template": "living", "parameters": {"length": {"low": 9, "hihg": 20}}}, 'did you mean "high"?'),
+        (
+            {"template": "living", "parameters": {"length": {"low": 1, "high": 9}}},
+            "entries.0: length: must be",
+        ),
+        (
+            {"template": "living", "parameters": {"length": {"low": 9, "hihg": 20}}},
+            'did you mean "high"?',
+        ),
         ({"template": "living", "parameters": {"monomers": ["styren"]}}, 'did you mean "styrene"?'),
         ({"template": "living", "parameters": {"sequence": "block"}}, "cannot pick 2 of 1"),
     ],
-)  # fmt: skip
+)
 def test_a_wrong_library_is_refused_before_it_runs(entry, message):
     with pytest.raises(RecipeError, match=re.escape(message)):
         Library.from_dict({"monomers": {"styrene": STYRENE}, "entries": [entry]})

@@ -23,15 +23,43 @@ def feed(**trigger):
     ("name", "change", "message"),
     [
         ("living", {"speceis": {}}, 'unknown key "speceis"; did you mean "species"?'),
-        ("living", {"species.styrene.Count": 1}, 'species.styrene: unknown key "Count"; did you mean "count"?'),
-        ("living", {"reactions.0.sites": ["anoin", "head"]}, 'reactions.0.sites: unknown site type "anoin"; did you mean "anion"?'),
-        ("living", {"reactions.0.activation_map": {"tial": "anion"}}, 'reactions.0.activation_map: unknown site type "tial"; did you mean "tail"?'),
-        ("living", {"reactions.0.activation_map": {"tail": "anoin"}}, 'reactions.0: no reaction uses the site type "anoin"; did you mean "anion"?'),
-        ("diblock", {"species.isoprene.dormant": ["head_i", "tial"]}, 'species.isoprene: no reaction uses the site type "tial"'),
-        ("living", {"reactions.0.produces": {"styren": 1}}, 'reactions.0.produces: unknown species "styren"; did you mean "styrene"?'),
+        (
+            "living",
+            {"species.styrene.Count": 1},
+            'species.styrene: unknown key "Count"; did you mean "count"?',
+        ),
+        (
+            "living",
+            {"reactions.0.sites": ["anoin", "head"]},
+            'reactions.0.sites: unknown site type "anoin"; did you mean "anion"?',
+        ),
+        (
+            "living",
+            {"reactions.0.activation_map": {"tial": "anion"}},
+            'reactions.0.activation_map: unknown site type "tial"; did you mean "tail"?',
+        ),
+        (
+            "living",
+            {"reactions.0.activation_map": {"tail": "anoin"}},
+            'reactions.0: no reaction uses the site type "anoin"; did you mean "anion"?',
+        ),
+        (
+            "diblock",
+            {"species.isoprene.dormant": ["head_i", "tial"]},
+            'species.isoprene: no reaction uses the site type "tial"',
+        ),
+        (
+            "living",
+            {"reactions.0.produces": {"styren": 1}},
+            'reactions.0.produces: unknown species "styren"; did you mean "styrene"?',
+        ),
         ("network", {"stop.of": ["A"]}, 'stop.of: unknown site type "A"; did you mean "a"?'),
         ("atrp", {"stop.of": ["radical"]}, 'stop.of: no species carries "radical"'),
-        ("living", {"reactions.0.rate": -1}, "reactions.0.rate: must be greater than or equal to 0"),
+        (
+            "living",
+            {"reactions.0.rate": -1},
+            "reactions.0.rate: must be greater than or equal to 0",
+        ),
         ("living", {"reactions.0.rate": math.nan}, "reactions.0.rate: must be"),
         ("living", {"reactions.0.rate": math.inf}, "reactions.0.rate: must be"),
         ("living", {"reactions.0.rate": "1,5"}, "reactions.0.rate: must be a number"),
@@ -40,7 +68,11 @@ def feed(**trigger):
         ("living", {"species.styrene.count": 2**64}, "species.styrene.count: must be less than"),
         ("living", {"species.styrene.dormant": "head"}, "species.styrene.dormant: must be a list"),
         ("living", {"species.initiator.mass": None}, "species.initiator: give smiles or mass"),
-        ("living", {"species.styrene.smiles": "C(C"}, "species.styrene.smiles: 'C(C' is not a valid"),
+        (
+            "living",
+            {"species.styrene.smiles": "C(C"},
+            "species.styrene.smiles: 'C(C' is not a valid",
+        ),
         ("living", {"species.styrene.smiles": "CC O"}, "not a valid SMILES"),
         ("living", {"species.styrene.smiles": "CC\nO"}, "not a valid SMILES"),
         ("living", {"species.styrene.smiles": "[*]C(C)C[*](c1ccccc1)"}, "exactly one neighbour"),
@@ -56,19 +88,31 @@ def feed(**trigger):
         ("living", {"species.x": {"concentration": 1, "mass": 1}}, "species.x: mixed units"),
         ("living", {"reactor.molecules": 100}, "reactor.molecules: goes with concentrations"),
         ("free_radical", {"reactor.molecules": None}, "reactor.molecules: is missing"),
-        ("free_radical", {"reactor.temperature": None}, "reactions.2.rate: an Arrhenius rate needs reactor.temperature"),
+        (
+            "free_radical",
+            {"reactor.temperature": None},
+            "reactions.2.rate: an Arrhenius rate needs reactor.temperature",
+        ),
         ("free_radical", {"reactions.propagation.rate.ea": 32500}, "ea is in kJ/mol"),
         ("living", feed(), "feeds.0: say when it fires"),
         ("living", feed(time=2) | {"stop.time": 1}, NEVER + "its time, 2, is after stop.time"),
-        ("living", feed(conversion=0.5, of=["head"]) | {"reactions.0.rate": 0}, NEVER + "until then no reaction"),
+        (
+            "living",
+            feed(conversion=0.5, of=["head"]) | {"reactions.0.rate": 0},
+            NEVER + "until then no reaction",
+        ),
         ("diblock", feed(conversion=1, of=["head_i"]), NEVER + 'no "head_i" site is charged'),
-        ("living", feed(conversion=0.9, of=["head"]) | {"stop": {"conversion": 0.5, "of": ["head"]}}, NEVER + "stop.conversion"),
+        (
+            "living",
+            feed(conversion=0.9, of=["head"]) | {"stop": {"conversion": 0.5, "of": ["head"]}},
+            NEVER + "stop.conversion",
+        ),
         ("diblock", {"feeds.0.add.isoprene": 0.5}, "feeds.0.add.isoprene: must be a whole number"),
         ("living", {"search": {"species.styren.count": [1, 2]}}, 'did you mean "styrene"?'),
         ("living", {"search": {"reactions.0.rate": [2, 1]}}, "must be below high"),
         ("living", {"species.a\x00b": species(1)}, "control character"),
     ],
-)  # fmt: skip
+)
 def test_a_wrong_recipe_is_refused_with_the_place_and_the_cause(name, change, message):
     with pytest.raises(RecipeError, match=re.escape(message)):
         Recipe.load(name).replace(change)

@@ -1,5 +1,6 @@
 import gc
 import hashlib
+import itertools
 import random
 import signal
 import subprocess
@@ -147,12 +148,12 @@ def test_blocks_come_in_the_order_of_their_feeds(order, shared_head):
         ),
         feeds=[
             {"conversion": 1, "of": [heads[before]], "add": {name: 600}}
-            for before, name in zip(order, order[1:], strict=False)
+            for before, name in itertools.pairwise(order)
         ],
     )
     for chain in simulate(system, 1).graphs:
         units = chain.sequence()
-        assert "".join(b for a, b in zip(units, units[1:], strict=False) if a != b) == order
+        assert "".join(b for a, b in itertools.pairwise(units) if a != b) == order
 
 
 def test_a_feed_fires_once_after_everything_has_stopped():

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import pickle
 from pathlib import Path
@@ -127,7 +128,7 @@ def test_a_node_budget_is_kept_and_filled(library_set):
     batches = list(library_set.batches(10**6, max_nodes=1000))
     assert identities(batches) == identities(library_set.blocks())
     assert all(len(batch.node_species) <= 1000 or len(batch) == 1 for batch in batches)
-    pairs = zip(batches, batches[1:], strict=False)
+    pairs = itertools.pairwise(batches)
     assert all(len(batch.node_species) + after.units[0] > 1000 for batch, after in pairs)
 
 

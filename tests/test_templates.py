@@ -179,22 +179,32 @@ def test_step_growth_follows_carothers(kind, monomers, degree, length):
         ("living", STYRENE, {"architecture": "stars"}, "architecture: must be 'linear', 'star'"),
         ("living", STYRENE, {"architecture": "star", "arms": 2}, "arms: must be greater"),
         ("living", STYRENE, {"arms": 5}, 'arms: goes with the architecture "star"'),
-        ("living", STYRENE, {"architecture": "crosslinked", "crosslinker": 5}, "crosslinker: must be less"),
-        ("living", STYRENE, {"architecture": "branched", "branching": 1e-5}, "branching: one ingredient"),
+        (
+            "living",
+            STYRENE,
+            {"architecture": "crosslinked", "crosslinker": 5},
+            "crosslinker: must be less",
+        ),
+        (
+            "living",
+            STYRENE,
+            {"architecture": "branched", "branching": 1e-5},
+            "branching: one ingredient",
+        ),
         ("living", STYRENE, {"sequence": "block"}, "needs at least two"),
         ("living", TWO, {"sequence": "homopolymer"}, "a homopolymer has one"),
         ("living", TWO, {"composition": [30, 70]}, "must add up to 1, not 100"),
         ("living", THREE, {"composition": [0.5, 0.5]}, "for each of the 3 monomers"),
         ("living", TWO, {"sequence": "gradient", "reactivity_ratios": [0.2, 5]}, "for a gradient"),
         ("living", TWO, {"names": ["initiator", "b"]}, "a species of the template itself"),
-        ("living", "*C(*)C*", {}, "monomers.0: \"*C(*)C*\" has 3 *"),
+        ("living", "*C(*)C*", {}, 'monomers.0: "*C(*)C*" has 3 *'),
         ("living", [], {}, "monomers: "),
         ("atrp", STYRENE, {"conversion": 50}, "conversion: must be less than or equal to 1"),
         ("free_radical", STYRENE, {"efficiency": 0}, "efficiency: must be greater than 0"),
         ("step_growth", STYRENE, {"kind": "A2+B2"}, "A2+B2 takes 2"),
         ("step_growth", TWO, {"ratio": 0.9, "length": 50}, "length: full conversion comes at 19"),
     ],
-)  # fmt: skip
+)
 def test_wrong_arguments_are_named(template, monomers, arguments, message):
     with pytest.raises(RecipeError, match=re.escape(message)):
         templates.TEMPLATES[template](monomers, **arguments)

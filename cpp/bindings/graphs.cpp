@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "bindings/arrays.h"
+#include "ensemble/match.h"
 #include "graphs/moments.h"
 #include "graphs/select.h"
 #include "support/errors.h"
@@ -47,6 +48,12 @@ py::tuple join_columns(const Columns& columns) {
     return py::make_tuple(edge_index, membership);
 }
 
+Array<int64_t> match_masses(const Array<double>& targets, const Array<double>& tolerances,
+                            const Array<double>& masses) {
+    const auto matches = match_nearest(span_of(targets), span_of(tolerances), span_of(masses));
+    return Array<int64_t>(py::ssize_t(matches.size()), matches.data());
+}
+
 }  // namespace
 
 Columns to_numpy(Graphs graphs) {
@@ -68,6 +75,8 @@ GraphsView view_of(const Columns& columns) {
 void bind_graphs(py::module_& module) {
     module.attr("GEL_CYCLE_RANK") = gel_cycle_rank;
     module.def("gather", &gather_columns, py::arg("parts"), py::arg("chosen"));
+    module.def("match_nearest", &match_masses, py::arg("targets"), py::arg("tolerances"),
+               py::arg("masses"));
     module.def("join_for_batch", &join_columns, py::arg("columns"));
 }
 

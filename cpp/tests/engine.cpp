@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "engine/simulate.h"
+#include "ensemble/match.h"
 #include "graphs/disjoint_sets.h"
 #include "graphs/select.h"
 #include "support/errors.h"
@@ -146,6 +147,13 @@ TEST(a_poll_or_a_limit_abandons_the_run_cleanly) {
     const Model model(network(700));
     CHECK(throws<int>([&] { simulate(model, 1, {}, plenty, [](double) { throw 0; }); }));
     CHECK(throws<RunError>([&] { simulate(model, 1, {}, [] { return 1e6; }, no_poll); }));
+}
+
+TEST(each_target_takes_the_nearest_free_mass) {
+    const std::vector<double> targets{10, 10, 10, 10, 0, 99}, tolerances{5, 5, 5, 5, 1, 100};
+    CHECK(match_nearest(targets, tolerances, std::vector<double>{7, 11, 14, 16}) ==
+          std::vector<int64_t>{1, 0, 2, -1, -1, 3});
+    CHECK(match_nearest(targets, tolerances, {}) == std::vector<int64_t>(6, -1));
 }
 
 TEST(wrong_tables_are_refused) {

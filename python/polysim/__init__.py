@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING
 from polysim.errors import DatasetError, PolysimError, RecipeError, SimulationError
 
 if TYPE_CHECKING:
+    from polysim import distributions as distributions
     from polysim import plots as plots
+    from polysim.distributions import sec as sec
+    from polysim.ensemble import Ensemble as Ensemble
+    from polysim.ensemble import make_ensemble as make_ensemble
+    from polysim.ensemble import optimize as optimize
     from polysim.graphs import Graph as Graph
     from polysim.graphs import Graphs as Graphs
     from polysim.recipe import Library as Library
@@ -26,6 +31,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Dataset",
     "DatasetError",
+    "Ensemble",
     "Graph",
     "Graphs",
     "Library",
@@ -35,14 +41,22 @@ __all__ = [
     "Result",
     "SimulationError",
     "generate",
+    "make_ensemble",
     "measure_scaling",
+    "optimize",
     "simulate",
     "write",
 ]
 
 # Everything loads on first use, which keeps `import polysim` quick.
-_MODULES = {"plots": "plots", "templates": "recipe.templates"}
+_MODULES = {
+    "distributions": "distributions",
+    "plots": "plots",
+    "sec": "distributions.sec",
+    "templates": "recipe.templates",
+}
 _HOMES = {
+    **dict.fromkeys(["Ensemble", "make_ensemble", "optimize"], "ensemble"),
     **dict.fromkeys(["Graph", "Graphs"], "graphs"),
     **dict.fromkeys(["Library", "Recipe"], "recipe"),
     **dict.fromkeys(["Result", "generate", "measure_scaling", "simulate"], "simulation"),

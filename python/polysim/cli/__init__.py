@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from polysim import __version__
-from polysim.cli import datasets, plotting, recipes, running
+from polysim.cli import datasets, measuring, plotting, recipes, running, targeting
 from polysim.errors import PolysimError
 
 app = typer.Typer(
@@ -27,6 +27,10 @@ for command in (
     datasets.generate,
     datasets.inspect,
     datasets.export,
+    measuring.sec,
+    measuring.simulate_sec,
+    targeting.ensemble,
+    targeting.optimize,
     plotting.plot,
     running.bench,
 ):

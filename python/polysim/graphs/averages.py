@@ -94,19 +94,25 @@ class Summary(Facts):
         return rows
 
 
-def summarize(parts: Iterable[Sizes], unreacted: Unreacted) -> Summary:
+def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> Summary:
     graphs = units = bonds = 0
     gel_mass, moments = 0.0, np.zeros(4)
     for part in parts:
         graphs, units, bonds = graphs + len(part.mass), units + part.units, bonds + part.bonds
         gel_mass += part.mass[part.is_gel].sum()
         sol = part.mass[~part.is_gel]
-        moments += len(sol), sol.sum(), (sol * sol).sum(), (sol * sol * sol).sum()
+        molecules = _molecules(sol, by_weight)
+        moments += [(molecules * sol**power).sum() for power in range(4)]
     with_unreacted = None
     if unreacted is not None:
         extra = sum(molecules * mass ** np.arange(4) for mass, molecules in unreacted)
         with_unreacted = _averages(moments + extra, gel_mass)
     return Summary(graphs, units, bonds, _averages(moments, gel_mass), with_unreacted)
+
+
+def _molecules(mass: NDArray[np.float64], by_weight: bool) -> NDArray[np.float64]:
+    """How many each graph stands for."""
+    return 1 / mass if by_weight else np.ones(len(mass))
 
 
 def _averages(moments: NDArray[np.float64], gel_mass: float) -> Averages:
@@ -115,7 +121,7 @@ def _averages(moments: NDArray[np.float64], gel_mass: float) -> Averages:
 
 
 def mass_distribution(
-    parts: Callable[[], Iterable[Sizes]], unreacted: Unreacted, bins: int
+    parts: Callable[[], Iterable[Sizes]], unreacted: Unreacted, by_weight: bool, bins: int
 ) -> "pandas.DataFrame":
     import pandas
 
@@ -123,9 +129,10 @@ def mass_distribution(
         raise PolysimError("only a result or a whole data set knows its unreacted monomer")
     bins = whole_number("bins", bins, 1, 1_000_000)
 
-    def masses() -> Iterable[tuple[NDArray[np.float64], float]]:
-        yield from ((part.mass[~part.is_gel], 1.0) for part in parts())
-        yield from ((np.array([mass]), molecules) for mass, molecules in unreacted)
+    def masses() -> Iterable[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        for part in parts():
+            yield (sol := part.mass[~part.is_gel]), _molecules(sol, by_weight)
+        yield from ((np.array([mass]), np.array([molecules])) for mass, molecules in unreacted)
 
     bounds = [(mass.min(), mass.max()) for mass, _ in masses() if mass.size]
     if not bounds:
@@ -134,8 +141,8 @@ def mass_distribution(
     number, weight = np.zeros(bins), np.zeros(bins)
     for mass, molecules in masses():
         slots = np.searchsorted(edges, np.log10(mass)) - 1
-        number += molecules * np.bincount(slots, minlength=bins)
-        weight += molecules * np.bincount(slots, mass, minlength=bins)
+        number += np.bincount(slots, molecules, minlength=bins)
+        weight += np.bincount(slots, molecules * mass, minlength=bins)
     return pandas.DataFrame(
         {
             "mass": 10 ** ((edges[:-1] + edges[1:]) / 2),

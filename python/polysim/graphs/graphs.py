@@ -29,12 +29,14 @@ class Graphs(Population):
         columns: "_core._Columns",
         species_table: SpeciesTable,
         labels: "pyarrow.Table | None" = None,
+        by_weight: bool = False,
     ) -> None:
         self.columns = columns
         self.node_species, self.node_offsets, self.edges, self.edge_offsets, self.mass = columns
         for column in columns:
             column.flags.writeable = False
         self.species_table = species_table
+        self.by_weight = by_weight
         self.labels = labels
         """Where each graph comes from, for those of a library or a data set."""
 
@@ -51,7 +53,7 @@ class Graphs(Population):
 
             labels = pyarrow.concat_tables([part.labels for part in parts])
             labels = labels if chosen is None else labels.take(numbers)
-        return Graphs(columns, parts[0].species_table, labels)
+        return Graphs(columns, parts[0].species_table, labels, parts[0].by_weight)
 
     @staticmethod
     def joined(parts: Sequence["Graphs"]) -> "Graphs":
@@ -89,7 +91,7 @@ class Graphs(Population):
             self.mass[start:stop],
         )
         labels = None if self.labels is None else self.labels.slice(start, stop - start)
-        return Graphs(columns, self.species_table, labels)
+        return Graphs(columns, self.species_table, labels, self.by_weight)
 
     def __iter__(self) -> Iterator[Graph]:
         return map(self.__getitem__, range(len(self)))
@@ -160,7 +162,7 @@ class Graphs(Population):
         return Converter(self.species, features, labels).batch(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graphs, (self.columns, self.species_table, self.labels)
+        return Graphs, (self.columns, self.species_table, self.labels, self.by_weight)
 
     def __repr__(self) -> str:
         return f"<Graphs: {len(self):,} graphs, {len(self.node_species):,} units>"

@@ -23,6 +23,8 @@ class Population:
     species_table: SpeciesTable
     unreacted: dict[str, float] | None = None
     """Molecules with no bond, by species, of the species that can bond. None if not known."""
+    by_weight = False
+    """Whether each graph stands for an equal weight of polymer, and not for one molecule."""
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -50,12 +52,12 @@ class Population:
                     report((done := done + len(part.mass)) / len(self))
                     yield part
 
-            return summarize(sizes(), self._unreacted_masses())
+            return summarize(sizes(), self._unreacted_masses(), self.by_weight)
 
     def mass_distribution(self, bins: int = 60, *, unreacted: bool = False) -> "pandas.DataFrame":
         """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`."""
         extra = self._unreacted_masses() if unreacted else []
-        return mass_distribution(self._sizes, extra, bins)
+        return mass_distribution(self._sizes, extra, self.by_weight, bins)
 
     def structure(self, *, progress: ProgressOption = None) -> "Structure":
         """Composition, dyads, block lengths, branching and cycles."""

@@ -2,7 +2,17 @@
 
 from polysim.plots.curves import composition_drift, kinetics, mass_distribution
 from polysim.plots.figure import save
+from polysim.plots.measurements import overlay, sec
 from polysim.plots.molecules import molecule
 from polysim.plots.speed import scaling
 
-__all__ = ["composition_drift", "kinetics", "mass_distribution", "molecule", "save", "scaling"]
+__all__ = [
+    "composition_drift",
+    "kinetics",
+    "mass_distribution",
+    "molecule",
+    "overlay",
+    "save",
+    "scaling",
+    "sec",
+]

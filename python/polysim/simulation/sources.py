@@ -171,5 +171,6 @@ def labels_for(
     columns = [
         *(repeated(text, graphs) for text in texts.values()),
         to_arrow(np.full(graphs, draw)),
+        pa.nulls(graphs, pa.float64()),
     ]
-    return pa.Table.from_arrays(columns, [*texts, "draw"])
+    return pa.Table.from_arrays(columns, [*texts, "draw", "target"])

@@ -93,7 +93,7 @@ def _reordered(parts: list[Graphs], order: NDArray[np.int64]) -> Iterator[Graphs
     step = max(1, len(order) * _CHUNK_UNITS // sum(len(part.node_species) for part in parts))
     for start in range(0, len(order), step):
         chunk = _core.gather(columns, order[start : start + step])
-        yield Graphs(chunk, parts[0].species_table, labels.slice(start, step))
+        yield Graphs(chunk, parts[0].species_table, labels.slice(start, step), parts[0].by_weight)
 
 
 def _cut(chunks: Iterator[Graphs], sizes: Iterator[int], max_nodes: int) -> Iterator[Graphs]:

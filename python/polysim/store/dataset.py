@@ -51,6 +51,9 @@ class Dataset(Facts, Population):
             for name, molecules in shard.unreacted.items():
                 self.unreacted[name] = self.unreacted.get(name, 0) + molecules
 
+        if self.manifest.ensemble:
+            self.unreacted, self.by_weight = None, self.manifest.ensemble.by == "weight"
+
     @property
     def seed(self) -> int:
         return self.manifest.seed
@@ -90,6 +93,7 @@ class Dataset(Facts, Population):
         latest = self._latest
         if latest is None or latest[0] != number:
             graphs = self._reader.graphs(*self._blocks[number])
+            graphs.by_weight = self.by_weight
             latest = self._latest = number, graphs[self._selected(number)]
         return latest[1]
 
@@ -184,9 +188,7 @@ class Dataset(Facts, Population):
                     faults.append(f"{self.path / shard.file}: {fault}")
                 report(number / len(self.manifest.shards))
         if faults:
-            raise DatasetError(
-                "\n".join([*faults, "run the same generate command again to repair"])
-            )
+            raise DatasetError("\n".join([*faults, "run the same command again to repair"]))
 
     def to_dict(self) -> dict[str, Any]:
         shards = self.manifest.shards
@@ -196,6 +198,7 @@ class Dataset(Facts, Population):
             **self.manifest.model_dump(
                 include={"seed", "format_version", "polysim_version", "species"}
             ),
+            "ensemble": self.manifest.ensemble and self.manifest.ensemble.model_dump(),
             "shards": len(shards),
             "bytes": sum(shard.bytes for shard in shards),
             "events": sum(shard.events for shard in shards),
@@ -249,13 +252,13 @@ def _read_finished(folder: Path) -> Manifest:
             return manifest
         raise DatasetError(
             f"{folder / FINISHED}: its shards hold {manifest.stored:,} of {manifest.graphs:,} "
-            "graphs, or are out of order; run the same generate command again to repair it"
+            "graphs, or are out of order; run the same command again to repair it"
         )
     if (folder / UNFINISHED).is_file():
         manifest = Manifest.read(folder / UNFINISHED)
         raise DatasetError(
             f"{folder}: is unfinished, with {manifest.stored:,} of {manifest.graphs:,} graphs; "
-            "run the same generate command again to finish it"
+            "run the same command again to finish it"
         )
     cause = f"has no {FINISHED}" if folder.is_dir() else "is not a folder"
     raise DatasetError(f"{folder}: {cause}, so it is not a polysim data set")

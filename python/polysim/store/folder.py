@@ -34,6 +34,8 @@ def check_same_job(folder: Path, stored: Manifest, asked: Manifest) -> None:
     # As text, because the order of a recipe's species matters.
     if json.dumps(stored.recipe) != json.dumps(asked.recipe):
         difference = f"another recipe ({stored.name}, as it was then)"
+    elif _wish(stored) != _wish(asked):
+        difference = "other target masses" if stored.ensemble else "no target masses"
     elif stored.seed != asked.seed:
         difference = f"another seed, {stored.seed}"
     elif stored.graphs != asked.graphs:
@@ -41,6 +43,10 @@ def check_same_job(folder: Path, stored: Manifest, asked: Manifest) -> None:
     else:
         return
     raise DatasetError(f"{folder}: holds a data set with {difference}; choose another folder")
+
+
+def _wish(manifest: Manifest) -> object:
+    return manifest.ensemble and manifest.ensemble.model_dump(exclude={"report"})
 
 
 def check_same_engine(folder: Path, stored: Manifest, asked: Manifest) -> None:

@@ -2,17 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from polysim import __version__, _core
 from polysim.errors import DatasetError, located
 from polysim.files import replacing
 from polysim.graphs import SpeciesTable
+from polysim.recipe import Library, Recipe
 from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, describe
 
-FORMAT = "polysim-dataset"
-FORMAT_VERSION = 1
+FORMAT: Final = "polysim-dataset"
+FORMAT_VERSION: Final = 1
 FINISHED = "manifest.json"
 UNFINISHED = "unfinished.json"
 """The manifest's name until the last shard is safe, so that no tool takes a part for the whole."""
@@ -47,6 +49,14 @@ class Shard(Table):
         return self
 
 
+class EnsembleRecord(Table):
+    distribution: dict[str, Any]
+    by: Literal["number", "weight"]
+    tolerance: Positive | None
+    search: str
+    report: dict[str, Any] = Field(default_factory=dict)
+
+
 class Manifest(Table):
     format: Literal["polysim-dataset"]
     format_version: Literal[1]
@@ -57,6 +67,7 @@ class Manifest(Table):
     seed: Annotated[int, Field(ge=0, lt=2**64)]
     graphs: PositiveCount
     species: Annotated[tuple[SpeciesRow, ...], Field(min_length=1)]
+    ensemble: EnsembleRecord | None = None
     shards: tuple[Shard, ...] = ()
 
     @model_validator(mode="after")
@@ -78,6 +89,30 @@ class Manifest(Table):
     def is_whole(self) -> bool:
         in_order = all(shard.file == shard_name(i) for i, shard in enumerate(self.shards))
         return in_order and self.stored == self.graphs
+
+    @classmethod
+    def begin(
+        cls,
+        origin: Recipe | Library,
+        species: SpeciesTable,
+        seed: int,
+        graphs: int,
+        ensemble: EnsembleRecord | None = None,
+    ) -> Self:
+        """With no shard yet."""
+        rows = zip(*species, strict=True)
+        return cls(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            polysim_version=__version__,
+            stream_version=_core.STREAM_VERSION,
+            name=origin.name,
+            recipe=origin.to_dict(),
+            seed=seed,
+            graphs=graphs,
+            species=tuple(SpeciesRow(name=name, smiles=smiles, mass=m) for name, smiles, m in rows),
+            ensemble=ensemble,
+        )
 
     @classmethod
     def read(cls, path: Path) -> Self:

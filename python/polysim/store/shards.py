@@ -4,15 +4,18 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from polysim.errors import DatasetError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.arrow import to_arrow, to_numpy
-from polysim.store.manifest import FORMAT_VERSION, Shard
+from polysim.simulation.sources import Tally
+from polysim.store.manifest import FORMAT_VERSION, Shard, shard_name
 
-LABELS = ["recipe", "architecture", "sequence", "parameters", "draw"]
+LABELS = ["recipe", "architecture", "sequence", "parameters", "draw", "target"]
 SCHEMA = pa.schema(
     {
         "node_species": pa.large_list(pa.uint16()),
@@ -20,8 +23,9 @@ SCHEMA = pa.schema(
         "mass": pa.float64(),
         "units": pa.int64(),
         "bonds": pa.int64(),
-        **dict.fromkeys(LABELS[:-1], pa.string()),
+        **dict.fromkeys(LABELS[:-2], pa.string()),
         "draw": pa.int64(),
+        "target": pa.float64(),
     }
 )
 _MIN_BLOCK_UNITS, _MAX_BLOCK_UNITS = 1 << 16, 1 << 18
@@ -100,7 +104,7 @@ class ShardReader:
         if self._checked.get(shard.file) == state:
             return
         if fault := fault_of(self._folder, shard):
-            raise DatasetError(f"{path}: {fault}; run the same generate command again to repair it")
+            raise DatasetError(f"{path}: {fault}; run the same command again to repair it")
         try:
             with pa.OSFile(str(path)) as file:
                 schema = pa.ipc.open_file(file).schema
@@ -111,6 +115,24 @@ class ShardReader:
                 f"{path}: does not match the manifest: its columns or species differ"
             )
         self._checked[shard.file] = state
+
+
+def record_of(
+    draft: Path, number: int, blocks: list[int], tally: Tally, species: SpeciesTable
+) -> Shard:
+    """The manifest's entry for a shard that has been written."""
+    return Shard(
+        file=shard_name(number),
+        sha256=checksum(draft),
+        bytes=draft.stat().st_size,
+        graphs=tally.graphs,
+        blocks=tuple(blocks),
+        steps=tally.steps,
+        events=tally.events,
+        work=tally.work,
+        engine_bytes=tally.engine_bytes,
+        unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
+    )
 
 
 def _metadata(species: SpeciesTable) -> dict[bytes, bytes]:
@@ -137,7 +159,8 @@ def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
 
 def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
     assert graphs.labels is not None
-    species, node_offsets, ends, edge_offsets, mass = map(to_arrow, graphs.columns)
+    columns: tuple[NDArray[Any], ...] = graphs.columns
+    species, node_offsets, ends, edge_offsets, mass = map(to_arrow, columns)
     return pa.RecordBatch.from_arrays(
         [
             pa.LargeListArray.from_arrays(node_offsets, species),

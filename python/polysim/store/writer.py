@@ -25,14 +25,12 @@ from polysim.store.dataset import Dataset
 from polysim.store.folder import check_same_engine, check_same_job, sole_writer, stored_manifest
 from polysim.store.manifest import (
     FINISHED,
-    FORMAT,
-    FORMAT_VERSION,
     UNFINISHED,
     Manifest,
     Shard,
     shard_name,
 )
-from polysim.store.shards import checksum, fault_of, write_shard
+from polysim.store.shards import fault_of, record_of, write_shard
 
 Written = tuple[Shard, str | None]
 """A shard, and its hidden name if it is new."""
@@ -63,7 +61,7 @@ def write(
     if stored and stored.name != origin.name:
         origin = type(origin).from_dict(origin.to_dict(), stored.name)
     source = source_for(origin, seed, graphs)
-    asked = _manifest(origin, source, seed, graphs)
+    asked = Manifest.begin(origin, source.species_table, seed, graphs)
     if stored:
         check_same_job(folder, stored, asked)
 
@@ -87,23 +85,6 @@ def write(
     dataset = Dataset(folder)
     dataset.newly_written = graphs - sum(shard.graphs for shard in intact.values())
     return dataset
-
-
-def _manifest(origin: Recipe | Library, source: Source, seed: int, graphs: int) -> Manifest:
-    rows = zip(*source.species_table, strict=True)
-    return Manifest.model_validate(
-        {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "polysim_version": __version__,
-            "stream_version": _core.STREAM_VERSION,
-            "name": origin.name,
-            "recipe": origin.to_dict(),
-            "seed": seed,
-            "graphs": graphs,
-            "species": [{"name": name, "smiles": smiles, "mass": m} for name, smiles, m in rows],
-        }
-    )
 
 
 def _workers(client: Any, threads: int | None) -> AbstractContextManager[Workers]:
@@ -208,16 +189,5 @@ def _make_shard(
     blocks = write_shard(
         draft, map(labelled, source.pieces(task, tally, poll)), source.species_table
     )
-    shard = Shard(
-        file=shard_name(task.number),
-        sha256=checksum(draft),
-        bytes=draft.stat().st_size,
-        graphs=tally.graphs,
-        blocks=tuple(blocks),
-        steps=tally.steps,
-        events=tally.events,
-        work=tally.work,
-        engine_bytes=tally.engine_bytes,
-        unreacted={source.species_table.names[i]: n for i, n in sorted(tally.unreacted.items())},
-    )
+    shard = record_of(draft, task.number, blocks, tally, source.species_table)
     return tally, (shard, draft.name)

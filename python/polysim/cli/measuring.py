@@ -1,0 +1,157 @@
+"""Commands for SEC files."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polysim.cli.common import AsJson, Force, Seed, check_output, numbers, show, words
+from polysim.errors import PolysimError
+from polysim.files import replacing
+from polysim.progress import reporting
+
+Text = str | None
+
+
+def sec(
+    path: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An export or a table, or a folder of them.")
+    ],
+    calibration: Annotated[
+        Text, typer.Option(help="The polynomial of log10 M, highest power first, with commas.")
+    ] = None,
+    standards: Annotated[
+        Path | None, typer.Option(help="A folder of their traces, or a table of times and masses.")
+    ] = None,
+    order: Annotated[int | None, typer.Option(help="Of the fit to the standards.")] = None,
+    limits: Annotated[Text, typer.Option(metavar="START,END", help="Of the integration.")] = None,
+    baseline: Annotated[Text, typer.Option(metavar="START,END", help="Two times on it.")] = None,
+    mark_houwink: Annotated[
+        Text, typer.Option(metavar="K,a,K,a", help="Of the standards, then of the sample.")
+    ] = None,
+    detector: Annotated[Text, typer.Option(help="Part of its name; by default the RI.")] = None,
+    peak: Annotated[int | None, typer.Option(help="Its number in a Shimadzu export.")] = None,
+    columns: Annotated[
+        Text, typer.Option(metavar="X,Y", help="Their headers, or numbers from 1.")
+    ] = None,
+    x: Annotated[Text, typer.Option("--x", help="time, volume, mass or log-mass.")] = None,
+    y: Annotated[
+        Text, typer.Option("--y", help="dw/dlogM, dw/dM, dn/dM, slices or cumulative.")
+    ] = None,
+    method: Annotated[Path | None, typer.Option(help="Saved settings to start from.")] = None,
+    save_method: Annotated[Path | None, typer.Option(help="Save the settings as JSON.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw what was integrated. For a folder, a folder.")
+    ] = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compute Mn, Mw, Mz and dispersity from an SEC curve.
+
+    Example: polysim sec trace.csv --calibration=-0.5,12 --plot trace.png
+    """
+    from polysim.distributions import sec as reader
+
+    for output in (save_method, None if path.is_dir() else plot):
+        if output:
+            check_output(output, force)
+    if calibration and standards:
+        raise PolysimError("give either --calibration or --standards")
+    if order is not None and not standards:
+        raise PolysimError("--order goes with --standards")
+    settings = (reader.Method.load(method) if method else reader.Method()).updated(
+        calibration=numbers("--calibration", calibration) or None,
+        limits=numbers("--limits", limits) or None,
+        baseline=numbers("--baseline", baseline) or None,
+        mark_houwink=numbers("--mark-houwink", mark_houwink) or None,
+        columns=words(columns) or None,
+        detector=detector,
+        peak=peak,
+        x=x,
+        y=y,
+    )
+    if standards:
+        settings = settings.updated(calibration=reader.calibrate(standards, order, settings))
+
+    if path.is_dir():
+        _read_folder(path, settings, plot, force, as_json)
+    else:
+        analysis = reader.read(path, settings)
+        _draw(analysis, plot)
+        show(as_json, analysis.to_dict(), analysis.facts())
+    if save_method:
+        settings.save(save_method)
+
+
+def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_json: bool) -> None:
+    """A file that cannot be read keeps its row, and makes the command fail at the end."""
+    from polysim.distributions.sec import read
+    from polysim.distributions.sec.standards import data_files
+
+    files, results, rows = data_files(folder), [], []
+    images = {file: plots / f"{file.name}.png" for file in files} if plots else {}
+    for image in images.values():
+        image.parent.mkdir(exist_ok=True)
+        check_output(image, force)
+    with reporting(True, "Reading") as report:
+        for file in files:
+            try:
+                analysis = read(file, method)
+                _draw(analysis, images.get(file))
+                results.append(row := analysis.to_dict())
+                text = (
+                    f"Mn {row['mn']:,.0f}  Mw {row['mw']:,.0f}  dispersity {row['dispersity']:.3f}"
+                )
+                rows.append((file.name, text))
+            except (PolysimError, OSError) as error:
+                results.append({"file": str(file), "error": str(error)})
+                rows.append((file.name, "not read"))
+            report(len(results) / len(files))
+    show(as_json, {"files": results}, rows)
+    if errors := [row["error"] for row in results if "error" in row]:
+        raise PolysimError("\n".join(errors))
+
+
+def _draw(analysis: Any, path: Path | None) -> None:
+    if path:
+        from polysim import plots
+
+        plots.save(plots.sec(analysis), path)
+
+
+def simulate_sec(
+    mn: Annotated[float, typer.Option(help="What the trace is to read as, in g/mol.")],
+    mw: Annotated[float, typer.Option()],
+    out: Annotated[Path, typer.Option(help="The trace, as CSV.")],
+    distribution: Annotated[str, typer.Option(help="log-normal or schulz-zimm.")] = "log-normal",
+    broadening: Annotated[float, typer.Option(help="Symmetric, in log10 M.")] = 0.02,
+    skew: Annotated[float, typer.Option(help="The tail to low mass, in log10 M.")] = 0.0,
+    noise: Annotated[float, typer.Option(help="Over the peak's height.")] = 0.0,
+    drift: Annotated[float, typer.Option(help="Of the baseline, over the peak's height.")] = 0.0,
+    seed: Seed = None,
+    save_method: Annotated[Path | None, typer.Option(help="The method that reads it.")] = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a simulated SEC trace that has a given Mn and Mw.
+
+    Example: polysim simulate-sec --mn 30000 --mw 54000 --noise 0.002 --out trace.csv
+    """
+    import numpy as np
+
+    from polysim.distributions.sec import simulate
+
+    for output in filter(None, (out, save_method)):
+        check_output(output, force)
+    flaws = {"broadening": broadening, "skew": skew, "noise": noise, "drift": drift}
+    run = simulate(mn, mw, distribution, **flaws, seed=seed)
+    if save_method:
+        run.method.save(save_method)
+    with replacing(out) as draft:
+        table = np.column_stack([run.trace.time, run.trace.signal])
+        np.savetxt(draft, table, "%.10g", ",", header="time,signal", comments="")
+    method = run.method.model_dump(exclude_none=True)
+    data = {"out": str(out), "seed": run.seed, "method": method, **run.distribution.to_dict()}
+    rows = [("Wrote", f"{out}, seed {run.seed}"), ("Method", json.dumps(method))]
+    show(as_json, data, rows + run.analysis.facts()[2:])

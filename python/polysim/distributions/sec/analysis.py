@@ -1,0 +1,130 @@
+"""From a file or a trace to a distribution, with a record of what was integrated."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polysim.display import Facts, Rows
+from polysim.distributions.base import Floats
+from polysim.distributions.measured import MIN_POINTS, Measured
+from polysim.distributions.sec.calibration import Span
+from polysim.distributions.sec.instruments import read_file
+from polysim.distributions.sec.method import Method
+from polysim.distributions.sec.traces import Trace
+from polysim.errors import PolysimError, located
+from polysim.files import PathLike
+
+_SOLVENT_BELOW = 1000  # g/mol, as the calibration reads it
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis(Facts):
+    name: str
+    format: str
+    distribution: Measured
+    trace: Trace | None = None
+    baseline: Floats | None = None
+    limits: Span | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"file": self.name, "format": self.format}
+        return (
+            about
+            | self.distribution.to_dict()
+            | {"mp": self.distribution.mp, "limits": self.limits}
+        )
+
+    def facts(self) -> Rows:
+        curve = self.distribution
+        masses = f"{curve.points[0][0]:,.0f} to {curve.points[0][-1]:,.0f} g/mol"
+        times = (
+            f", from {self.limits[0]:.4g} to {self.limits[1]:.4g} in the trace"
+            if self.limits
+            else ""
+        )
+        return [
+            ("File", f"{self.name} ({self.format})"),
+            ("Integrated", masses + times),
+            ("Averages", f"Mn {curve.mn:,.0f}  Mw {curve.mw:,.0f}  Mz {curve.mz:,.0f} g/mol"),
+            ("Dispersity", f"{curve.dispersity:.3f}"),
+            ("Peak", f"{curve.mp:,.0f} g/mol"),
+        ]
+
+
+def read(path: PathLike, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
+    """Reads an instrument's export, or a table of two columns.
+
+    `settings` are fields of `Method`, and override those of `method`.
+    """
+    method = _method(method, settings)
+    with located(path):
+        kind, data = read_file(Path(path), method)
+        if isinstance(data, Trace):
+            return _integrate(data, method, str(path), kind)
+        unused = [
+            "calibration",
+            "baseline",
+            *(["limits"] if kind not in ("WinGPC", "Shimadzu") else []),
+        ]
+        if given := [name for name in unused if getattr(method, name)]:
+            raise PolysimError(f"holds a finished distribution, to which {given[0]} does not apply")
+        # A power law stretches log M evenly, so the curve's shape stays.
+        curve = Measured(method.true_mass(data.points[0]), data.points[1])
+    return Analysis(str(path), kind, curve)
+
+
+def analyze(trace: Trace, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
+    """Like `read`, for a trace in memory."""
+    return _integrate(trace, _method(method, settings), trace.name, "trace")
+
+
+def _method(method: Method | PathLike | None, settings: dict[str, Any]) -> Method:
+    base = method if isinstance(method, Method) else Method.load(method) if method else Method()
+    return base.updated(**settings)
+
+
+def _integrate(trace: Trace, method: Method, name: str, kind: str) -> Analysis:
+    calibration, time = method.calibration or trace.calibration, trace.time
+    if calibration is None:
+        raise PolysimError(
+            "is a raw trace, which needs a calibration: give --calibration (the polynomial of "
+            "log10 M), --standards or --method"
+        )
+    logs = calibration.log_mass(time)
+    inside = (time >= method.limits[0]) & (time <= method.limits[1]) if method.limits else None
+    if inside is not None and inside.sum() < MIN_POINTS:
+        raise PolysimError(
+            f"limits: the trace runs from {time[0]:g} to {time[-1]:g}, "
+            "with too few points between them"
+        )
+    allowed = calibration.covers(time) if inside is None else inside
+    extent = trace.extent(allowed, doubtful=(logs < np.log10(_SOLVENT_BELOW)) & (inside is None))
+    if inside is None:
+        usable = (np.gradient(logs) < 0) & (logs > 1.5) & (logs < 9)
+        inside = (time >= extent[0]) & (time <= extent[1]) & usable
+    if inside.sum() < MIN_POINTS or not (
+        (np.diff(logs[inside]) < 0).all() and logs[inside].max() < 14
+    ):
+        raise PolysimError(
+            "the calibration does not fall steadily across the peak; give its highest power "
+            "first, or narrow the limits"
+        )
+    limits = float(time[inside][0]), float(time[inside][-1])
+
+    # Limits that cut into the peak must not lift the baseline with them.
+    whole = min(extent[0], limits[0]), max(extent[1], limits[1])
+    baseline = (
+        trace.line_through(method.baseline) if method.baseline else trace.baseline_under(whole)
+    )
+    weights = ((trace.signal - baseline) * np.gradient(time))[inside]
+    curve = Measured.from_slices(method.true_mass(10 ** logs[inside]), weights)
+    if calibration.span:
+        beyond = (time[inside] < min(calibration.span)) | (time[inside] > max(calibration.span))
+        if (share := weights[beyond].sum() / weights.sum()) > 0.05:
+            warnings.warn(
+                f"{name}: {share:.0%} of the peak lies beyond the standards", stacklevel=3
+            )
+    return Analysis(name, kind, curve, trace, baseline, limits)

@@ -1,0 +1,56 @@
+"""From elution time or volume to molar mass."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from polysim.distributions.base import Floats
+from polysim.errors import PolysimError, whole_number
+from polysim.schemas import Number, Table
+
+Span = tuple[Number, Number]
+
+
+class Calibration(Table):
+    coefficients: Annotated[tuple[Number, ...], Field(min_length=2, max_length=10)]
+    """Of log10 M against time or volume, the highest power first."""
+    span: Span | None = None
+    """From the first standard to the last. Beyond them the curve goes on as a straight line."""
+
+    @classmethod
+    def fit(cls, times: ArrayLike, masses: ArrayLike, order: int | None = None) -> Self:
+        """By default a cubic, or a lower order for fewer than five standards."""
+        at, known = np.asarray(times, np.float64), np.asarray(masses, np.float64)
+        points = len(np.unique(at))
+        if points < 2 or at.shape != known.shape or not (known > 0).all():
+            raise PolysimError("a calibration needs two or more standards, each with a mass")
+        highest = min(points - 1, 9)
+        order = (
+            min(max(points - 2, 1), 3)
+            if order is None
+            else whole_number("order", order, 1, highest)
+        )
+        coefficients = np.polynomial.Polynomial.fit(at, np.log10(known), order).convert().coef
+        fitted = cls(coefficients=tuple(coefficients[::-1].tolist()), span=(at.min(), at.max()))
+        if not (np.diff(fitted.log_mass(np.linspace(at.min(), at.max(), 200))) < 0).all():
+            raise PolysimError(
+                f"the fit of order {order} does not fall all the way from the first standard to "
+                "the last; check their masses, or give a lower order"
+            )
+        return fitted
+
+    def log_mass(self, time: Floats) -> Floats:
+        inside = np.clip(time, min(self.span), max(self.span)) if self.span else time
+        slope = np.polyval(np.polyder(self.coefficients), inside)
+        return np.asarray(np.polyval(self.coefficients, inside) + slope * (time - inside))
+
+    def covers(self, time: Floats) -> "np.typing.NDArray[np.bool_]":
+        """Where a peak can be polymer, and not solvent or an early artefact."""
+        logs = self.log_mass(time)
+        if self.span:
+            heaviest, lightest = self.log_mass(np.sort(self.span))
+            return np.asarray((logs <= heaviest + 0.15) & (logs >= lightest - 0.15))
+        falls = np.polyval(np.polyder(self.coefficients), time) < 0
+        return np.asarray(falls & (logs >= np.log10(300)) & (logs <= 7.5))

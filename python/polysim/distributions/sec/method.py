@@ -1,0 +1,92 @@
+"""The settings that turn a file into a distribution, which can be saved and used again."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ValidationError, field_validator
+
+from polysim.distributions.base import Floats
+from polysim.distributions.sec.calibration import Calibration, Span
+from polysim.errors import PolysimError, located
+from polysim.files import PathLike, replacing
+from polysim.recipe.reading import parse
+from polysim.schemas import Positive, PositiveCount, Table, describe
+
+FORMAT, FORMAT_VERSION = "polysim-sec-method", 1
+
+_lowered = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)
+XAxis = Annotated[Literal["time", "volume", "mass", "log-mass"], _lowered]
+YAxis = Annotated[Literal["dw/dlogm", "dw/dm", "dn/dm", "slices", "cumulative"], _lowered]
+
+
+class Method(Table):
+    calibration: Calibration | None = None
+    limits: Span | None = None
+    """Of the integration, in time or volume. By default, where the peak ends."""
+    baseline: Span | None = None
+    """Two times at which the signal is on its baseline. By default, where the peak ends."""
+    mark_houwink: tuple[Positive, Positive, Positive, Positive] | None = None
+    """K and a of the standards, then of the sample, with K in one unit."""
+    detector: str | None = None
+    peak: PositiveCount | None = None
+    """Its number in a Shimadzu export."""
+    columns: tuple[str, str] | None = None
+    x: XAxis | None = None
+    y: YAxis | None = None
+
+    @field_validator("calibration", mode="before")
+    @classmethod
+    def _from_coefficients(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Calibration | None) else {"coefficients": value}
+
+    @field_validator("limits", "baseline")
+    @classmethod
+    def _ascending(cls, span: Span | None) -> Span | None:
+        if span and span[0] == span[1]:
+            raise ValueError("needs two different times")
+        return span and (min(span), max(span))
+
+    @field_validator("mark_houwink")
+    @classmethod
+    def _exponents(cls, constants: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if constants and not all(0.1 <= a <= 2 for a in constants[1::2]):
+            raise ValueError("the order is K, a of the standards and K, a of the sample")
+        return constants
+
+    def updated(self, **settings: Any) -> Self:
+        """With those settings that are not None."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        try:
+            return self.model_validate(dict(self) | given)
+        except ValidationError as error:
+            raise PolysimError(describe(error)) from None
+
+    def true_mass(self, mass: Floats) -> Floats:
+        """Molecules that elute together have the same K M^(1 + a)."""
+        if self.mark_houwink is None:
+            return mass
+        k_standard, a_standard, k, a = self.mark_houwink
+        return (k_standard / k * mass ** (1 + a_standard)) ** (1 / (1 + a))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        with located(path):
+            data = parse(_json_path(path))
+            if data.pop("format", None) != FORMAT:
+                raise PolysimError("is not a method that polysim sec saved")
+            if (version := data.pop("format_version", None)) != FORMAT_VERSION:
+                raise PolysimError(f"has format version {version}; upgrade polysim")
+            return cls().updated(**data)
+
+    def save(self, path: PathLike) -> None:
+        data = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        data |= self.model_dump(mode="json", exclude_none=True)
+        with replacing(_json_path(path)) as draft:
+            draft.write_text(json.dumps(data, indent=1), encoding="utf-8")
+
+
+def _json_path(path: PathLike) -> Path:
+    if Path(path).suffix.lower() != ".json":
+        raise PolysimError("a method's file name must end in .json")
+    return Path(path)
