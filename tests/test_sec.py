@@ -111,12 +111,13 @@ GROUPED = "M\tdw/dlogM\n" + lines(MASS, TRUTH.dw_dlogm(MASS), separator="\t", st
         "\ufeff" + CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "   "),
+        CLEAN.replace(",", ", "),
         'Run 7, "état\n,\n' + CLEAN.replace("\n", ",\n\n") + "Total,1\n",
         CLEAN.replace("M,dw/dlogM", "Molar mass,dw/dlogM\ng/mol,-"),
         GROUPED,
         GROUPED.translate(str.maketrans(",.", ".,")),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_tables_as_people_save_them(text, read):
     assert_averages(read(text), read(CLEAN).distribution, rel=1e-4)
@@ -135,7 +136,8 @@ def test_workbooks(tmp_path):
 @pytest.mark.parametrize(
     ("text", "name", "message"),
     [
-        (CLEAN.replace("\n1000,", "\n1000,n/a"), "a.csv", "line 2: the second value"),
+        (CLEAN.replace("\n1000,", "\n1000,n/a"), "a.csv", "line 2: 'n/a.*' is not a number"),
+        (CLEAN.replace("\n1000,", "\nn/a,"), "a.csv", "line 2: 'n/a' is not a number"),
         (CLEAN + "2e6,\n3e6,0\n", "a.csv", "line 163: a value is missing"),
         (CLEAN + "oops,0\n3e6,0\n", "a.csv", "line 163: 'oops' is not a number"),
         ("M\tdw/dlogM\n" + "12,500\t1\n" * 9, "a.txt", "12,500 could have a decimal mark"),
@@ -148,7 +150,7 @@ def test_workbooks(tmp_path):
         ("", "a.csv", "no two columns"),
         ("text", "a.xlsx", "not a readable xlsx"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_unreadable_files_say_why(text, name, message, read):
     with pytest.raises(PolysimError, match=f"{name}: .*{message}"):
@@ -174,8 +176,8 @@ def test_separate_polymer_peaks_both_count_and_an_additive_does_not():
 
 
 def test_a_shoulder_before_the_solvent_does_not_tilt_the_baseline():
-    trace = sec.Trace(TIME, signal() + 0.02 * TIME + 0.2 * bump(19.2, 1.2))
-    analysis = sec.analyze(trace, calibration=sec.Calibration(coefficients=LINE, span=(11, 17)))
+    trace = sec.Trace(TIME, signal() + 0.02 * TIME + 0.2 * bump(18.2, 1.0))
+    analysis = sec.analyze(trace, calibration=sec.Calibration(coefficients=LINE, span=(11, 16.5)))
     assert analysis.baseline == pytest.approx(0.02 * TIME, abs=1e-3)
 
 

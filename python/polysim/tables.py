@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable
@@ -17,9 +18,9 @@ from polysim.errors import PolysimError
 MAX_BYTES = 200_000_000
 Cell = str | float
 
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*(?<!,)|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
-_SPACED = re.compile(r"[+-]?\d{1,3}([ '\u00a0\u202f]\d{3})+([.,]\d*)?")
+_SPACED = re.compile(r"[+-]?\d{1,3}([ ']\d{3})+([.,]\d*)?")
 
 
 class Row(NamedTuple):
@@ -139,8 +140,8 @@ def numbers(sheet: Sheet, rows: list[Row], columns: Iterable[int]) -> NDArray[np
 
 
 def _plain(text: str) -> str:
-    text = text.replace("\u2212", "-")
-    return re.sub(r"[ '\u00a0\u202f]", "", text) if _SPACED.fullmatch(text) else text
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    return re.sub(r"[ ']", "", text) if _SPACED.fullmatch(text) else text
 
 
 def _decimal_mark(cells: list[tuple[int, str]], sheet: Sheet) -> str:

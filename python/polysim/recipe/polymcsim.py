@@ -90,4 +90,8 @@ def translate(data: Mapping[str, Any]) -> dict[str, Any]:
         stop["time"] = params.max_time
     if params.max_reactions != _NO_EVENT_LIMIT:
         stop["events"] = params.max_reactions
-    return {"species": species, "reactions": list(reactions.values()), "stop": stop}
+    return {
+        "species": species,
+        "reactions": [reactions[pair] for pair in sorted(reactions)],
+        "stop": stop,
+    }

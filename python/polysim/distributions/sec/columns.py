@@ -59,10 +59,11 @@ def find_block(sheet: Sheet) -> Block | None:
     start = next((i for i, count in enumerate(counts) if count >= 2), None)
     if start is None:
         return None
+    filled = [i for i, cell in enumerate(sheet.rows[start].cells) if is_number(cell)]
+    # A spoilt first row must be reported like any other, and not pass for a title.
+    if start and any(is_number(sheet.rows[start - 1].cell(i)) for i in filled):
+        tables.numbers(sheet, [sheet.rows[start - 1]], filled)
     first, above = sheet.rows[start], sheet.rows[:start]
-    if above and is_number(above[-1].cell(0)):
-        raise PolysimError(f"line {above[-1].line}: the second value is missing or not a number")
-    filled = [i for i, cell in enumerate(first.cells) if cell != ""]
     # A header names the columns that have numbers. A second line may hold the units.
     titles = [
         row for row in above[-2:] if row.cell(filled[-1]) != "" and not counts[above.index(row)]
@@ -76,7 +77,7 @@ def find_block(sheet: Sheet) -> Block | None:
     return Block(sheet, headers, above, sheet.rows[start:])
 
 
-def read_block(block: Block, method: Method, name: str = "") -> Trace | Measured:
+def read_block(block: Block, method: Method) -> Trace | Measured:
     first, second = _choose_columns(block, method)
     x, y = block.numbers(first, second)
     x_header, y_header = block.headers[first], block.headers[second]
@@ -87,7 +88,7 @@ def read_block(block: Block, method: Method, name: str = "") -> Trace | Measured
             "say which with --x time, --x mass or --x log-mass"
         )
     if x_axis in ("time", "volume"):
-        return Trace(x, y, name)
+        return Trace(x, y)
 
     if x_axis == "log-mass" and not -3 < x.min() <= x.max() < 14:
         raise PolysimError(f"the first column reaches {x.max():g}, so it is not log10 of a mass")

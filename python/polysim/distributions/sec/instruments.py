@@ -31,6 +31,8 @@ def read_file(path: Path, method: Method) -> tuple[str, Trace | Measured]:
         if any(name.startswith(("lc chromatogram", "gpc slice")) for name in sections):
             return "Shimadzu", _shimadzu(sheet, sections, method)
 
+    if path.suffix.lower() == ".arw" or _is_empower(sheets[0]):
+        return "Waters", _waters(sheets[0])
     blocks = [block for block in map(find_block, sheets) if block]
     for block in blocks:
         keys = [key(header) for header in block.headers]
@@ -46,10 +48,8 @@ def read_file(path: Path, method: Method) -> tuple[str, Trace | Measured]:
         names = ", ".join(block.sheet.name for block in blocks)
         raise PolysimError(f"has numbers on several sheets ({names}); save the one meant by itself")
 
-    block, suffix = blocks[0], path.suffix.lower()
-    if suffix == ".arw" or _sample_name(sheets[0].rows):
-        return "Waters", _waters(sheets[0])
-    if suffix == ".gpc":
+    block = blocks[0]
+    if path.suffix.lower() == ".gpc":
         method = method.updated(x=method.x or "mass", y=method.y or "dw/dlogm")
         return "RepTate", read_block(block, method)
     return "table", read_block(block, method)
@@ -214,6 +214,11 @@ def _polymer_peaks(
     if len(groups) > 1:
         warnings.warn("small peaks within the calibration were left out", stacklevel=2)
     return np.isin(peak, groups[areas.argmax()])
+
+
+def _is_empower(sheet: Sheet) -> bool:
+    """It writes this field as one word. A table's own "Sample name" line has a space."""
+    return any("SampleName" in row.cells for row in sheet.rows[:100])
 
 
 def _sample_name(rows: list[Row]) -> str:

@@ -87,15 +87,17 @@ class Trace:
     def baseline_under(self, span: Span) -> Floats:
         """The line between the peak's ends, unless one end is a valley before the next peak.
 
-        A line up to such a valley would cut off the other tail. The baseline then goes on from
-        the lower end at the slope of the whole trace's.
+        A line up to such a valley would cut into the peak. The whole trace's baseline is taken
+        instead, but only if the trace lies on it both before the peak and after.
         """
         line, rough = self.line_through(span), self._rough_baseline()
-        inside = (self.time >= span[0]) & (self.time <= span[1])
-        above = (self.signal - line)[inside]
-        if -above.min() <= 6 * self.noise + 0.002 * above.max():
-            return line
-        return np.asarray(rough + (line - rough)[inside][[0, -1]].min())
+        before, after = self.time < span[0], self.time > span[1]
+        inside, level = ~(before | after), self.signal - rough
+        height, ends = level[inside].max(), (line - rough)[inside][[0, -1]]
+        is_on = abs(level) <= 0.02 * height + 2 * self.noise
+        is_sure = all(is_on[side].sum() > 0.15 * side.sum() for side in (before, after))
+        has_valley = ends.max() > 0.02 * height + 2 * self.noise >= abs(ends.min())
+        return np.asarray(rough + ends.min()) if is_sure and has_valley else line
 
     def line_through(self, span: Span) -> Floats:
         """The baseline. Each of its two points is a mean of the signal nearby, against noise."""
