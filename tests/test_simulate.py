@@ -253,6 +253,17 @@ def test_a_huge_charge_whose_chains_die_early_is_not_refused(monkeypatch):
     assert simulate(system, 1).events == pytest.approx(2e7, rel=0.15)
 
 
+def test_a_run_that_fits_is_not_refused_for_its_costly_start(monkeypatch):
+    def leave_past_the_forecast(share):
+        if share > 0.03:
+            raise TimeoutError
+
+    # It needs 8.8 GB, but at first nearly every event starts a chain, at four times the cost.
+    monkeypatch.setattr(single, "memory_limit", lambda: 10e9)
+    with pytest.raises(TimeoutError):
+        simulate(Recipe.load("living").scaled(50_000), 1, progress=leave_past_the_forecast)
+
+
 def test_counts_never_wrap():
     with pytest.raises(SimulationError, match=r"species\.m: .*64 bits"):
         simulate(recipe({"m": species(10**15, *"a" * 100)}, reaction("a", "a")), 0)

@@ -9,6 +9,7 @@ namespace {
 
 // Node numbers are int32, and a check comes at least every million units.
 constexpr double max_units = 2e9;
+constexpr double bytes_per_growth = 17;
 constexpr double forecast_from_bytes = 2e8;
 constexpr double max_idle_events = 1e8;
 constexpr double hopeless_events = 1e11;
@@ -28,7 +29,7 @@ std::string text(double value) {
 
 // Each term covers the log, the pools, the workspace of the split and the finished graphs.
 double bytes_needed(const BondLog& log) {
-    return 17.0 * double(log.grown.size()) + 28.0 * double(log.links.size()) +
+    return bytes_per_growth * double(log.grown.size()) + 28.0 * double(log.links.size()) +
            56.0 * double(log.roots.size());
 }
 
@@ -38,8 +39,12 @@ void Watchdog::reset() {
 }
 
 void Watchdog::check(const Reactor& reactor, const Outlook& outlook) {
-    const Moment now{reactor.time(), double(reactor.events()), bytes_needed(reactor.log()),
-                     double(reactor.log().units()), reactor.free_sites()};
+    const Moment now{reactor.time(),
+                     double(reactor.events()),
+                     bytes_needed(reactor.log()),
+                     double(reactor.log().units()),
+                     double(reactor.log().bonds()),
+                     reactor.free_sites()};
     check_size(now, outlook);
     check_headway(now, outlook);
 }
@@ -60,7 +65,8 @@ void Watchdog::check_size(const Moment& now, const Outlook& outlook) {
                 repeats = std::min(repeats, double(now.sites[type]) / double(used));
         repeats = std::min(repeats, 1e18);
     }
-    const double bytes = now.bytes + repeats * (now.bytes - baseline_->bytes);
+    // Early bonds start fragments, which cost more than the bonds to come.
+    const double bytes = now.bytes + repeats * (now.bonds - baseline_->bonds) * bytes_per_growth;
     const double units = now.units + repeats * (now.units - baseline_->units);
     if ((now.bytes + bytes) / 2 > *bytes_allowed_)
         refuse_size(text(bytes / 1e9) + " GB of memory or more",
@@ -76,7 +82,8 @@ void Watchdog::check_headway(const Moment& now, const Outlook& outlook) {
         advanced |= now.sites[type] < headway_->sites[type];
         headway_->sites[type] = std::min(headway_->sites[type], now.sites[type]);
     }
-    if (advanced) *headway_ = {now.time, now.events, now.bytes, now.units, headway_->sites};
+    if (advanced)
+        *headway_ = {now.time, now.events, now.bytes, now.units, now.bonds, headway_->sites};
 
     const double idle = now.events - headway_->events;
     if (idle < max_idle_events || outlook.has_event_limit) return;

@@ -31,7 +31,7 @@ class Watchdog {
 
   private:
     struct Moment {
-        double time, events, bytes, units;
+        double time, events, bytes, units, bonds;
         std::vector<int64_t> sites;
     };
 
