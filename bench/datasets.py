@@ -11,7 +11,7 @@ import cases
 import kills
 import polysim
 from polysim.graphs.pyg import Converter
-from timing import Row, best_in_turns, peak_megabytes, timed
+from timing import Row, best_in_turns, median_in_turns, peak_megabytes, timed
 
 MILLION = 10**6
 
@@ -41,7 +41,7 @@ def _writing(folder: Path) -> Iterator[Row]:
             lambda: polysim.write("living", folder / "living", MILLION, 1, progress=False)
         )()
 
-    stored, in_memory = best_in_turns(15, write, timed(lambda: _events("living")))
+    stored, in_memory = median_in_turns(15, write, timed(lambda: _events("living")))
     yield Row(
         "A million graphs to disk, against in memory",
         f"{stored / in_memory:.2f} x the time",

@@ -14,7 +14,7 @@ import polysim
 import rivals
 from polysim import Recipe, Result
 from rivals import RunKMC
-from timing import Row, best_in_turns, check_close, peak_megabytes, python, timed
+from timing import Row, best_in_turns, check_close, median_in_turns, peak_megabytes, python, timed
 
 MILLION = 10**6
 
@@ -137,7 +137,7 @@ def against_itself() -> Iterator[Row]:
             f"{cost:.1f} against {base:.1f} ns",
         )
 
-    one, two, apart = best_in_turns(15, generating(1), generating(2), two_processes)
+    one, two, apart = median_in_turns(15, generating(1), generating(2), two_processes)
     yield Row(
         "Two threads against one",
         f"{one / two:.2f} x",

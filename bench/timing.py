@@ -1,5 +1,6 @@
 """How the benchmarks measure, and what they report."""
 
+import statistics
 import subprocess
 import sys
 import time
@@ -27,6 +28,13 @@ def best_in_turns(rounds: int, *contenders: Callable[[], float]) -> list[float]:
     """Taking turns gives each the same share of a machine whose speed wanders."""
     times = [[contender() for contender in contenders] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
+
+
+def median_in_turns(rounds: int, *contenders: Callable[[], float]) -> list[float]:
+    """For work on both cores, which are seldom at their fastest together: there a best time
+    says more about the machine's luck than about the work."""
+    times = [[contender() for contender in contenders] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def python(code: str) -> str:

@@ -9,16 +9,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq, least_squares
-from scipy.special import logsumexp, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from polysim.errors import PolysimError
 
 Floats = NDArray[np.float64]
-
-
-def averages(masses: Floats, order: int) -> Floats:
-    """Mn and Mw of masses that were sampled by number (order 0) or by weight (order 1)."""
-    return np.exp(_log_averages(np.log(masses), order))
 
 
 def adjusted(
@@ -58,4 +53,6 @@ def adjusted(
 
 
 def _log_averages(logs: Floats, order: int) -> Floats:
-    return np.diff([logsumexp((power - order) * logs) for power in range(3)])
+    """Of Mn and Mw, for masses that were sampled by number (order 0) or by weight (order 1)."""
+    masses = np.exp(logs)
+    return np.diff(np.log([(masses ** (power - order)).sum() for power in range(3)]))

@@ -20,6 +20,7 @@ Search = Literal["botorch", "sobol"]
 
 _FIRST_TRIALS = 32
 _FIRST_WORK = 3e7
+_REPEAT_WORK = 5e4
 _CANDIDATES = 2048
 _MAX_RUNS_A_ROUND = 48
 _MAX_ROUNDS = 24
@@ -38,12 +39,16 @@ class Covering:
 
     def run(self, search: Search) -> None:
         lab, pool = self._lab, self._pool
+        # The first trials keep the reactor as written, which makes them cheap.
         first = self._space.spread(_FIRST_TRIALS * max(len(self._space), 1), self._random)
         for number, point in enumerate([*first[:8], *self._space.corners(), *first[8:]]):
             if not pool.is_open.any() or (lab.work > _FIRST_WORK and number >= 8):
                 break
-            self._trial(point, 1)
+            self._trial(point, 1, may_grow=False)
+            if number % 8 == 7:
+                self._repeat_nearest()
         lab.refuse_if_barren()
+        self._repeat_nearest()
 
         work_per_mass = np.median([trial.work / trial.mass for trial in lab.fruitful])
         self._budget = max(_LEAST_BUDGET, 100 * work_per_mass * pool.targets.sum(), 4 * lab.work)
@@ -58,7 +63,11 @@ class Covering:
             rounds += 1
 
     def _trial(
-        self, point: Point, work: float, served: NDArray[np.bool_] | bool = True
+        self,
+        point: Point,
+        work: float,
+        served: NDArray[np.bool_] | bool = True,
+        may_grow: bool = True,
     ) -> Trial | None:
         """It ends early once the `served` targets are covered; by default, all."""
 
@@ -67,7 +76,21 @@ class Covering:
             return not (self._pool.is_open & served).any()
 
         degree = self._space.recipe.spec.generate.min_degree
-        return self._lab.run(point, work, min_degree=degree, take=take)
+        return self._lab.run(point, work, may_grow=may_grow, min_degree=degree, take=take)
+
+    def _repeat_nearest(self) -> None:
+        """A target that lies within an earlier trial's spread needs no model, only more graphs."""
+        pool, trials = self._pool, self._lab.fruitful
+        if not trials or pool.is_open.sum() > _MAX_RUNS_A_ROUND:
+            return
+        widths = np.sqrt(np.log([trial.dispersity for trial in trials]) + 1e-9)
+        known = np.log([trial.mn for trial in trials])
+        distances = abs(np.log(pool.aims[pool.is_open, None]) - known) / widths
+        nearest = np.full(len(pool.targets), -1)
+        nearest[pool.is_open] = np.where(distances.min(axis=1) < 2, distances.argmin(axis=1), -1)
+        for number in np.unique(nearest[nearest >= 0]):
+            if (served := (nearest == number) & pool.is_open).any():
+                self._trial(trials[number].point, _REPEAT_WORK, served, may_grow=False)
 
     def _blind_round(self, effort: float) -> None:
         points = [*self._space.spread(_FIRST_TRIALS, self._random), *self._space.corners()]
