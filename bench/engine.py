@@ -137,7 +137,7 @@ def against_itself() -> Iterator[Row]:
             f"{cost:.1f} against {base:.1f} ns",
         )
 
-    one, two, apart = median_in_turns(15, generating(1), generating(2), two_processes)
+    one, two, apart = median_in_turns(35, generating(1), generating(2), two_processes)
     yield Row(
         "Two threads against one",
         f"{one / two:.2f} x",
