@@ -4,6 +4,7 @@
 
 #include "bindings/arrays.h"
 #include "ensemble/match.h"
+#include "graphs/colours.h"
 #include "graphs/moments.h"
 #include "graphs/select.h"
 #include "support/errors.h"
@@ -48,6 +49,17 @@ py::tuple join_columns(const Columns& columns) {
     return py::make_tuple(edge_index, membership);
 }
 
+py::tuple colour_columns(const Columns& columns, uint32_t rounds, bool merge) {
+    const GraphsView graphs = view_of(columns);
+    Colouring made;
+    {
+        const py::gil_scoped_release released;
+        made = refine_colours(graphs, rounds, merge);
+    }
+    return py::make_tuple(adopt<int32_t>(made.colours), adopt<int64_t>(made.colour_offsets),
+                          adopt<int32_t>(made.arcs), adopt<int64_t>(made.arc_offsets));
+}
+
 Array<int64_t> match_masses(const Array<double>& targets, const Array<double>& tolerances,
                             const Array<double>& masses) {
     const auto matches = match_nearest(span_of(targets), span_of(tolerances), span_of(masses));
@@ -77,6 +89,8 @@ void bind_graphs(py::module_& module) {
     module.def("gather", &gather_columns, py::arg("parts"), py::arg("chosen"));
     module.def("match_nearest", &match_masses, py::arg("targets"), py::arg("tolerances"),
                py::arg("masses"));
+    module.def("refine_colours", &colour_columns, py::arg("columns"), py::arg("rounds"),
+               py::arg("merge"));
     module.def("join_for_batch", &join_columns, py::arg("columns"));
 }
 

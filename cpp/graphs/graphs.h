@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "support/buffer.h"
+#include "support/errors.h"
 
 namespace polysim {
 
@@ -20,6 +21,21 @@ struct GraphsView {
     std::span<const double> mass;
 
     size_t size() const { return mass.size(); }
+
+    // These throw std::invalid_argument if the offsets are out of range.
+    std::span<const uint16_t> species_of(size_t g) const {
+        return slice(node_species, node_offsets, g);
+    }
+    std::span<const Edge> edges_of(size_t g) const { return slice(edges, edge_offsets, g); }
+
+    template <class T>
+    static std::span<const T> slice(std::span<const T> values, std::span<const int64_t> offsets,
+                                    size_t g) {
+        require(g + 1 < offsets.size() && offsets[g] >= 0 && offsets[g] <= offsets[g + 1] &&
+                    size_t(offsets[g + 1]) <= values.size(),
+                "offsets out of range");
+        return values.subspan(size_t(offsets[g]), size_t(offsets[g + 1] - offsets[g]));
+    }
 };
 
 // Graph g has the nodes from node_offsets[g] up to node_offsets[g + 1], and likewise its edges.

@@ -8,14 +8,6 @@
 namespace polysim {
 namespace {
 
-template <class T>
-std::span<const T> slice(std::span<const T> values, std::span<const int64_t> offsets, size_t g) {
-    require(g + 1 < offsets.size() && offsets[g] >= 0 && offsets[g] <= offsets[g + 1] &&
-                size_t(offsets[g + 1]) <= values.size(),
-            "offsets out of range");
-    return values.subspan(size_t(offsets[g]), size_t(offsets[g + 1] - offsets[g]));
-}
-
 // The source may lie in the same buffer, at or after the place that it goes to.
 template <class T>
 void move_to(Buffer<T>& values, int64_t offset, std::span<const T> source) {
@@ -38,8 +30,8 @@ void keep_with_degree(Graphs& graphs, size_t first, uint32_t degree, const Poll&
     size_t kept = first;
     // An offset is overwritten only with itself, or after its last use.
     polled_loop(all.size() - first, poll, [&](size_t i) {
-        const auto species = slice(all.node_species, all.node_offsets, first + i);
-        const auto edges = slice(all.edges, all.edge_offsets, first + i);
+        const auto species = all.species_of(first + i);
+        const auto edges = all.edges_of(first + i);
         if (!has_degree(species.size(), edges, degree, degrees)) return;
         move_to(graphs.node_species, graphs.node_offsets[kept], species);
         move_to(graphs.edges, graphs.edge_offsets[kept], edges);
@@ -62,8 +54,7 @@ Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen
         const auto p = size_t(std::ranges::upper_bound(starts, number) - starts.begin() - 1);
         const auto g = size_t(number - starts[p]);
         const auto& [species, edges] =
-            sources.emplace_back(slice(parts[p].node_species, parts[p].node_offsets, g),
-                                 slice(parts[p].edges, parts[p].edge_offsets, g));
+            sources.emplace_back(parts[p].species_of(g), parts[p].edges_of(g));
         graphs.node_offsets.push_back(graphs.node_offsets.back() + int64_t(species.size()));
         graphs.edge_offsets.push_back(graphs.edge_offsets.back() + int64_t(edges.size()));
         graphs.mass.push_back(parts[p].mass[g]);
@@ -80,9 +71,9 @@ void join_for_batch(const GraphsView& graphs, int64_t* sources, int64_t* targets
                     int64_t* membership) {
     size_t nodes_done = 0, edges_done = 0;
     for (size_t g = 0; g < graphs.size(); ++g) {
-        const size_t nodes = slice(graphs.node_species, graphs.node_offsets, g).size();
+        const size_t nodes = graphs.species_of(g).size();
         bool in_range = true;
-        for (Edge edge : slice(graphs.edges, graphs.edge_offsets, g)) {
+        for (Edge edge : graphs.edges_of(g)) {
             in_range &= (size_t(edge.first) < nodes) & (size_t(edge.last) < nodes);
             const size_t at = 2 * edges_done++;
             sources[at] = targets[at + 1] = int64_t(nodes_done) + edge.first;
