@@ -23,6 +23,10 @@ class DatasetError(PolysimError):
     """A data set cannot be read or written."""
 
 
+class ModelError(PolysimError):
+    """A trained model cannot be read, written or used in the way asked."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest that does."""
     names = {known.casefold(): known for known in valid}

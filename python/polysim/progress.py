@@ -59,6 +59,11 @@ class _Display:
         return bar
 
 
+def part_of(report: Report, number: int, parts: int) -> Report:
+    """For one of several equal parts of the work."""
+    return lambda share: report((number + share) / parts)
+
+
 def _is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 

@@ -1,7 +1,8 @@
 """What the file formats share: strict tables and numbers, and readable errors."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from polysim.errors import unknown
+from polysim.errors import PolysimError, unknown
 
 _MAX_ERRORS_SHOWN = 10
 
@@ -66,7 +67,16 @@ _PLAIN_WORDS = {
 }
 
 
-def describe(error: ValidationError) -> str:
+@contextmanager
+def reworded(kind: type[PolysimError]) -> Iterator[None]:
+    """Turns pydantic's error into one of ours."""
+    try:
+        yield
+    except ValidationError as error:
+        raise kind(_describe(error)) from None
+
+
+def _describe(error: ValidationError) -> str:
     """One line for each fault: its dotted path, then its cause."""
     lines: dict[str, str] = {}
     for fault in error.errors(include_url=False)[:_MAX_ERRORS_SHOWN]:

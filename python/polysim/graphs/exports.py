@@ -14,6 +14,7 @@ from polysim.files import PathLike, replacing
 from polysim.graphs.graphs import Graphs
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.tables import graph_tables
+from polysim.tables.writing import FORMULA_START
 
 
 def export(blocks: Iterable[Graphs], species: SpeciesTable, path: PathLike) -> None:
@@ -35,7 +36,7 @@ def _write_csv(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) 
 
 def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """A spreadsheet runs a cell that starts like a formula, quoted or not."""
-    return pc.replace_substring_regex(text, r"^([=+\-@\t\r])", r"'\1")
+    return pc.replace_substring_regex(text, FORMULA_START, r"'\1")
 
 
 def _write_parquet(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:

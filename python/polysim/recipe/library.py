@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from polysim.errors import RecipeError, located, unknown
 from polysim.files import PathLike
@@ -19,7 +19,7 @@ from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import MAX_SPECIES, Smiles
 from polysim.recipe.templates import TEMPLATES
 from polysim.recipe.validation import check_known
-from polysim.schemas import Name, Positive, PositiveCount, Table, describe
+from polysim.schemas import Name, Positive, PositiveCount, Table, reworded
 
 Identity = tuple[str, str | None, float]
 """A species' name, SMILES and mass."""
@@ -137,10 +137,8 @@ class Library:
         cls, data: Mapping[str, Any], name: str = "library", folder: PathLike = "."
     ) -> Self:
         """Recipe files are looked for from `folder`."""
-        try:
+        with reworded(RecipeError):
             return cls(LibrarySpec.model_validate(data), name, Path(folder))
-        except ValidationError as error:
-            raise RecipeError(describe(error)) from None
 
     @classmethod
     def load(cls, source: PathLike) -> Self:

@@ -1,9 +1,11 @@
 """Molar masses from SMILES."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polysim.errors import RecipeError
+
+MAX_SMILES = 5000
 
 
 class Formula(NamedTuple):
@@ -11,25 +13,34 @@ class Formula(NamedTuple):
     attachment_points: int
 
 
-@lru_cache(maxsize=65_536)
-def read_smiles(smiles: str) -> Formula:
-    """The mass in g/mol, in which `*` weighs nothing, and the number of `*`."""
+def read_molecule(smiles: str) -> Any:
+    """An RDKit molecule that has an atom, and in which each `*` has one neighbour."""
     from rdkit import Chem, rdBase
+    from rdkit.Chem import rdqueries
 
     options = Chem.SmilesParserParams()
     # Otherwise all that follows a space is taken for a name and dropped.
     options.parseName = options.allowCXSMILES = False
     with rdBase.BlockLogs():
         # RDKit stops reading, with no error, at a line break or a character outside ASCII.
-        is_plain = smiles.isascii() and smiles.isprintable()
+        is_plain = smiles.isascii() and smiles.isprintable() and len(smiles) <= MAX_SMILES
         molecule = Chem.MolFromSmiles(smiles.strip(), options) if is_plain else None
     if molecule is None:
-        raise RecipeError(f"{smiles!r:.200} is not a valid SMILES")
-    atoms = list(Chem.AddHs(molecule).GetAtoms())
-    stars = [atom for atom in atoms if atom.GetAtomicNum() == 0]
-    if len(stars) == len(atoms):
+        limit = f" of at most {MAX_SMILES:,} characters" if len(smiles) > MAX_SMILES else ""
+        raise RecipeError(f"{smiles!r:.200} is not a valid SMILES{limit}")
+    stars = list(molecule.GetAtomsMatchingQuery(rdqueries.AtomNumEqualsQueryAtom(0)))
+    if len(stars) == molecule.GetNumAtoms():
         raise RecipeError(f'"{smiles}" has no atom, so no mass')
-    if any(star.GetDegree() != 1 for star in stars):
+    if any(star.GetTotalDegree() != 1 for star in stars):
         raise RecipeError(f'in "{smiles}", each * must have exactly one neighbour')
-    mass = sum(atom.GetMass() for atom in atoms if atom.GetAtomicNum() > 0)
-    return Formula(round(mass, 6), len(stars))
+    return molecule
+
+
+@lru_cache(maxsize=65_536)
+def read_smiles(smiles: str) -> Formula:
+    """The mass in g/mol, in which `*` weighs nothing, and the number of `*`."""
+    from rdkit import Chem
+
+    atoms = Chem.AddHs(read_molecule(smiles)).GetAtoms()
+    masses = [atom.GetMass() if atom.GetAtomicNum() else 0 for atom in atoms]
+    return Formula(round(sum(masses), 6), masses.count(0))

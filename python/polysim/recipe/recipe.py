@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from polysim.errors import RecipeError, located
 from polysim.files import PathLike, replacing
 from polysim.recipe import explaining, polymcsim
@@ -15,7 +13,7 @@ from polysim.recipe.reading import find, parse
 from polysim.recipe.schema import Spec
 from polysim.recipe.tables import Tables
 from polysim.recipe.validation import validate
-from polysim.schemas import describe
+from polysim.schemas import reworded
 
 
 class Recipe:
@@ -31,12 +29,10 @@ class Recipe:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "recipe") -> Self:
         """From the structure of a recipe file, or of polymcsim's JSON."""
-        try:
+        with reworded(RecipeError):
             if isinstance(data, Mapping) and "monomers" in data and "species" not in data:
                 data = polymcsim.translate(data)
             return cls(Spec.model_validate(data), name)
-        except ValidationError as error:
-            raise RecipeError(describe(error)) from None
 
     @classmethod
     def load(cls, source: PathLike) -> Self:

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from polysim import __version__, _core
 from polysim.errors import DatasetError, located
 from polysim.files import replacing
 from polysim.graphs import SpeciesTable
 from polysim.recipe import Library, Recipe
-from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, describe
+from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
 
 FORMAT: Final = "polysim-dataset"
 FORMAT_VERSION: Final = 1
@@ -129,10 +129,8 @@ class Manifest(Table):
                     f"has format version {version}, and this polysim reads up to "
                     f"{FORMAT_VERSION}; upgrade polysim"
                 )
-            try:
+            with reworded(DatasetError):
                 return cls.model_validate(data)
-            except ValidationError as error:
-                raise DatasetError(describe(error)) from None
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:

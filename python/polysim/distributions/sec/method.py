@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ValidationError, field_validator
+from pydantic import BeforeValidator, field_validator
 
 from polysim.distributions.base import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError, located
 from polysim.files import PathLike, replacing
 from polysim.recipe.reading import parse
-from polysim.schemas import Positive, PositiveCount, Table, describe
+from polysim.schemas import Positive, PositiveCount, Table, reworded
 
 FORMAT, FORMAT_VERSION = "polysim-sec-method", 1
 
@@ -57,10 +57,8 @@ class Method(Table):
     def updated(self, **settings: Any) -> Self:
         """With those settings that are not None."""
         given = {name: value for name, value in settings.items() if value is not None}
-        try:
+        with reworded(PolysimError):
             return self.model_validate(dict(self) | given)
-        except ValidationError as error:
-            raise PolysimError(describe(error)) from None
 
     def true_mass(self, mass: Floats) -> Floats:
         """Molecules that elute together have the same K M^(1 + a)."""

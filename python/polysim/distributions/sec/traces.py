@@ -11,6 +11,7 @@ from scipy.signal import find_peaks, peak_widths
 from polysim.distributions.base import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError
+from polysim.files import PathLike, replacing
 
 NO_PEAK = "the trace has no peak"
 _MIN_POINTS = 10
@@ -41,6 +42,12 @@ class Trace:
     def noise(self) -> float:
         """A standard deviation, from the median of the second differences."""
         return float(np.median(abs(np.diff(self.signal, 2))) / (0.6745 * np.sqrt(6)))
+
+    def save(self, path: PathLike) -> None:
+        """As CSV."""
+        with replacing(path) as draft:
+            table = np.column_stack([self.time, self.signal])
+            np.savetxt(draft, table, "%.10g", ",", header="time,signal", comments="")
 
     def standard_peak(self) -> float:
         """When a narrow standard elutes: the first large peak, since solvent peaks come later."""

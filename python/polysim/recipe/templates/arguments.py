@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError, create_model
+from pydantic import BeforeValidator, Field, create_model
 
 from polysim.errors import RecipeError, located
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
-from polysim.schemas import Name, NonNegative, Positive, Table, describe
+from polysim.schemas import Name, NonNegative, Positive, Table, reworded
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -60,10 +60,8 @@ def template(function: Callable[P, Recipe]) -> Callable[..., Recipe]:
 
     @functools.wraps(function)
     def checked(monomers: Any = None, **arguments: Any) -> Recipe:
-        try:
+        with reworded(RecipeError):
             valid = schema().model_validate({"monomers": monomers or [], **arguments})
-        except ValidationError as error:
-            raise RecipeError(describe(error)) from None
         return function(**dict(valid))  # type: ignore[call-arg]
 
     return checked
