@@ -14,7 +14,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.full: $(CORE) constraints.txt | $(BIN)/python
-	$(PIP) --editable '.[learn,cluster,dev]' $(if $(CI),--config-settings=cmake.define.POLYSIM_WERROR=ON)
+	$(PIP) --editable '.[learn,embed,cluster,dev]' $(if $(CI),--config-settings=cmake.define.POLYSIM_WERROR=ON)
 	@touch .venv/.base $@
 
 .venv-peers/.ready: bench/peers/requirements.txt

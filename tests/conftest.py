@@ -1,9 +1,33 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 import polysim
+
+# The tests run in one process for each core, where more threads only get in each other's way.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def hub_model(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "model.safetensors")
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+    return name
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    return hub_model("sentence-transformers/all-MiniLM-L6-v2")
+
+
+@pytest.fixture(scope="session")
+def esm2():
+    return hub_model("facebook/esm2_t6_8M_UR50D")
 
 
 @pytest.fixture

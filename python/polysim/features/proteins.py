@@ -1,0 +1,103 @@
+"""Descriptors of proteins, from their sequences."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from polysim.errors import PolysimError, located
+from polysim.features.encoders import Encoder
+from polysim.files import PathLike
+from polysim.tables.sheets import read_text
+
+ESM2 = "facebook/esm2_t6_8M_UR50D"
+COMPONENTS = 8
+MAX_PROTEINS = 10_000
+
+# Mei, Liao, Zhou and Li (2005), doi:10.1002/bip.20296
+VHSE = {
+    "A": (0.15, -1.11, -1.35, -0.92, 0.02, -0.91, 0.36, -0.48),
+    "C": (0.18, -1.67, -0.46, -0.21, 0.00, 1.20, -1.61, -0.19),
+    "D": (-1.15, 0.67, -0.41, -0.01, -2.68, 1.31, 0.03, 0.56),
+    "E": (-1.18, 0.40, 0.10, 0.36, -2.16, -0.17, 0.91, 0.02),
+    "F": (1.52, 0.61, 0.96, -0.16, 0.25, 0.28, -1.33, -0.20),
+    "G": (-0.20, -1.53, -2.63, 2.28, -0.53, -1.18, 2.01, -1.34),
+    "H": (-0.43, -0.25, 0.37, 0.19, 0.51, 1.28, 0.93, 0.65),
+    "I": (1.27, -0.14, 0.30, -1.80, 0.30, -1.61, -0.16, -0.13),
+    "K": (-1.17, 0.70, 0.70, 0.80, 1.64, 0.67, 1.63, 0.13),
+    "L": (1.36, 0.07, 0.36, -0.80, 0.22, -1.37, 0.08, -0.62),
+    "M": (1.01, -0.53, 0.43, 0.00, 0.23, 0.10, -0.86, -0.68),
+    "N": (-0.99, 0.00, -0.37, 0.69, -0.55, 0.85, 0.73, -0.80),
+    "P": (0.22, -0.17, -0.50, 0.05, -0.01, -1.34, -0.19, 3.56),
+    "Q": (-0.96, 0.12, 0.18, 0.16, 0.09, 0.42, -0.20, -0.41),
+    "R": (-1.47, 1.45, 1.24, 1.27, 1.55, 1.47, 1.30, 0.83),
+    "S": (-0.67, -0.86, -1.07, -0.41, -0.32, 0.27, -0.64, 0.11),
+    "T": (-0.34, -0.51, -0.55, -1.06, -0.06, -0.01, -0.79, 0.39),
+    "V": (0.76, -0.92, -0.17, -1.91, 0.22, -1.40, -0.24, -0.03),
+    "W": (1.50, 2.06, 1.79, 0.75, 0.75, -0.13, -1.01, -0.85),
+    "Y": (0.61, 1.60, 1.17, 0.73, 0.53, 0.25, -0.96, -0.52),
+}
+_UNSURE = "BJOUXZ"
+
+
+def read_fasta(path: PathLike) -> dict[str, str]:
+    """Sequences by name. A name is a header's first word, or the whole header where that is
+    needed to tell two apart.
+    """
+    entries: list[tuple[int, str, list[str]]] = []
+    with located(path):
+        for number, line in enumerate(map(str.strip, read_text(Path(path)).split("\n")), 1):
+            if line.startswith(">"):
+                entries.append((number, line[1:].strip(), []))
+            elif entries and not line.startswith((";", "#")):
+                residues = re.sub(r"[\s\d.-]", "", line).rstrip("*").upper()
+                if strays := set(residues) - {*VHSE, *_UNSURE}:
+                    raise PolysimError(f"line {number}: {min(strays)!r} is not an amino acid")
+                entries[-1][2].append(residues)
+            elif re.fullmatch("[A-Za-z]{25,}", line):
+                raise PolysimError(f"line {number}: a sequence comes before any >name line")
+        if not 0 < len(entries) <= MAX_PROTEINS:
+            raise PolysimError(f"has {len(entries):,} >name lines; give 1 to {MAX_PROTEINS:,}")
+
+        first_words = Counter(header.casefold().partition(" ")[0] for _, header, _ in entries)
+        sequences, taken = {}, {""}
+        for number, header, lines in entries:
+            word = header.partition(" ")[0]
+            name, sequence = word if first_words[word.casefold()] == 1 else header, "".join(lines)
+            if name.casefold() in taken:
+                raise PolysimError(f'line {number}: the name "{name}" is empty or comes twice')
+            if not set(sequence) & set(VHSE):
+                raise PolysimError(f'line {number}: "{name}" has no sequence')
+            sequences[name] = sequence
+            taken.add(name.casefold())
+    return sequences
+
+
+def describe_proteins(proteins: Mapping[str, str] | PathLike, kind: str = "vhse") -> pd.DataFrame:
+    """One row for each protein of a FASTA file, or of a mapping from name to sequence.
+
+    Args:
+        kind: "vhse" is the mean of each VHSE scale over the 20 standard residues. "esm2", or
+            another encoder's name or folder, is its embedding, reduced by PCA over these proteins.
+    """
+    sequences = proteins if isinstance(proteins, Mapping) else read_fasta(proteins)
+    if kind.lower() == "vhse":
+        counts = np.array(
+            [[text.count(residue) for residue in VHSE] for text in sequences.values()]
+        )
+        prefix, vectors = "VHSE", counts @ np.array([*VHSE.values()]) / counts.sum(axis=1)[:, None]
+    else:
+        if len(set(sequences.values())) < 2:
+            raise PolysimError("principal components need at least two different sequences")
+        encoder = Encoder(ESM2 if kind.lower().replace("-", "") == "esm2" else kind)
+        embeddings = encoder(list(sequences.values())).astype(np.float64)
+        scores, sizes, _ = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False)
+        # n proteins span n - 1 directions; any more would be rounding error, scaled up.
+        vectors = (scores * sizes)[:, sizes > 1e-4 * sizes[0]][:, :COMPONENTS]
+        largest = np.take_along_axis(vectors, abs(vectors).argmax(axis=0)[None], 0)
+        prefix, vectors = "PC", vectors * np.sign(largest)
+    columns = [f"{prefix}{i + 1}" for i in range(vectors.shape[1])]
+    return pd.DataFrame(vectors, pd.Index(list(sequences), name="protein"), columns)
