@@ -1,0 +1,192 @@
+"""From a table's cells to the rows that the kernels take."""
+
+import warnings
+from collections.abc import Collection
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim.errors import PolysimError, unknown
+from polysim.gp.columns import Roles
+from polysim.gp.kernels import Factor
+from polysim.schemas import Table
+from polysim.tables.levels import Spelling, read_levels
+from polysim.tables.records import Records
+
+Floats = NDArray[np.float64]
+MAX_LEVELS = 1000
+
+
+class Span(Table):
+    """A numeric input. Its training values are scaled to run from 0 to 1."""
+
+    column: str
+    low: float
+    high: float
+
+    def scaled(self, values: Floats) -> Floats:
+        # A constant column says nothing about other values; they count as far away.
+        return (values - self.low) / (self.high - self.low or abs(self.low) or 1)
+
+
+class Levels(Table):
+    column: str
+    levels: list[str]
+    """Nominal ones in order of appearance, so that renaming them changes nothing."""
+    values: list[float] | None = None
+    """For an ordinal factor: the levels as numbers, or their ranks."""
+    is_numeric: bool = False
+
+    def factor(self) -> Factor:
+        if not self.values or len(self.values) < 2:
+            return Factor(len(self.levels))
+        shifted = np.subtract(self.values, self.values[0])
+        return Factor(len(self.levels), tuple((shifted / shifted[-1]).tolist()))
+
+
+class Proteins(Table):
+    column: str
+    descriptors: dict[str, list[float]]
+    """Scaled to run from 0 to 1 over the proteins in the training rows."""
+
+
+class Encoded(NamedTuple):
+    x: Floats
+    flags: list[str]
+    """For each row, what in it lies outside the training rows."""
+
+
+class Inputs(Table):
+    spans: list[Span]
+    proteins: Proteins | None
+    factors: list[Levels]
+    optional: list[str]
+    """Columns that only some rows have. A numeric or ordinal one gets a factor that says which."""
+    spelling: Spelling
+
+    @classmethod
+    def learn(
+        cls,
+        records: Records,
+        roles: Roles,
+        optional: Collection[str],
+        spelling: Spelling,
+        proteins: Proteins | None,
+    ) -> Self:
+        spans = []
+        for name in roles.numeric:
+            values = _known(records.numbers(name))
+            spans.append(Span(column=name, low=values.min(), high=values.max()))
+        factors = [
+            Levels(column=name, levels=list(dict.fromkeys(read_levels(records, name, spelling))))
+            for name in roles.categorical
+        ]
+        factors += [_ordinal(records, *entry, spelling) for entry in roles.ordinal.items()]
+        for factor in factors:
+            if len(factor.levels) > MAX_LEVELS:
+                raise PolysimError(
+                    f'{records.name}: "{factor.column}" has {len(factor.levels):,} levels, and '
+                    f"the limit is {MAX_LEVELS:,}"
+                )
+        return cls(
+            spans=spans, proteins=proteins, factors=factors, optional=[*optional], spelling=spelling
+        )
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        names = [span.column for span in self.spans]
+        if self.proteins:
+            names += [self.proteins.column] * len(next(iter(self.proteins.descriptors.values())))
+        return names
+
+    @property
+    def columns(self) -> list[str]:
+        """For each column of the encoded rows, the table's column that it comes from."""
+        return [*self.numeric_columns, *(factor.column for factor in self.factors), *self._marked]
+
+    def kernel_factors(self) -> list[Factor]:
+        return [factor.factor() for factor in self.factors] + [Factor(2)] * len(self._marked)
+
+    def encode(self, records: Records, absent: Collection[str] = ()) -> Encoded:
+        """Bad cells become faults of `records`. The `absent` columns may be missing."""
+        records.require(*(c for c in self.columns if c not in absent and c not in self.optional))
+        flags: list[list[str]] = [[] for _ in range(len(records))]
+        parts = []
+        for span in self.spans:
+            values = span.scaled(records.numbers(span.column, gaps=span.column in self.optional))
+            for row in np.flatnonzero(abs(values - 0.5) > 0.6):
+                flags[row].append(f"{span.column} is outside {span.low:g} to {span.high:g}")
+            parts.append(np.nan_to_num(values, nan=0.5).clip(-1e3, 1e3))
+        if self.proteins:
+            parts += list(self._descriptors(records, self.proteins).T)
+        parts += [self._codes(records, factor, flags) for factor in self.factors]
+        for name in self._marked:
+            is_text = any(f.column == name and not f.is_numeric for f in self.factors)
+            is_gap = (
+                np.equal(records.text(name), "") if is_text else np.isnan(records.numbers(name))
+            )
+            parts.append(is_gap.astype(np.float64))
+        return Encoded(np.column_stack(parts), ["; ".join(flag) for flag in flags])
+
+    @property
+    def _marked(self) -> list[str]:
+        nominal = [factor.column for factor in self.factors if factor.values is None]
+        return [name for name in self.optional if name not in nominal]
+
+    def _descriptors(self, records: Records, proteins: Proteins) -> Floats:
+        known = {name.casefold(): vector for name, vector in proteins.descriptors.items()}
+        vectors = np.zeros((len(records), len(next(iter(known.values())))))
+        for row, name in enumerate(records.text(proteins.column)):
+            if name.casefold() in known:
+                vectors[row] = known[name.casefold()]
+            elif proteins.column in records:
+                cause = unknown("protein", name, proteins.descriptors)
+                records.fault(row, f"{proteins.column}: not in the FASTA file: {cause}")
+        return vectors
+
+    def _codes(self, records: Records, factor: Levels, flags: list[list[str]]) -> Floats:
+        name, count, may_lack = factor.column, len(factor.levels), factor.column in self.optional
+        if factor.is_numeric and factor.values:
+            values = records.numbers(name, gaps=may_lack)
+            labels, known = records.labels(name), factor.values
+            # A new value gets a code between its neighbours', or a little beyond the last.
+            beyond = (values - values.clip(known[0], known[-1])) / (np.ptp(known) or 1)
+            codes = np.interp(values, known, np.arange(count)) + np.arctan(beyond) / np.pi
+            codes = np.nan_to_num(codes, nan=count // 2)
+            is_new = codes % 1 != 0
+        else:
+            labels = read_levels(records, name, self.spelling, factor.levels)
+            number = {level: code for code, level in enumerate(factor.levels)}
+            if factor.values:
+                number[""] = count // 2
+            codes = np.array([number.setdefault(label, len(number)) for label in labels], float)
+            is_new = codes >= count
+            for row, label in enumerate(labels if name in records and not may_lack else ()):
+                if not label:
+                    records.fault(row, f"{name}: a value is missing")
+        for row in np.flatnonzero(is_new).tolist():
+            flags[row].append(f'{name} "{labels[row]}" was not in the training rows')
+        return np.asarray(codes)
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
+
+
+def _ordinal(records: Records, name: str, order: list[str] | None, spelling: Spelling) -> Levels:
+    if not order and records.share_of_numbers(name) > 0.5:
+        values = np.unique(_known(records.numbers(name))).tolist()
+        levels = [f"{value:.15g}" for value in values]
+        return Levels(column=name, levels=levels, values=values, is_numeric=True)
+    labels = read_levels(records, name, spelling, order or ())
+    if not order:
+        if name in records:
+            warnings.warn(
+                f'"{name}" is taken as unordered; give its order with --order', stacklevel=2
+            )
+        return Levels(column=name, levels=list(dict.fromkeys(labels)))
+    for row, label in enumerate(labels):
+        if label and label not in order:
+            records.fault(row, f"{name}: not in the given order: {unknown('level', label, order)}")
+    return Levels(column=name, levels=order, values=list(range(len(order))))

@@ -1,0 +1,41 @@
+"""Where the levels of each factor lie, as the fitted process sees them."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from polysim.gp.estimator import CategoricalGP
+from polysim.gp.process import Member
+
+_ROWS_AVERAGED = 100
+
+
+def latent_maps(model: CategoricalGP) -> dict[str, pd.DataFrame]:
+    """For each factor, a row for each level: `x` and `y`, and its `mean` prediction.
+
+    Squared distances are minus the logarithm of the levels' correlation, laid out by classical
+    scaling. For LVGP and LMGP in two dimensions, that gives the learned points up to a rotation.
+    """
+    inputs, x = model.training.inputs, model.training.x
+    others = x[:: len(x) // _ROWS_AVERAGED + 1]
+    maps = {}
+    for column, factor in enumerate(inputs.factors, len(inputs.numeric_columns)):
+        count = len(factor.levels)
+        rows = np.repeat(others[None], count, axis=0)
+        rows[:, :, column] = np.arange(count)[:, None]
+        means = model.marginals(rows.reshape(-1, x.shape[1]), noise=False)[0].reshape(count, -1)
+
+        correlation, levels = np.zeros((count, count)), torch.tensor(rows[:, 0])
+        for weight, member in zip(model.model_.weights, model.model_.members, strict=True):
+            assert isinstance(member, Member)
+            covariance = member.kernel.forward(levels, levels).numpy()
+            correlation += weight * covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2))
+        # Levels that are unrelated, or opposed, have no finite distance.
+        is_latent = model.kernels_ in (["lvgp"], ["lmgp"])
+        squares = -np.log(correlation.clip(1e-30 if is_latent else 0.01, 1))
+        centring = np.eye(count) - 1 / count
+        sizes, directions = np.linalg.eigh(-centring @ squares @ centring / 2)
+        points = np.hstack([(directions * np.sqrt(sizes.clip(0)))[:, ::-1], np.zeros((count, 1))])
+        found = {"x": points[:, 0], "y": points[:, 1], "mean": means.mean(axis=1)}
+        maps[factor.column] = pd.DataFrame(found, factor.levels)
+    return maps

@@ -1,0 +1,148 @@
+"""One polymer, tested on a panel of proteins: completing the grid, and scoring each polymer."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky
+
+from polysim.errors import PolysimError, unknown
+from polysim.gp.estimator import CategoricalGP
+from polysim.gp.fitting import Floats
+from polysim.tables.folds import Integers, column_groups
+from polysim.tables.records import Records
+
+Objective = Literal["mean", "worst", "contrast"]
+DRAWS = 4096
+
+
+class Panel(NamedTuple):
+    """The levels of the `over` column. Without that column, one level that changes nothing."""
+
+    levels: list[str]
+    rows: Floats
+    """An encoded row for each level."""
+    decides: NDArray[np.bool_]
+    """The encoded columns that follow from the level, such as a protein's descriptors."""
+    centres: Floats
+    scales: Floats
+    """Of each level's measurements; NaN where there are too few."""
+
+    def own_part(self, x: Floats) -> Floats:
+        return np.where(self.decides, 0, x)
+
+    def grid(self, x: Floats) -> Floats:
+        """Each of these rows with each level."""
+        return np.where(self.decides, self.rows, x[:, None]).reshape(-1, x.shape[1])
+
+
+class Goal(NamedTuple):
+    objective: Objective
+    level: int | None
+    standardize: bool
+    minimize: bool
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.minimize else 1
+
+    def score(self, values: Floats, panel: Panel) -> Floats:
+        """The last axis of `values` runs over the panel, and is reduced."""
+        if self.standardize:
+            values = (values - panel.centres) / panel.scales
+        if self.objective == "worst":
+            return np.asarray(self.sign * (self.sign * values).min(axis=-1))
+        if self.level is None:
+            return np.asarray(values.mean(axis=-1))
+        return np.asarray(values[..., self.level] - np.delete(values, self.level, -1).mean(axis=-1))
+
+
+def read_panel(
+    model: CategoricalGP, records: Records, over: str | None
+) -> tuple[Panel, Floats, list[str]]:
+    """The panel, and the table's encoded rows and flags.
+
+    The levels are the table's own, or those of the training rows if it has no such column.
+    """
+    training, inputs = model.training, model.training.inputs
+    decides = np.zeros(training.x.shape[1], dtype=bool)
+    if over is not None:
+        if over not in training.records:
+            raise PolysimError(f"over: {unknown('column', over, training.records.headers)}")
+        decides[:] = _is_fixed(training.x, column_groups(training.records, [over])).all(axis=0)
+        decides &= np.ptp(training.x, axis=0) > 0
+        if not decides.any():
+            raise PolysimError(f'over: no input of the model varies with "{over}" alone')
+    is_listed = over is not None and over in records
+    absent = [] if is_listed else np.array(inputs.columns)[decides].tolist()
+    x, flags = inputs.encode(records, absent)
+    records.refuse_faults()
+    if over is None:
+        return Panel([""], x[:1], decides, np.zeros(1), np.ones(1)), x, flags
+
+    source, rows = (records, x) if is_listed else (training.records, training.x)
+    names = source.labels(over)
+    first = {name.casefold(): row for row, name in reversed(list(enumerate(names)))}
+    places = sorted(first.values())
+    measured = np.char.lower(training.records.labels(over))
+    readings = [training.y[measured == names[row].lower()] for row in places]
+    centres, scales = np.transpose(
+        [(y.mean(), y.std(ddof=1)) if len(set(y)) > 1 else (np.nan, np.nan) for y in readings]
+    )
+    return Panel([names[row] for row in places], rows[places], decides, centres, scales), x, flags
+
+
+def read_goal(
+    panel: Panel, objective: Objective, level: str | None, standardize: bool, minimize: bool
+) -> Goal:
+    if objective not in get_args(Objective):
+        raise PolysimError(unknown("objective", objective, get_args(Objective)))
+    if not panel.decides.any() and (objective != "mean" or standardize):
+        raise PolysimError("an objective, and standardizing, go with --over")
+    if (objective == "contrast") != (level is not None):
+        raise PolysimError("the objective contrast needs --level, and no other takes it")
+    if standardize and np.isnan(panel.scales).any():
+        name = panel.levels[int(np.isnan(panel.scales).argmax())]
+        raise PolysimError(f'"{name}" has too few different measurements to be standardized')
+    names = [name.casefold() for name in panel.levels]
+    if level is not None and level.casefold() not in names:
+        raise PolysimError(unknown("level", level, panel.levels))
+    if level is not None and len(names) < 2:
+        raise PolysimError("a contrast needs at least two levels")
+    place = None if level is None else names.index(level.casefold())
+    return Goal(objective, place, standardize, minimize)
+
+
+def representatives(
+    model: CategoricalGP, records: Records, own: Floats, by: Sequence[str]
+) -> Integers:
+    """The first row of each polymer. With no `by`, of each distinct row of inputs."""
+    if not by:
+        return np.sort(np.unique(own, axis=0, return_index=True)[1])
+    groups = column_groups(records, by)
+    records.refuse_faults()
+    first = np.unique(groups, return_index=True)[1]
+    for row, column in np.argwhere(~_is_fixed(own, groups))[:1]:
+        name = model.training.inputs.columns[column]
+        raise PolysimError(
+            f"{records.name}: rows {records.lines[first[groups[row]]]} and {records.lines[row]} "
+            f'have the same {", ".join(by)} but differ in "{name}"; add it to --by, or name its '
+            "column with --over"
+        )
+    return first
+
+
+def draw(model: CategoricalGP, x: Floats, panel: Panel, seed: int) -> Floats:
+    """The true values from the joint posterior, by draw, row of `x` and level."""
+    mean, covariance = model.joint(panel.grid(x), noise=False)
+    covariance[np.diag_indices(len(mean))] *= 1 + 1e-9
+    root = cholesky(covariance, overwrite_a=True)
+    # In mirrored pairs, so that their mean is exact.
+    half = np.random.default_rng(seed).normal(size=(DRAWS // 2, len(mean))) @ root
+    return np.vstack([mean + half, mean - half]).reshape(DRAWS, len(x), len(panel.levels))
+
+
+def _is_fixed(x: Floats, groups: Integers) -> NDArray[np.bool_]:
+    """For each cell, whether it equals that of its group's first row."""
+    return np.isclose(x, x[np.unique(groups, return_index=True)[1]][groups], rtol=0, atol=1e-9)

@@ -1,0 +1,111 @@
+"""The fitted process, as a BoTorch model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from botorch.models.model import Model
+from botorch.posteriors import GPyTorchPosterior
+from gpytorch.distributions import MultivariateNormal
+from linear_operator import to_linear_operator
+from torch import Tensor
+
+from polysim.gp.fitting import NOISE_FLOOR, Fit
+from polysim.gp.kernels import CategoricalKernel
+
+_CHUNK = 2000
+
+
+class Member(torch.nn.Module):
+    """One kernel, conditioned on the standardized measurements.
+
+    It solves by Cholesky itself, so no process-wide setting of GPyTorch can make it approximate.
+    """
+
+    x: Tensor
+    root: Tensor
+    residuals: Tensor
+
+    def __init__(self, kernel: CategoricalKernel, fit: Fit, x: Tensor, y: Tensor) -> None:
+        super().__init__()
+        self.kernel, self.fit = kernel.requires_grad_(False), fit
+        root = torch.linalg.cholesky(kernel.forward(x, x) + self.noise(x).diag())
+        self.register_buffer("x", x)
+        self.register_buffer("root", root)
+        self.register_buffer("residuals", self._whitened((y - fit.mean)[None])[0])
+
+    def noise(self, x: Tensor) -> Tensor:
+        noise: Tensor = self.fit.noise * self.kernel.noise_scale(self.kernel.rows(x)) + NOISE_FLOOR
+        return noise
+
+    def moments(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
+        """The mean and the joint covariance of each batch of rows."""
+        across = self._whitened(self.kernel.forward(x.flatten(end_dim=-2), self.x))
+        across = across.reshape(*x.shape[:-1], len(self.x))
+        # The floor also keeps the covariance of repeated rows positive definite.
+        own = self.noise(x) if with_noise else x.new_full(x.shape[:-1], NOISE_FLOOR / 100)
+        covariance = self.kernel.forward(x, x) - across @ across.mT + own.diag_embed()
+        return self.fit.mean + across @ self.residuals, covariance
+
+    def _whitened(self, rows: Tensor) -> Tensor:
+        solved: Tensor = torch.linalg.solve_triangular(self.root.mT, rows, upper=True, left=False)
+        return solved
+
+
+class Process(Model):  # type: ignore[misc]
+    """The normal distribution with the mean and covariance of a weighted mixture of members.
+
+    Inputs are rows as `CategoricalGP.encode` gives them, and outputs are in the target's units.
+    """
+
+    def __init__(
+        self,
+        members: Sequence[Member],
+        weights: Sequence[float],
+        widening: float = 1.0,
+        centre: float = 0.0,
+        scale: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.members, self.weights = torch.nn.ModuleList(members), list(weights)
+        self.widening, self.centre, self.scale = widening, centre, scale
+
+    @property
+    def num_outputs(self) -> int:
+        return 1
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        return torch.Size()
+
+    def moments(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
+        means, covariance = [], x.new_zeros(())
+        for weight, member in zip(self.weights, self.members, strict=True):
+            assert isinstance(member, Member)
+            mean, own = member.moments(x, with_noise)
+            means.append(mean)
+            covariance = covariance + weight * own
+        weights = x.new_tensor(self.weights)
+        mean = torch.stack(means, -1) @ weights
+        dissent = (torch.stack(means, -1) - mean.unsqueeze(-1)) * weights.sqrt()
+        covariance = covariance + dissent @ dissent.mT
+        return self.centre + self.scale * mean, (self.scale * self.widening) ** 2 * covariance
+
+    def marginals(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
+        """Means and standard deviations, in memory that does not grow with the rows."""
+        parts = [self.moments(chunk.unsqueeze(1), with_noise) for chunk in torch.split(x, _CHUNK)]
+        means, variances = (torch.cat(part).flatten() for part in zip(*parts, strict=True))
+        return means, variances.sqrt()
+
+    def posterior(
+        self,
+        X: Tensor,
+        output_indices: list[int] | None = None,
+        observation_noise: bool | Tensor = False,
+        posterior_transform: Any = None,
+    ) -> Any:
+        mean, covariance = self.moments(X.double(), observation_noise is True)
+        if isinstance(observation_noise, Tensor):
+            covariance = covariance + observation_noise[..., 0].diag_embed()
+        posterior = GPyTorchPosterior(MultivariateNormal(mean, to_linear_operator(covariance)))
+        return posterior_transform(posterior=posterior, X=X) if posterior_transform else posterior

@@ -1,0 +1,160 @@
+"""The measured rows that a process is fitted to."""
+
+import warnings
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+
+from polysim.errors import PolysimError
+from polysim.features.proteins import describe_proteins, read_fasta
+from polysim.gp.columns import Roles, choose_roles
+from polysim.gp.fitting import Floats
+from polysim.gp.inputs import Inputs, Proteins
+from polysim.gp.kernels import KERNELS, CategoricalKernel
+from polysim.gp.kernels.latent import LatentKernel
+from polysim.simulation.resources import memory_limit
+from polysim.tables.records import Records, as_list
+
+if TYPE_CHECKING:
+    from polysim.gp.estimator import CategoricalGP
+
+MAX_ROWS = 5000
+
+
+class Training(NamedTuple):
+    target: str
+    records: Records
+    """All columns are kept, since a ranking groups by names that are not inputs."""
+    inputs: Inputs
+    x: Floats
+    y: Floats
+
+    def standardized(self) -> tuple[torch.Tensor, torch.Tensor, float, float]:
+        centre = float(self.y.mean())
+        scale = float(self.y.std()) if np.ptp(self.y) > 0 else abs(centre) or 1.0
+        return torch.tensor(self.x), torch.tensor((self.y - centre) / scale), centre, scale
+
+    def new_kernel(self, name: str, dimensions: int) -> CategoricalKernel:
+        kind, shape = (
+            KERNELS[name],
+            (len(self.inputs.numeric_columns), self.inputs.kernel_factors()),
+        )
+        return kind(*shape, dimensions) if issubclass(kind, LatentKernel) else kind(*shape)
+
+
+class Problem(NamedTuple):
+    """A checked table, from any part of which a `Training` can be made."""
+
+    target: str
+    records: Records
+    y: Floats
+    roles: Roles
+    optional: list[str]
+    settings: "CategoricalGP"
+    proteins: Proteins | None
+
+    @property
+    def measured(self) -> Any:
+        return np.flatnonzero(~np.isnan(self.y))
+
+    def inputs_of(self, records: Records) -> Inputs:
+        proteins = self.proteins and _scaled(self.proteins, records)
+        return Inputs.learn(records, self.roles, self.optional, self.settings.spelling, proteins)
+
+    def training(self, rows: Any) -> Training:
+        records = self.records.take(rows)
+        inputs = self.inputs_of(records)
+        return Training(self.target, records, inputs, inputs.encode(records).x, self.y[rows])
+
+
+def read_training(settings: "CategoricalGP", records: Records, y: Any) -> Training:
+    problem = read_problem(settings, records, y)
+    return problem.training(problem.measured)
+
+
+def read_problem(
+    settings: "CategoricalGP", records: Records, y: Any, reserved: Collection[str] = ()
+) -> Problem:
+    target, values = _measurements(records, y)
+    measured = int((~np.isnan(values)).sum())
+    if measured > MAX_ROWS:
+        raise PolysimError(
+            f"{records.name}: has {measured:,} measured rows, and exact inference is limited to "
+            f"{MAX_ROWS:,}; average the repeats, or fit a part"
+        )
+    proteins = _proteins(settings, records) if settings.proteins else None
+    reserved = [*reserved, target, *([proteins.column] if proteins else [])]
+    roles = choose_roles(
+        records, settings.numeric, settings.categorical, settings.ordinal, reserved
+    )
+    if target in roles.names:
+        raise PolysimError(f'"{target}" is the target, so it cannot be an input too')
+    if not roles.names and not proteins:
+        raise PolysimError(f"{records.name}: has no column that could be an input")
+    if (
+        needed := 8 * measured**2 * (12 + 4 * (len(roles.names) - len(roles.numeric)))
+    ) > memory_limit():
+        raise PolysimError(f"{records.name}: exact inference would take {needed / 1e9:.1f} GB")
+
+    optional = [records.header(name) for name in as_list(settings.optional)]
+    if strays := set(optional) - set(roles.names):
+        raise PolysimError(f'"{strays.pop()}" is named as optional, but is not an input')
+    if settings.kernel == "lmgp":
+        optional = [name for name in roles.names if name in optional or "" in records.labels(name)]
+    problem = Problem(target, records, values, roles, optional, settings, proteins)
+    records.refuse_faults(in_rows=False)
+    problem.inputs_of(records).encode(records)
+    if any(cause.endswith("is missing") for causes in records.faults.values() for cause in causes):
+        records.fault(-1, "has empty cells; name inputs that only some rows have with --optional")
+    records.refuse_faults()
+    if measured < 2:
+        raise PolysimError(f"{records.name}: a fit needs at least two rows with a {target}")
+    if measured < len(values):
+        warnings.warn(
+            f"{len(values) - measured} rows have no {target} and are left out", stacklevel=2
+        )
+    return problem
+
+
+def _measurements(records: Records, y: Any) -> tuple[str, Floats]:
+    if isinstance(y, str):
+        return records.header(y), records.require(y).numbers(y)
+    try:
+        values = np.asarray(y, dtype=np.float64).reshape(len(records))
+    except (TypeError, ValueError):
+        raise PolysimError(f"y must be {len(records):,} numbers, or a column's name") from None
+    if np.isinf(values).any():
+        raise PolysimError("y has an infinite value")
+    return str(getattr(y, "name", None) or "target"), values
+
+
+def _proteins(settings: "CategoricalGP", records: Records) -> Proteins:
+    assert settings.proteins
+    sequences = read_fasta(settings.proteins)
+    known = {name.casefold() for name in sequences}
+
+    def matches(column: str) -> int:
+        return sum(cell.casefold() in known for cell in records.text(column))
+
+    column = records.header(settings.protein_column or max(records.headers, key=matches))
+    if not settings.protein_column and not matches(column):
+        raise PolysimError(f"{records.name}: no column holds the names in {settings.proteins}")
+    records.require(column)
+    table = describe_proteins(sequences, settings.descriptors)
+    return Proteins(
+        column=column, descriptors=dict(zip(table.index, table.to_numpy().tolist(), strict=True))
+    )
+
+
+def _scaled(proteins: Proteins, records: Records) -> Proteins:
+    present = {name.casefold() for name in records.text(proteins.column)}
+    vectors = np.array(list(proteins.descriptors.values()))
+    seen = vectors[[name.casefold() in present for name in proteins.descriptors]]
+    seen = seen if len(seen) > 1 else vectors
+    vectors = (vectors - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-9)
+    return Proteins(
+        column=proteins.column,
+        descriptors=dict(zip(proteins.descriptors, vectors.clip(-1e3, 1e3).tolist(), strict=True)),
+    )
