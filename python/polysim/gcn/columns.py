@@ -1,0 +1,75 @@
+"""Targets and context: the columns that a model knows by name."""
+
+from collections.abc import Collection
+from typing import Self
+
+import numpy as np
+
+from polysim.errors import PolysimError
+from polysim.gcn.samples import Floats, Integers
+from polysim.schemas import Table
+from polysim.tables.levels import Spelling, read_levels
+from polysim.tables.records import Records
+
+MAX_LEVELS = 1000
+
+
+class Column(Table):
+    """Numbers, with the mean and deviation that standardize them, or classes."""
+
+    name: str
+    classes: list[str] | None = None
+    centre: float = 0
+    scale: float = 1
+    low: float = 0
+    high: float = 0
+    spelling: Spelling = "refuse"
+
+    @classmethod
+    def of(cls, records: Records, name: str, classes: Collection[str], spelling: Spelling) -> Self:
+        """Its kind and its classes. Bad cells become faults."""
+        name = records.require(name).header(name)
+        is_declared = name in map(records.header, classes) or records.is_factor(name)
+        # A column that is mostly numbers is numeric, so that a stray word in it is reported.
+        if records.share_of_numbers(name) > 0.5 and not is_declared:
+            records.numbers(name)
+            return cls(name=name)
+        levels = sorted(set(read_levels(records, name, spelling)) - {""})
+        if len(levels) > MAX_LEVELS:
+            records.fault(-1, f"{name}: has {len(levels):,} classes; the limit is {MAX_LEVELS:,}")
+        if not levels and name in records:
+            records.fault(-1, f"{name}: has no values")
+        return cls(name=name, classes=levels, spelling=spelling)
+
+    def fitted(self, records: Records, rows: Integers) -> Self:
+        """With what these rows alone show."""
+        values = self.values(records)[rows]
+        if not len(known := values[~np.isnan(values)]):
+            raise PolysimError(f"{records.name}: no training row has a {self.name}")
+        if self.classes is not None:
+            return self
+        scale = known.std() if np.ptp(known) > 0 else abs(known[0]) or 1
+        found = {"centre": known.mean(), "scale": scale, "low": known.min(), "high": known.max()}
+        return self.model_copy(update={key: float(value) for key, value in found.items()})
+
+    def values(self, records: Records) -> Floats:
+        """Numbers, or class numbers with -1 for a new class. NaN is a gap."""
+        if self.classes is None:
+            return records.numbers(self.name)
+        number = {"": np.nan} | {level: i for i, level in enumerate(self.classes)}
+        labels = read_levels(records, self.name, self.spelling, self.classes)
+        return np.array([number.get(label, -1) for label in labels], dtype=np.float64)
+
+    def standardized(self, records: Records) -> Floats:
+        return (self.values(records) - self.centre) / self.scale
+
+    @property
+    def size(self) -> int:
+        """Both as context and as a target: a number comes with a gap mark or with a variance."""
+        return 2 if self.classes is None else len(self.classes)
+
+    def as_context(self, records: Records) -> Floats:
+        values = self.standardized(records)
+        if self.classes is None:
+            return np.column_stack([np.nan_to_num(values).clip(-10, 10), np.isnan(values)])
+        return np.asarray(values[:, None] == np.arange(self.size), dtype=np.float64)

@@ -1,0 +1,205 @@
+"""Cross-validation of the graph network."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from polysim.display import Facts, Rows
+from polysim.errors import PolysimError, located
+from polysim.gcn.columns import Column
+from polysim.gcn.job import FEWEST_ROWS, Job
+from polysim.gcn.model import LEVEL, Model, combined
+from polysim.gcn.reading import Source
+from polysim.gcn.samples import Floats, Integers, Samples
+from polysim.gcn.training import train_on
+from polysim.progress import ProgressOption, Report, part_of, reporting
+from polysim.tables.folds import column_groups, given_folds, grouped_folds, scores
+from polysim.tables.records import as_list
+
+
+@dataclass(repr=False)
+class Evaluation(Facts):
+    """Lists run over the targets. A row of `by_sample` or `by_graph` is a mean and a calibrated
+    standard deviation, or class probabilities.
+    """
+
+    samples: Samples
+    targets: list[Column]
+    folds: Integers
+    grouping: str
+    truth: Floats
+    by_sample: list[Floats]
+    by_graph: list[Floats]
+    first_model: Model
+    """Trained without the first fold."""
+    seconds: float
+    """For one fold."""
+
+    @property
+    def sample_of_graph(self) -> Integers:
+        return np.repeat(np.arange(len(self.samples)), [len(s.graphs) for s in self.samples.items])
+
+    def scores(self, number: int = 0) -> dict[str, Any]:
+        """Pooled over the held-out rows."""
+        classes, truth, found = (
+            self.targets[number].classes,
+            self.truth[:, number],
+            self.by_sample[number],
+        )
+        if not classes:
+            return scores(truth, found[:, 0], found[:, 1], LEVEL)
+        per_graph = _class_scores(classes, truth[self.sample_of_graph], self.by_graph[number])
+        return _class_scores(classes, truth, found) | {"per_graph": per_graph}
+
+    def predictions(self) -> pd.DataFrame:
+        """The rows that were evaluated, each with what was predicted while it was held out."""
+        added: dict[str, Any] = {}
+        for target, found in zip(self.targets, self.by_sample, strict=True):
+            if target.classes:
+                added[f"{target.name}_pred"] = np.take(target.classes, found.argmax(axis=1))
+                added |= {
+                    f"{target.name}_p_{c}": p for c, p in zip(target.classes, found.T, strict=True)
+                }
+            else:
+                added |= {f"{target.name}_pred": found[:, 0], f"{target.name}_std": found[:, 1]}
+        return self.samples.records.take(self.samples.rows).with_columns(added)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The first target's scores are also at the top level."""
+        targets = {target.name: self.scores(i) for i, target in enumerate(self.targets)}
+        about = {
+            "folds": int(self.folds.max()) + 1,
+            "grouping": self.grouping,
+            "seconds": self.seconds,
+        }
+        return (
+            targets[self.targets[0].name]
+            | about
+            | {"targets": targets, "notes": self.samples.notes}
+        )
+
+    def facts(self) -> Rows:
+        about = self.to_dict()
+        rows = [("Folds", f"{about['folds']}, by {self.grouping}")]
+        for name, found in about["targets"].items():
+            if "mae" in found:
+                r2 = np.nan if found["r2"] is None else found["r2"]
+                line = f"MAE {found['mae']:.4g}  RMSE {found['rmse']:.4g}  R² {r2:.3f}"
+                rows.append((name, f"{line}  90% intervals cover {found['coverage']:.1%}"))
+                continue
+            per_graph = found["per_graph"]["accuracy"]
+            rows.append((name, f"accuracy {found['accuracy']:.1%}, per graph {per_graph:.1%}"))
+            for label, own in found["classes"].items():
+                auc = np.nan if own["auc"] is None else own["auc"]
+                rows.append((f"  {label}", f"F1 {own['f1']:.3f}  AUC {auc:.3f}"))
+        return rows
+
+
+def evaluate(
+    table: Source,
+    target: str | Sequence[str],
+    *,
+    folds: int | str = 5,
+    group: str | Sequence[str] = (),
+    progress: ProgressOption = None,
+    **options: Any,
+) -> Evaluation:
+    """Trains on all folds but one and predicts that one, for each fold in turn.
+
+    Args:
+        folds: how many to make, or the column that gives them.
+        group: columns whose rows stay in one fold. By default, rows with the same monomers do.
+        options: as for `train`.
+    """
+    also = [folds] * isinstance(folds, str) + as_list(group)
+    job = Job.read(table, target, also=also, progress=progress, **options)  # type: ignore[arg-type]
+    deal, grouping = deal_folds(job, folds, as_list(group))
+    with reporting(progress, "Evaluating") as report:
+        return cross_validate(job, deal, grouping, report)
+
+
+def deal_folds(job: Job, folds: int | str, group: list[str]) -> tuple[Integers, str]:
+    """Each sample's fold, and what the folds keep together."""
+    records, rows = job.samples.records, job.samples.rows
+    if isinstance(folds, str):
+        if group:
+            raise PolysimError("folds from a column are used as given, with no groups")
+        deal, grouping = given_folds(records, folds)[rows], f"the column {records.header(folds)}"
+    else:
+        choices = (
+            {", ".join(group): column_groups(records, group)[rows]}
+            if group
+            else job.samples.groupings()
+        )
+        grouping = next(
+            (name for name, keys in choices.items() if keys.max() + 1 >= folds), [*choices][-1]
+        )
+        with located(records.name):
+            deal = grouped_folds(choices[grouping], folds, np.random.default_rng(job.settings.seed))
+    records.refuse_faults()
+    if len(deal) - np.bincount(deal).max() < FEWEST_ROWS:
+        raise PolysimError(
+            f"{records.name}: a fold leaves fewer than {FEWEST_ROWS} rows to train on"
+        )
+    return np.unique(deal, return_inverse=True)[1], grouping
+
+
+def cross_validate(job: Job, deal: Integers, grouping: str, report: Report) -> Evaluation:
+    samples, count, started = job.samples, int(deal.max()) + 1, time.perf_counter()
+    graph_folds = np.repeat(deal, [len(sample.graphs) for sample in samples.items])
+    by_sample = [np.zeros((len(deal), target.size)) for target in job.targets]
+    by_graph = [np.zeros((len(graph_folds), target.size)) for target in job.targets]
+    for fold in reversed(range(count)):
+        model = train_on(
+            job,
+            samples.take(np.flatnonzero(deal != fold)),
+            part_of(report, count - 1 - fold, count),
+        )
+        outputs = model.outputs(samples.take(np.flatnonzero(deal == fold)), job.device)
+        for i, (ours, theirs) in enumerate(
+            zip(job.targets, model.description.targets, strict=True)
+        ):
+            for store, held, found in (
+                (by_sample[i], deal == fold, outputs.by_sample[i]),
+                (by_graph[i], graph_folds == fold, outputs.by_graph[i]),
+            ):
+                if ours.classes and theirs.classes:
+                    store[held] = found.mean(axis=0)[
+                        :, list(map(theirs.classes.index, ours.classes))
+                    ]
+                else:
+                    store[held] = np.transpose(combined(found)) * [1, model.description.widening[i]]
+    seconds = (time.perf_counter() - started) / count
+    return Evaluation(
+        samples,
+        job.targets,
+        deal,
+        grouping,
+        job.values(samples),
+        by_sample,
+        by_graph,
+        model,
+        seconds,
+    )
+
+
+def _class_scores(classes: list[str], truth: Floats, chances: Floats) -> dict[str, Any]:
+    known = ~np.isnan(truth)
+    truth, chances = truth[known], chances[known]
+    guess = chances.argmax(axis=1)
+    f1 = metrics.f1_score(truth, guess, labels=range(len(classes)), average=None, zero_division=0)
+
+    def auc(number: int) -> float | None:
+        is_own = truth == number
+        return float(metrics.roc_auc_score(is_own, chances[:, number])) if is_own.std() else None
+
+    return {
+        "rows": len(truth),
+        "accuracy": float((guess == truth).mean()),
+        "classes": {name: {"f1": float(f1[i]), "auc": auc(i)} for i, name in enumerate(classes)},
+    }

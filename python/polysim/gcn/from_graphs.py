@@ -1,0 +1,91 @@
+"""From graphs that exist already, such as a library's, to samples."""
+
+import numpy as np
+import pandas as pd
+
+from polysim.distributions.base import HISTOGRAM_EDGES
+from polysim.errors import PolysimError
+from polysim.features import Featurizer, canonical
+from polysim.gcn.pools import rounded_fractions
+from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
+from polysim.gcn.settings import Settings
+from polysim.graphs import Graphs, SpeciesTable
+from polysim.tables.records import Records
+
+MAX_UNITS = 10**8
+
+
+def samples_from_graphs(
+    graphs: Graphs, name: str, featurizer: Featurizer, settings: Settings
+) -> Samples:
+    """One sample for each draw of a library. Its labels are its row of the table."""
+    if graphs.labels is None or not len(graphs):
+        raise PolysimError(f"{name}: has no labelled graphs; generate them from a library")
+    labels = graphs.labels.drop_columns(
+        [column for column in ("parameters", "target") if column in graphs.labels.column_names]
+    ).to_pandas()
+    is_ensemble = "target" in graphs.labels.column_names and graphs.labels["target"].null_count == 0
+    keys = (
+        np.zeros(len(graphs))
+        if is_ensemble
+        else labels.groupby(["recipe", "draw"], sort=False).ngroup()
+    )
+    members = list(pd.Series(np.arange(len(graphs))).groupby(np.asarray(keys)).indices.values())
+    records = Records(labels.iloc[[own[0] for own in members]].reset_index(drop=True))
+    records.name = name
+
+    names, items = unit_names(graphs.species_table), []
+    kinds = zip(records.text("architecture"), records.text("sequence"), strict=True)
+    for row, (own, kind) in enumerate(zip(members, kinds, strict=True)):
+        masses, numbers = graphs.mass[own], np.asarray(own, dtype=np.int64)
+        molecules = 1 / masses if graphs.by_weight else np.ones(len(own))
+        counts = np.bincount(graphs[numbers].node_species, minlength=len(names))
+        sample = sample_of(
+            row, names, np.array(graphs.species_table.masses), counts, masses, molecules
+        )
+        weights = molecules * masses if settings.by == "weight" else molecules
+        with records.checking(row):
+            for unit in sample.monomers:
+                if not unit.startswith(UNNAMED):
+                    featurizer.check(unit)
+            items.append(
+                sample._replace(
+                    graphs=numbers, weights=weights / weights.sum(), kind=" ".join(kind)
+                )
+            )
+    return Samples(records, items, graphs.columns, [])
+
+
+def unit_names(species: SpeciesTable) -> list[str]:
+    pairs = zip(species.names, species.smiles, strict=True)
+    return [canonical(smiles) if smiles else UNNAMED + name for name, smiles in pairs]
+
+
+def sample_of(
+    row: int,
+    names: list[str],
+    unit_masses: Floats,
+    counts: Integers,
+    masses: Floats,
+    molecules: Floats,
+) -> Sample:
+    """With the masses of these molecules, and as yet no graphs. `counts` are units by species."""
+    weight = molecules * masses
+    histogram = np.histogram(
+        masses.clip(*HISTOGRAM_EDGES[[0, -1]]), HISTOGRAM_EDGES, weights=weight
+    )
+    mn, present = weight.sum() / molecules.sum(), np.flatnonzero(counts)
+    return Sample(
+        row,
+        tuple(name if count else UNNAMED for name, count in zip(names, counts, strict=True)),
+        tuple(unit_masses.tolist()),
+        np.zeros(0, dtype=np.int64),
+        np.zeros(0),
+        histogram[0] / weight.sum(),
+        float(mn),
+        float(weight @ masses / weight.sum() / mn),
+        False,
+        "",
+        tuple(names[i] for i in present),
+        rounded_fractions(tuple((counts[present] / counts.sum()).tolist())),
+    )

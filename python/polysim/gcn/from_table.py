@@ -1,0 +1,204 @@
+"""From the rows of a sample table to ensembles of graphs."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from polysim import _core
+from polysim.distributions import Distribution, LogNormal
+from polysim.errors import PolysimError
+from polysim.features import Featurizer, canonical
+from polysim.gcn import pools
+from polysim.gcn.from_graphs import sample_of, unit_names
+from polysim.gcn.polymers import Polymer
+from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
+from polysim.gcn.settings import Settings
+from polysim.graphs import Graphs
+from polysim.progress import Report
+from polysim.recipe import Recipe
+from polysim.recipe.masses import read_smiles
+from polysim.recipe.reach import bonding_species
+from polysim.tables.records import Records
+
+PLACEHOLDER = LogNormal(50_000, 70_000)
+_UNNAMED_MASS = 100.0
+_FURTHEST_MISS = 0.1
+"""Of a recipe's graphs from their target masses, on average."""
+
+
+class Ensembles:
+    def __init__(self, records: Records, featurizer: Featurizer, settings: Settings) -> None:
+        self._records, self._featurizer, self._settings = records, featurizer, settings
+        self._parts: list[Graphs] = []
+        self._size = 0
+        self._masses = cache(
+            lambda curve: curve.sample(settings.graphs, settings.seed, settings.by)
+        )
+        self._histogram = cache(lambda curve: curve.histogram())
+        self._pool_of = cache(self._recipe_pool)
+
+    def build(self, polymers: dict[int, Polymer], report: Report) -> Samples:
+        made: list[Sample] = []
+        by_shape: dict[pools.Shape, dict[int, Polymer]] = defaultdict(dict)
+        for row, polymer in polymers.items():
+            with self._records.checking(row):
+                self._masses(polymer.distribution or PLACEHOLDER)
+                if polymer.recipe:
+                    made.append(self._from_recipe(row, polymer, polymer.recipe))
+                else:
+                    by_shape[_shape_of(polymer)][row] = polymer
+        for shape, rows in by_shape.items():
+            made += self._from_template(shape, rows)
+            report(len(made) / len(polymers))
+        made.sort(key=lambda sample: sample.row)
+        pool = _core.gather([part.columns for part in self._parts], np.arange(self._size))
+        return Samples(self._records, made, pool, self._notes(made, polymers))
+
+    def _add(self, graphs: Graphs) -> int:
+        """Returns the first one's number in the pool."""
+        self._parts.append(graphs)
+        self._size += len(graphs)
+        return self._size - len(graphs)
+
+    def _sample(
+        self, row: int, polymer: Polymer, units: list[tuple[str, float]], graphs: Integers
+    ) -> Sample:
+        curve: Distribution = polymer.distribution or PLACEHOLDER
+        names, masses = zip(*units, strict=True)
+        return Sample(
+            row,
+            names,
+            masses,
+            graphs,
+            np.full(len(graphs), 1 / len(graphs)),
+            self._histogram(curve),
+            curve.mn,
+            curve.dispersity,
+            polymer.distribution is None,
+            f"{polymer.architecture} {polymer.sequence}",
+            polymer.units,
+            pools.rounded_fractions(polymer.fractions),
+        )
+
+    def _from_template(self, shape: pools.Shape, rows: dict[int, Polymer]) -> list[Sample]:
+        wanted = np.array(
+            [
+                self._masses(p.distribution or PLACEHOLDER) / np.dot(p.unit_masses, p.fractions)
+                for p in rows.values()
+            ]
+        )
+        numbers = np.empty(wanted.size, dtype=np.int64)
+        for served, graphs, chosen in pools.from_template(
+            shape, wanted.ravel(), self._settings.seed
+        ):
+            numbers[served] = self._add(graphs) + chosen
+        samples = []
+        for (row, polymer), own in zip(rows.items(), numbers.reshape(wanted.shape), strict=True):
+            units = [(UNNAMED + name, _UNNAMED_MASS) for name in shape.others]
+            if polymer.initiator:
+                units[0] = (polymer.initiator, read_smiles(polymer.initiator).mass)
+            units += dict(zip(polymer.units, polymer.unit_masses, strict=True)).items()
+            samples.append(self._sample(row, polymer, units, own))
+        return samples
+
+    def _recipe_pool(self, recipe: Recipe, make: Callable[[Recipe, int], Graphs]) -> Graphs:
+        return make(recipe, self._settings.seed)
+
+    def _from_recipe(self, row: int, polymer: Polymer, recipe: Recipe) -> Sample:
+        pool = self._pool_of(recipe, pools.swept if polymer.distribution else pools.as_written)
+        names, masses = unit_names(pool.species_table), np.array(pool.species_table.masses)
+        places = _monomer_places(recipe, polymer, names)
+        counts = pool.composition
+        for unit, place in places.items():
+            names[place], masses[place] = unit, polymer.unit_masses[polymer.units.index(unit)]
+        for name in np.array(names)[counts.any(axis=0)].tolist():
+            if not name.startswith(UNNAMED):
+                self._featurizer.check(name)
+        own_masses = pool.mass + counts @ (masses - pool.species_table.masses)
+
+        if polymer.distribution:
+            wanted = self._masses(polymer.distribution)
+            chosen = pools.nearest(own_masses, wanted)
+            if abs(np.log(own_masses[chosen] / wanted)).mean() > _FURTHEST_MISS:
+                raise PolysimError(
+                    f"recipe: makes {own_masses.min():,.0f} to {own_masses.max():,.0f} g/mol, "
+                    "which does not cover these masses; widen its [search] ranges"
+                )
+        else:
+            chosen = _stratified(own_masses, self._settings)
+        _check_fractions(polymer, places, counts[chosen].sum(axis=0))
+        numbers = self._add(pool[chosen]) + np.arange(len(chosen))
+        sample = sample_of(row, names, masses, counts.sum(axis=0), own_masses, np.ones(len(pool)))
+        sample = sample._replace(
+            graphs=numbers,
+            weights=np.full(len(chosen), 1 / len(chosen)),
+            kind=f"{recipe.spec.info.architecture} {recipe.spec.info.sequence}",
+        )
+        if curve := polymer.distribution:
+            histogram = self._histogram(curve)
+            return sample._replace(histogram=histogram, mn=curve.mn, dispersity=curve.dispersity)
+        return sample
+
+    def _notes(self, made: list[Sample], polymers: dict[int, Polymer]) -> list[str]:
+        architectures, sequences = map(self._records.text, ("architecture", "sequence"))
+        templated = {row: polymer for row, polymer in polymers.items() if not polymer.recipe}
+        counts = {
+            "no mass data, and get Mn 50,000 and dispersity 1.4 as placeholders": sum(
+                sample.is_placeholder for sample in made
+            ),
+            "no architecture, and are taken as linear": sum(
+                not architectures[r] for r in templated
+            ),
+            "no sequence, and are taken as random copolymers": sum(
+                not sequences[row] and p.sequence == "random" for row, p in templated.items()
+            ),
+        }
+        return [f"{count:,} rows have {what}" for what, count in counts.items() if count]
+
+
+def _shape_of(polymer: Polymer) -> pools.Shape:
+    distinct = list(dict.fromkeys(polymer.units))
+    pattern = tuple(map(distinct.index, polymer.units))
+    if len(pattern) > 100:
+        raise PolysimError("a polymer can have 100 units or blocks")
+    fractions = pools.rounded_fractions(polymer.fractions)
+    return pools.Shape(polymer.architecture, polymer.sequence, pattern, fractions)
+
+
+def _stratified(masses: Floats, settings: Settings) -> Integers:
+    order = np.argsort(masses, kind="stable")
+    shares = np.cumsum(masses[order] if settings.by == "weight" else np.ones(len(masses)))
+    return order[
+        np.searchsorted(shares / shares[-1], (np.arange(settings.graphs) + 0.5) / settings.graphs)
+    ]
+
+
+def _monomer_places(recipe: Recipe, polymer: Polymer, names: list[str]) -> dict[str, int]:
+    """The species that each of the row's units takes over: its namesake, or else the next free."""
+    bonding, units = bonding_species(recipe.spec), list(dict.fromkeys(polymer.units))
+    places = {unit: names.index(unit) for unit in units if unit in names}
+    free = [
+        place
+        for place, (name, species) in enumerate(recipe.spec.species.items())
+        if name in bonding
+        and len(species.sites) + len(species.dormant) == 2
+        and place not in places.values()
+    ]
+    others = [unit for unit in units if unit not in places]
+    if others and len(others) != len(free):
+        raise PolysimError(
+            f"recipe: has {len(free) + len(places)} monomers, and the row has {len(units)} units"
+        )
+    return places | dict(zip(others, free, strict=False))
+
+
+def _check_fractions(polymer: Polymer, places: dict[str, int], counts: Integers) -> None:
+    total = max(sum(counts[place] for place in places.values()), 1)
+    for unit, place in places.items() if polymer.fractions else ():
+        given = sum(f for u, f in zip(polymer.units, polymer.fractions, strict=True) if u == unit)
+        if abs(counts[place] / total - given) > 0.1:
+            raise PolysimError(
+                f"recipe: makes {counts[place] / total:.0%} of {canonical(unit)}, not {given:.0%}"
+            )

@@ -1,0 +1,126 @@
+"""Graphs from the engine, shared between all the rows whose topology is the same.
+
+Which graph a row gets depends on that row and the seed alone, never on the other rows.
+"""
+
+import math
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import qmc
+
+from polysim.ensemble.space import Space
+from polysim.ensemble.trials import Laboratory, Trial
+from polysim.errors import SimulationError
+from polysim.graphs import Graphs, SpeciesTable
+from polysim.recipe import Recipe, templates
+from polysim.recipe.library import identities
+from polysim.simulation.engine import running
+from polysim.simulation.resources import memory_limit
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_RUNG = math.log(1.06)
+_FEWEST_MOLECULES = 26
+"""Of any ingredient, for its share to round by under 2%."""
+_LONGEST = 2_000_000
+_SWEEP = 128
+
+
+class Shape(NamedTuple):
+    """All that a template's topology depends on, apart from length."""
+
+    architecture: str
+    sequence: str
+    pattern: tuple[int, ...]
+    """Which monomer each entry of `fractions` is, as in (0, 1, 0) for ABA."""
+    fractions: tuple[float, ...]
+
+    @property
+    def others(self) -> tuple[str, ...]:
+        """The species that come before the monomers."""
+        junction = {"branched": ("brancher",), "crosslinked": ("crosslinker",)}
+        first = "core" if self.architecture == "star" else "initiator"
+        return (first, *junction.get(self.architecture, ()))
+
+
+def rounded_fractions(fractions: tuple[float, ...]) -> tuple[float, ...]:
+    """To 1%, or to two figures where that is finer, so that rows can share a pool."""
+    return tuple(round(f, 2) if f > 0.1 else max(float(f"{f:.2g}"), 1e-4) for f in fractions)
+
+
+def from_template(
+    shape: Shape, units: Floats, seed: int
+) -> Iterator[tuple[Integers, Graphs, Integers]]:
+    """Graphs of about these numbers of units, from reactors on a ladder of lengths.
+
+    Yields, for each rung, the requests that it serves, its graphs, and the graph for each request.
+    """
+    is_broad = shape.architecture in ("branched", "crosslinked")
+    # Only molecules that join several chains count as cross-linked.
+    lengths = units / (3 if shape.architecture == "crosslinked" else 1)
+    lengths = lengths.clip(8 if shape.architecture == "star" else 2, _LONGEST).round()
+    rungs = np.exp((np.log(lengths) / _RUNG).round() * _RUNG).round().clip(lengths.clip(max=8))
+    order = np.argsort(rungs, kind="stable")
+    for served in np.split(order, np.flatnonzero(np.diff(rungs[order])) + 1):
+        length = int(rungs[served[0]])
+        rarest = min(*shape.fractions, 0.05 if is_broad else 1)
+        chains = max(128 if is_broad else 24, math.ceil(1.1 * _FEWEST_MOLECULES / length / rarest))
+        recipe = templates.living(
+            [f"*{'C' * (monomer + 1)}*" for monomer in shape.pattern],
+            architecture=shape.architecture,
+            sequence=shape.sequence,
+            composition=[share / sum(shape.fractions) for share in shape.fractions],
+            length=length,
+            chains=chains,
+        )
+        stream = zlib.crc32(repr((shape, length)).encode()) << 24
+        graphs = _sol(recipe, seed, stream, 100 if is_broad else 1)
+        used, chosen = np.unique(nearest(graphs.units, units[served] + 1), return_inverse=True)
+        yield served, graphs[used], chosen
+
+
+def as_written(recipe: Recipe, seed: int) -> Graphs:
+    """Enough of a recipe's own molecules to show their distribution."""
+    return _sol(recipe, seed, 0, 2000)
+
+
+def swept(recipe: Recipe, seed: int) -> Graphs:
+    """Molecules from all over a recipe's `[search]` ranges: one for each 0.2% of mass."""
+    parts, lab = [as_written(recipe, seed)], Laboratory(Space(recipe), seed, bool)
+
+    def take(_: Trial, graphs: Graphs) -> bool:
+        parts.append(_thinned(graphs))
+        return False
+
+    if len(lab.space):
+        for point in qmc.Sobol(len(lab.space), seed=seed).random(_SWEEP):
+            lab.run(point, 2e4, min_degree=recipe.spec.generate.min_degree, take=take)
+    return _thinned(Graphs.gather(parts))
+
+
+def nearest(values: NDArray[np.int64] | Floats, wanted: Floats) -> Integers:
+    order = np.argsort(values, kind="stable")
+    middles = np.sqrt(values[order][1:] * values[order][:-1].astype(np.float64))
+    return order[np.searchsorted(middles, wanted)]
+
+
+def _thinned(graphs: Graphs) -> Graphs:
+    return graphs[np.unique((np.log(graphs.mass) / 0.002).round(), return_index=True)[1]]
+
+
+def _sol(recipe: Recipe, seed: int, first_copy: int, graphs: int) -> Graphs:
+    """Whole reactors, until they have made that many graphs or done a few seconds' work."""
+    with running(recipe.name):
+        batch = recipe.model.simulate_copies(
+            seed, first_copy, 1 << 20, graphs, 10**8, recipe.spec.generate.min_degree,
+            memory_limit, bool,
+        )  # fmt: skip
+    made = Graphs(batch["columns"], SpeciesTable.from_rows(identities(recipe)))
+    if made.is_gel.all():
+        raise SimulationError(f"{recipe.name}: makes no graph that is not a gel")
+    return made[~made.is_gel] if made.is_gel.any() else made

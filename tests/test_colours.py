@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import polysim
+from helpers import ISOPRENE, STYRENE
+from polysim import _core
+from polysim.gcn.job import Job
+
+
+def colours(graphs, rounds):
+    return _core.refine_colours(graphs.columns, rounds, True)
+
+
+def test_a_long_homopolymer_becomes_a_few_nodes():
+    graphs = polysim.simulate(polysim.templates.living(STYRENE, length=480), 1).graphs
+    nodes, offsets, arcs, _ = colours(graphs, 3)
+    assert set(np.diff(offsets)) == {9}
+    np.testing.assert_array_equal(np.add.reduceat(nodes[:, 1], offsets[:-1]), graphs.units)
+    assert len(arcs) == nodes[:, 2].sum()
+
+
+@pytest.mark.parametrize("depth", [0, 1, 3])
+@pytest.mark.parametrize("source", ["table", "networks"])
+def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
+    if source == "table":
+        rows = pd.DataFrame(
+            {
+                "architecture": ["linear", "star", "branched", "crosslinked"],
+                "sequence": ["random", "block", "gradient", "random"],
+                "y": [1, 2, 3, 4],
+            }
+        ).assign(
+            psmiles_1=STYRENE, fraction_1=0.3, psmiles_2=ISOPRENE, fraction_2=0.7, mn=6e3, mw=8e3
+        )
+    else:
+        # Rings, double edges and gels.
+        library = polysim.Library.from_dict({"graphs_per_draw": 9, "entries": [{"recipe": RINGS}]})
+        rows = polysim.Graphs.gather(list(polysim.generate(library, 36, 1)))
+        assert rows.cycle_rank.max() > 1
+    job = Job.read(
+        rows,
+        "y" if source == "table" else "draw",
+        features="random",
+        depth=depth,
+        dropout=0,
+        graphs=2,
+    )
+    model = job.untrained(job.samples)
+    network = model.new_network(0).double()
+    torch.manual_seed(0)
+    for parameter in network.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+
+    results, sizes = [], []
+    for merge in (True, False):
+        batcher = model.batcher(job.samples, "cpu", merge)
+        batch = batcher(np.arange(len(batcher.sample_of)))
+        batch = type(batch)(*(t.double() if t.is_floating_point() else t for t in batch))
+        assert batch.edge_index.dtype == torch.int64
+        output = network(batch).targets[0]
+        results.append(
+            [
+                output,
+                *torch.autograd.grad(
+                    output.square().sum(), [*network.parameters()], materialize_grads=True
+                ),
+            ]
+        )
+        sizes.append(len(batch.node_unit))
+    assert sizes[0] < sizes[1]
+    for merged, full in zip(*results, strict=True):
+        torch.testing.assert_close(merged, full, rtol=1e-5, atol=1e-5)
+
+
+RINGS = {
+    "species": {
+        "a": {"count": 12, "mass": 100, "sites": ["a"] * 3},
+        "b": {"count": 18, "mass": 50, "sites": ["b"] * 2},
+    },
+    "reactions": [{"sites": ["a", "b"], "rate": 1}],
+}
