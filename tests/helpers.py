@@ -1,11 +1,14 @@
+import json
 import subprocess
 import sys
 from collections import Counter
 
 import numpy as np
 import scipy.stats
+from typer.testing import CliRunner
 
 import polysim
+from polysim.cli import app
 
 STYRENE, ISOPRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(C)=CC*", "*CC(*)C(=O)OC"
 COMMAND = [sys.executable, "-m", "polysim"]
@@ -82,6 +85,13 @@ def run_command(*arguments, **options):
     )
     assert "Traceback" not in done.stderr
     return done
+
+
+def invoke(*arguments):
+    """A command's JSON, from this process, which spares importing torch again."""
+    done = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
 
 
 def contents(folder):

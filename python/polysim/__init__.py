@@ -3,10 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from polysim.errors import DatasetError, PolysimError, RecipeError, SimulationError
+from polysim.errors import DatasetError, ModelError, PolysimError, RecipeError, SimulationError
 
 if TYPE_CHECKING:
     from polysim import distributions as distributions
+    from polysim import features as features
+    from polysim import gcn as gcn
+    from polysim import gp as gp
     from polysim import plots as plots
     from polysim.distributions import sec as sec
     from polysim.ensemble import Ensemble as Ensemble
@@ -35,6 +38,7 @@ __all__ = [
     "Graph",
     "Graphs",
     "Library",
+    "ModelError",
     "PolysimError",
     "Recipe",
     "RecipeError",
@@ -51,6 +55,9 @@ __all__ = [
 # Everything loads on first use, which keeps `import polysim` quick.
 _MODULES = {
     "distributions": "distributions",
+    "features": "features",
+    "gcn": "gcn",
+    "gp": "gp",
     "plots": "plots",
     "sec": "distributions.sec",
     "templates": "recipe.templates",

@@ -7,11 +7,22 @@ from typing import Annotated
 import typer
 
 from polysim import __version__
-from polysim.cli import datasets, measuring, plotting, recipes, running, targeting
+from polysim.cli import (
+    datasets,
+    gp_choosing,
+    gp_fitting,
+    learning,
+    measuring,
+    plotting,
+    recipes,
+    running,
+    targeting,
+)
 from polysim.errors import PolysimError
 
 app = typer.Typer(
-    help="From a polymerization recipe to millions of polymer graphs.",
+    help="From a polymerization recipe to millions of polymer graphs, and to their properties.\n\n"
+    "Example: polysim generate living --graphs 1e6 --out demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -31,10 +42,33 @@ for command in (
     measuring.simulate_sec,
     targeting.ensemble,
     targeting.optimize,
+    recipes.practice,
+    learning.train,
+    learning.predict,
+    learning.evaluate,
+    learning.tune,
     plotting.plot,
     running.bench,
 ):
     app.command()(command)
+
+gp = typer.Typer(
+    help="Gaussian processes with categorical inputs, to rank polymers and choose the next.\n\n"
+    "Example: polysim gp fit panel.csv --target binding --out gp-model",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+for gp_command in (
+    gp_fitting.fit,
+    gp_fitting.predict,
+    gp_fitting.evaluate,
+    gp_choosing.rank,
+    gp_choosing.suggest,
+    gp_fitting.proteins,
+    gp_fitting.study,
+):
+    gp.command()(gp_command)
+app.add_typer(gp, name="gp")
 
 
 def _show_version(asked: bool) -> None:
@@ -62,4 +96,4 @@ def main() -> None:
             f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
         )
     except MemoryError:
-        sys.exit("error: out of memory; ask for fewer graphs or a smaller reactor")
+        sys.exit("error: out of memory; ask for fewer graphs, a smaller reactor or fewer rows")

@@ -1,13 +1,17 @@
 """Options and output that the commands share."""
 
 import json
+import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from polysim.display import Rows, as_text
 from polysim.errors import PolysimError, whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _count(text: str | int) -> int:
@@ -27,7 +31,15 @@ RecipeArgument = Annotated[
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A data set's folder.")]
 Seed = Annotated[int | None, typer.Option(help="By default one is drawn, and reported.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Force = Annotated[bool, typer.Option("--force", help="Overwrite the file if it exists.")]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite the output if it exists.")]
+FixedSeed = Annotated[int | None, typer.Option(min=0, max=10**15, help="0 by default.")]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
+ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.")]
+TableOut = Annotated[Path, typer.Option(help="The table to write: .csv, .tsv or .xlsx.")]
+Folds = Annotated[str, typer.Option(help="How many folds to make, or the column that gives them.")]
+Spelling = Annotated[
+    str, typer.Option(help="refuse, merge or keep levels that differ only in case or spaces.")
+]
 WithStructure = Annotated[
     bool, typer.Option("--structure", help="Add composition, dyads, blocks, branches and cycles.")
 ]
@@ -52,6 +64,43 @@ def check_output(path: Path, force: bool) -> None:
         raise PolysimError(f"{path}: is a folder")
     if path.exists() and not force:
         raise PolysimError(f"{path}: exists; choose another name, or add --force")
+
+
+def check_table_output(path: Path, force: bool) -> None:
+    from polysim.tables.writing import check_table_name
+
+    check_output(path, force)
+    check_table_name(path)
+
+
+def check_image_output(path: Path | None, force: bool) -> None:
+    if path:
+        from polysim.plots.figure import image_format
+
+        check_output(path, force)
+        image_format(path)
+
+
+def fold_choice(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def show_predictions(
+    table: "pd.DataFrame", target: str, source: Path, out: Path, as_json: bool
+) -> None:
+    """Writes them. It is an error only if no row at all could be read."""
+    from polysim.tables.writing import write_table
+
+    unread, flags = table[f"{target}_pred"].isna(), table[f"{target}_flag"]
+    if unread.all():
+        raise PolysimError(f"{source}: no row could be read; the first has: {flags.iloc[0]}")
+    write_table(table, out)
+    counts = {"rows": len(table), "unreadable": int(unread.sum())}
+    counts["flagged"] = int((flags[~unread] != "").sum())
+    if unread.any():
+        warnings.warn(f"{unread.sum():,} rows could not be read; see {target}_flag", stacklevel=1)
+    rows = [(name.title(), f"{count:,}") for name, count in counts.items()]
+    show(as_json, {"out": str(out)} | counts, [*rows, ("Wrote", str(out))])
 
 
 def show(as_json: bool, data: dict[str, Any], rows: Rows) -> None:

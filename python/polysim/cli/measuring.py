@@ -8,7 +8,6 @@ import typer
 
 from polysim.cli.common import AsJson, Force, Seed, check_output, numbers, show, words
 from polysim.errors import PolysimError
-from polysim.files import replacing
 from polysim.progress import reporting
 
 Text = str | None
@@ -138,8 +137,6 @@ def simulate_sec(
 
     Example: polysim simulate-sec --mn 30000 --mw 54000 --noise 0.002 --out trace.csv
     """
-    import numpy as np
-
     from polysim.distributions.sec import simulate
 
     for output in filter(None, (out, save_method)):
@@ -148,9 +145,7 @@ def simulate_sec(
     run = simulate(mn, mw, distribution, **flaws, seed=seed)
     if save_method:
         run.method.save(save_method)
-    with replacing(out) as draft:
-        table = np.column_stack([run.trace.time, run.trace.signal])
-        np.savetxt(draft, table, "%.10g", ",", header="time,signal", comments="")
+    run.trace.save(out)
     method = run.method.model_dump(exclude_none=True)
     data = {"out": str(out), "seed": run.seed, "method": method, **run.distribution.to_dict()}
     rows = [("Wrote", f"{out}, seed {run.seed}"), ("Method", json.dumps(method))]

@@ -2,11 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from polysim.cli.common import AsJson, Force, Seed, check_output, show
+from polysim.cli.common import AsJson, Force, Seed, check_image_output, show
 from polysim.errors import PolysimError, whole_number
 
 
@@ -15,10 +15,12 @@ class Kind(StrEnum):
     KINETICS = "kinetics"
     DRIFT = "drift"
     MOLECULE = "molecule"
+    LEARNING = "learning"
+    MN = "mn"
 
 
 def plot(
-    source: Annotated[str, typer.Argument(help="A recipe, an example or a data set's folder.")],
+    source: Annotated[str, typer.Argument(help="A recipe, an example, a data set or a model.")],
     out: Annotated[Path, typer.Option(help="The image: .png, .svg or .pdf.")],
     kind: Annotated[Kind, typer.Option(case_sensitive=False)] = Kind.DISTRIBUTION,
     seed: Seed = None,
@@ -28,10 +30,15 @@ def plot(
     unreacted: Annotated[
         bool, typer.Option("--unreacted", help="Count unreacted monomer in the distribution.")
     ] = False,
+    monomers: Annotated[
+        str | None, typer.Option(help="For --kind mn: the repeat unit's SMILES.")
+    ] = None,
+    dispersity: Annotated[float, typer.Option(help="For --kind mn.")] = 1.2,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Plot a mass distribution, kinetics, composition drift or one molecule.
+    """Plot a mass distribution, kinetics, composition drift or one molecule; or a graph network's
+    learning curves, or its predictions against Mn.
 
     Example: polysim plot diblock --kind molecule --out chain.png
     """
@@ -39,7 +46,11 @@ def plot(
     from polysim.simulation import Result, simulate
     from polysim.store import Dataset
 
-    check_output(out, force)
+    check_image_output(out, force)
+    if kind in (Kind.LEARNING, Kind.MN):
+        plots.save(_of_model(source, kind, monomers, dispersity), out)
+        show(as_json, {"out": str(out)}, [("Wrote", str(out))])
+        return
     polymer = Dataset(source) if Path(source).is_dir() else simulate(source, seed, progress=True)
     if kind is Kind.DISTRIBUTION:
         figure = plots.mass_distribution(polymer, unreacted=unreacted)
@@ -59,3 +70,15 @@ def plot(
     show(
         as_json, {"out": str(out), "seed": polymer.seed}, [("Wrote", f"{out}, seed {polymer.seed}")]
     )
+
+
+def _of_model(source: str, kind: Kind, monomer: str | None, dispersity: float) -> Any:
+    from polysim import gcn, plots
+
+    model = gcn.Model.load(source)
+    if kind is Kind.LEARNING:
+        return plots.learning_curves(model)
+    if monomer is None:
+        raise PolysimError("--kind mn needs --monomers")
+    context = dict.fromkeys(column.name for column in model.description.context)
+    return plots.against_mn(model, {"psmiles": monomer} | context, dispersity)

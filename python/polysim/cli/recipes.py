@@ -26,6 +26,24 @@ def examples(as_json: AsJson = False) -> None:
     show(as_json, about, list(about.items()))
 
 
+def practice(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.")],
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write made-up tables on which to try train and gp.
+
+    Example: polysim practice --out .
+    """
+    from polysim.practice import FILES, write
+
+    out.mkdir(parents=True, exist_ok=True)
+    for name in FILES:
+        check_output(out / name, force)
+    write(out)
+    show(as_json, {"out": str(out), "files": FILES}, [("Wrote", ", ".join(FILES))])
+
+
 def new(
     monomers: Annotated[str, typer.Option(help="Repeat-unit SMILES, with commas between.")],
     out: Out,

@@ -4,14 +4,28 @@ from polysim.plots.curves import composition_drift, kinetics, mass_distribution
 from polysim.plots.figure import save
 from polysim.plots.measurements import overlay, sec
 from polysim.plots.molecules import molecule
+from polysim.plots.networks import against_mn, embeddings, learning_curves, misclassified
+from polysim.plots.panels import heat_map, intervals, latent_maps
+from polysim.plots.predictions import calibration, confusion, parity, roc
 from polysim.plots.speed import scaling
 
 __all__ = [
+    "against_mn",
+    "calibration",
     "composition_drift",
+    "confusion",
+    "embeddings",
+    "heat_map",
+    "intervals",
     "kinetics",
+    "latent_maps",
+    "learning_curves",
     "mass_distribution",
+    "misclassified",
     "molecule",
     "overlay",
+    "parity",
+    "roc",
     "save",
     "scaling",
     "sec",

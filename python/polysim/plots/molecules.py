@@ -1,6 +1,9 @@
 """A drawing of one molecule."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -21,8 +24,15 @@ def molecule(graph: Graph) -> Figure:
     """Units coloured by species. The picture shows what is bonded, not a conformation."""
     if len(graph) > MAX_UNITS:
         raise PolysimError(f"a drawing can have {MAX_UNITS:,} units, and this has {len(graph):,}")
-    points = _layout(graph)
     figure, (axes,) = new_figure(height=5)
+    add_legend(axes, *draw_molecule(axes, graph), loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set_title(f"{len(graph):,} units, {graph.mass:,.0f} g/mol", fontsize="medium")
+    return figure
+
+
+def draw_molecule(axes: Axes, graph: Graph) -> tuple[list[Any], list[str]]:
+    """Returns the handles and labels for a legend."""
+    points = _layout(graph)
     axes.add_collection(LineCollection(list(points[graph.edges]), colors="0.5", linewidths=0.8))
 
     # A dot is about as wide as a bond is long. Rare species are drawn last, and larger.
@@ -35,11 +45,9 @@ def molecule(graph: Graph) -> Figure:
         axes.scatter(x, y, area, color=colour(rank), linewidths=0, zorder=3)
         handles += axes.plot([], [], "o", color=colour(rank))
         labels.append(f"{graph.species[present[i]]} ({counts[i]:,})")
-    add_legend(axes, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_aspect("equal", "datalim")
     axes.set_axis_off()
-    axes.set_title(f"{len(graph):,} units, {graph.mass:,.0f} g/mol", fontsize="medium")
-    return figure
+    return handles, labels
 
 
 def _layout(graph: Graph) -> NDArray[np.float64]:

@@ -1,0 +1,119 @@
+"""Commands that rank polymers and choose the next ones."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polysim.cli.common import (
+    AsJson,
+    FixedSeed,
+    Force,
+    ModelArgument,
+    check_image_output,
+    check_table_output,
+    show,
+    words,
+)
+
+By = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that name a polymer.")]
+Over = Annotated[str | None, typer.Option(metavar="COLUMN", help="The panel, such as protein.")]
+Objective = Annotated[str, typer.Option(help="mean, worst, or contrast with --level.")]
+Level = Annotated[str | None, typer.Option(help="The protein to set against the rest.")]
+Standardize = Annotated[
+    bool, typer.Option("--standardize", help="Put each protein on its own scale first.")
+]
+Minimize = Annotated[bool, typer.Option("--minimize/--maximize", help="Which end is best.")]
+Out = Annotated[Path | None, typer.Option(help="The table to write: .csv, .tsv or .xlsx.")]
+
+
+def _goal(given: dict[str, Any]) -> dict[str, Any]:
+    passed = {name: given[name] for name in ("over", "level", "standardize", "minimize")}
+    named = {"by": words(given["by"]), "objective": given["objective"].lower()}
+    return passed | named | {"seed": given["seed"] or 0}
+
+
+def rank(
+    model: ModelArgument,
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="By default, the training rows.")
+    ] = None,
+    by: By = None,
+    over: Over = None,
+    objective: Objective = "mean",
+    level: Level = None,
+    standardize: Standardize = False,
+    minimize: Minimize = False,
+    out: Out = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the ranking.")] = None,
+    heat_map: Annotated[Path | None, typer.Option(help="Draw the sorted predictions.")] = None,
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank polymers, with 95% intervals from the joint posterior.
+
+    Example: polysim gp rank gp-model --by polymer --over protein --objective worst
+    """
+    goal = _goal(locals())
+    if out:
+        check_table_output(out, force)
+    check_image_output(plot, force)
+    check_image_output(heat_map, force)
+    from polysim import gp
+    from polysim.tables.writing import write_table
+
+    ranking = gp.rank(gp.CategoricalGP.load(model), table, **goal)
+    if out:
+        write_table(ranking.table, out)
+    if plot or heat_map:
+        from polysim import plots
+
+        for path, figure in ((plot, plots.intervals), (heat_map, plots.heat_map)):
+            if path:
+                plots.save(figure(ranking), path)
+    show(as_json, ranking.to_dict(), ranking.facts())
+
+
+def suggest(
+    model: ModelArgument,
+    candidates: Annotated[Path, typer.Argument(metavar="TABLE", help="What could be made.")],
+    batch: Annotated[int, typer.Option(help="How many to choose.")] = 5,
+    by: By = None,
+    over: Over = None,
+    objective: Objective = "mean",
+    level: Level = None,
+    standardize: Standardize = False,
+    minimize: Minimize = False,
+    out: Out = None,
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Choose a batch of distinct, unmeasured candidates to make next.
+
+    Example: polysim gp suggest gp-model candidates.csv --by polymer --over protein --batch 8
+    """
+    goal = _goal(locals())
+    if out:
+        check_table_output(out, force)
+    from polysim import gp
+    from polysim.tables.writing import write_table
+
+    chosen = gp.suggest(gp.CategoricalGP.load(model), candidates, batch, **goal)
+    if out:
+        write_table(chosen, out)
+    rows = json.loads(chosen.loc[:, ~chosen.columns.duplicated()].to_json(orient="records"))
+    lines = [
+        (
+            f"{number}.",
+            ", ".join(
+                f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}"
+                for k, v in row.items()
+                if v not in ("", None)
+            ),
+        )
+        for number, row in enumerate(rows, 1)
+    ]
+    show(as_json, {"suggestions": rows}, lines)

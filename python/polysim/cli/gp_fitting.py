@@ -1,0 +1,234 @@
+"""Commands that fit and judge Gaussian processes."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from polysim.cli.common import (
+    AsJson,
+    FixedSeed,
+    Folds,
+    Force,
+    ModelArgument,
+    ModelOut,
+    Spelling,
+    TableOut,
+    check_image_output,
+    check_table_output,
+    fold_choice,
+    numbers,
+    show,
+    show_predictions,
+    words,
+)
+from polysim.errors import PolysimError
+
+if TYPE_CHECKING:
+    from polysim.gp import CategoricalGP
+
+Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file or a workbook.")]
+Target = Annotated[str, typer.Option(metavar="COLUMN", help="What to predict.")]
+Columns = list[str] | None
+Categorical = Annotated[Columns, typer.Option(metavar="A,B", help="Unordered inputs.")]
+Ordinal = Annotated[Columns, typer.Option(metavar="A,B", help="Ordered levels.")]
+Numeric = Annotated[
+    Columns, typer.Option(metavar="A,B", help="Numbers. With no input named, all columns are used.")
+]
+Order = Annotated[Columns, typer.Option(metavar="A=low,high", help="The order of text levels.")]
+Optional = Annotated[Columns, typer.Option(metavar="A,B", help="Inputs that only some rows have.")]
+Kernel = Annotated[
+    str,
+    typer.Option(help="auto, multiplicative, additive, ezgp, lvgp, lmgp, sum-product or scaled."),
+]
+Proteins = Annotated[Path | None, typer.Option(metavar="FASTA", help="The proteins' sequences.")]
+ProteinColumn = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="By default, the one with the FASTA's names.")
+]
+Descriptors = Annotated[str, typer.Option(help="vhse, esm2, or an encoder's name or folder.")]
+Priors = Annotated[bool, typer.Option(help="Without them, plain maximum likelihood.")]
+Calibrate = Annotated[bool, typer.Option(help="Set the intervals' width on inner folds.")]
+Starts = Annotated[int, typer.Option(help="Random starts for each fit.")]
+Dimensions = Annotated[int, typer.Option(help="Of the latent spaces.")]
+
+_PASSED = ("proteins", "protein_column", "descriptors", "priors", "calibrate", "starts")
+
+
+def _estimator(given: dict[str, Any]) -> "CategoricalGP":
+    from polysim.gp import CategoricalGP
+
+    kinds = ("numeric", "categorical", "ordinal", "optional")
+    columns: dict[str, Any] = {kind: words(",".join(given[kind] or ())) or None for kind in kinds}
+    for entry in given["order"] or ():
+        name, _, levels = entry.partition("=")
+        if not levels:
+            raise PolysimError(f"--order: {entry!r} is not of the form size=small,medium,large")
+        if not isinstance(columns["ordinal"], dict):
+            columns["ordinal"] = dict.fromkeys(columns["ordinal"] or ())
+        columns["ordinal"][name.strip()] = words(levels)
+    passed = {name: given[name] for name in (*_PASSED, "dimensions", "spelling")}
+    return CategoricalGP(given["kernel"].lower(), **columns, **passed, seed=given["seed"] or 0)
+
+
+def fit(
+    table: Table,
+    target: Target,
+    out: ModelOut,
+    categorical: Categorical = None,
+    ordinal: Ordinal = None,
+    numeric: Numeric = None,
+    order: Order = None,
+    optional: Optional = None,
+    kernel: Kernel = "auto",
+    proteins: Proteins = None,
+    protein_column: ProteinColumn = None,
+    descriptors: Descriptors = "vhse",
+    priors: Priors = True,
+    calibrate: Calibrate = True,
+    starts: Starts = 3,
+    dimensions: Dimensions = 2,
+    spelling: Spelling = "refuse",
+    plot: Annotated[Path | None, typer.Option(help="Draw the latent maps.")] = None,
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a Gaussian process to a table of measurements.
+
+    Example: polysim gp fit panel.csv --target binding --out gp-model
+    """
+    model = _estimator(locals())
+    from polysim.saved import check_model_folder
+
+    check_model_folder(out, force)
+    check_image_output(plot, force)
+    model.fit(table, target, progress=True).save(out)
+    show(as_json, {"out": str(out)} | model.to_dict(), [*model.facts(), ("Wrote", str(out))])
+    if plot:
+        from polysim import plots
+
+        plots.save(plots.latent_maps(model), plot)
+
+
+def predict(
+    model: ModelArgument, table: Table, out: TableOut, force: Force = False, as_json: AsJson = False
+) -> None:
+    """Predict for each row of a table, with 95% intervals of 1.96 standard deviations.
+
+    Example: polysim gp predict gp-model new.csv --out predictions.csv
+    """
+    check_table_output(out, force)
+    from polysim.gp import CategoricalGP
+
+    fitted = CategoricalGP.load(model)
+    show_predictions(fitted.predict_table(table), fitted.training.target, table, out, as_json)
+
+
+def evaluate(
+    table: Table,
+    target: Target,
+    categorical: Categorical = None,
+    ordinal: Ordinal = None,
+    numeric: Numeric = None,
+    kernel: Kernel = "auto",
+    compare: Annotated[bool, typer.Option("--compare", help="Add the other kernels.")] = False,
+    folds: Folds = "5",
+    repeats: Annotated[int, typer.Option(help="How often to deal the folds anew.")] = 1,
+    group: Annotated[Columns, typer.Option(metavar="A,B", help="Rows to keep in one fold.")] = None,
+    order: Order = None,
+    optional: Optional = None,
+    proteins: Proteins = None,
+    protein_column: ProteinColumn = None,
+    descriptors: Descriptors = "vhse",
+    priors: Priors = True,
+    calibrate: Calibrate = True,
+    starts: Starts = 3,
+    dimensions: Dimensions = 2,
+    spelling: Spelling = "refuse",
+    out: Annotated[Path | None, typer.Option(help="A table of the held-out predictions.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the parity plot.")] = None,
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate one kernel, or all side by side.
+
+    Example: polysim gp evaluate panel.csv --target binding --group polymer --compare
+    """
+    model = _estimator(locals())
+    from polysim import gp
+    from polysim.tables.writing import write_table
+
+    if out:
+        check_table_output(out, force)
+    check_image_output(plot, force)
+    dealing: dict[str, Any] = {"folds": fold_choice(folds), "group": words(",".join(group or ()))}
+    found = gp.evaluate(
+        table, target, model, **dealing, repeats=repeats, compare=compare, progress=True
+    )
+    show(as_json, found.to_dict(), found.facts())
+    if out:
+        write_table(found.predictions, out)
+    if plot:
+        from polysim import plots
+
+        rows = found.predictions[found.predictions["kernel"] == found.kernel]
+        plots.save(plots.parity(rows["measured"], rows["pred"], found.target), plot)
+
+
+def proteins(
+    fasta: Annotated[Path, typer.Argument(metavar="FASTA", help="The proteins' sequences.")],
+    out: TableOut,
+    descriptors: Descriptors = "vhse",
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the descriptors of proteins to a table.
+
+    Example: polysim gp proteins proteins.fasta --descriptors esm2 --out esm2.csv
+    """
+    check_table_output(out, force)
+    from polysim.features import describe_proteins
+    from polysim.tables.writing import write_table
+
+    table = describe_proteins(fasta, descriptors)
+    write_table(table.reset_index(), out)
+    data = {"out": str(out), "proteins": table.to_dict("index")}
+    show(as_json, data, [("Wrote", f"{out}: {len(table)} proteins, {table.shape[1]} descriptors")])
+
+
+def study(
+    out: Annotated[Path, typer.Option(help="The results' table. It is carried on if it exists.")],
+    replications: Annotated[int, typer.Option(help="The paper has 50.")] = 1,
+    rows: Annotated[str, typer.Option(help="The tables' sizes.")] = "100,500,1000",
+    kernels: Annotated[str | None, typer.Option(help="By default the five published ones.")] = None,
+    priors: Priors = False,
+    minutes: Annotated[float | None, typer.Option(help="Start nothing new after this.")] = None,
+    seed: FixedSeed = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare kernels on simulated tables. One replication takes most of an hour on one core.
+
+    Example: polysim gp study --replications 50 --out study.csv
+    """
+    from polysim import gp
+    from polysim.gp.kernels import PUBLISHED
+
+    options: dict[str, Any] = {
+        "rows": numbers("--rows", rows),
+        "kernels": words(kernels) or PUBLISHED,
+    }
+    results = gp.study(
+        out, replications, **options, priors=priors, minutes=minutes, seed=seed or 0, progress=True
+    )
+    summary = gp.summarize(results)
+    data = {"out": str(out), "results": json.loads(summary.to_json(orient="records"))}
+    lines = [
+        (
+            f"{scenario}, {count} rows",
+            "  ".join(f"{k} {r2:.3f}" for k, r2 in zip(part["kernel"], part["r2"], strict=True)),
+        )
+        for (scenario, count), part in summary.groupby(["scenario", "rows"], sort=False)
+    ]
+    show(as_json, data, [*lines, ("Wrote", str(out))])

@@ -1,0 +1,216 @@
+"""Commands of the graph network."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polysim.cli.common import (
+    AsJson,
+    FixedSeed,
+    Folds,
+    Force,
+    ModelArgument,
+    ModelOut,
+    Spelling,
+    TableOut,
+    check_output,
+    check_table_output,
+    fold_choice,
+    show,
+    show_predictions,
+    words,
+)
+from polysim.errors import PolysimError
+
+Table = Annotated[
+    Path, typer.Argument(metavar="TABLE", help="A sample table, or a library's data set.")
+]
+Targets = Annotated[
+    list[str], typer.Option("--target", metavar="COLUMN", help="What to predict. May repeat.")
+]
+Columns = list[str] | None
+Context = Annotated[Columns, typer.Option(metavar="A,B", help="Columns that are inputs too.")]
+Classes = Annotated[Columns, typer.Option(metavar="A,B", help="Numbers to take as classes.")]
+Features = Annotated[
+    str | None,
+    typer.Option(help="rdkit (the default), random, a table of vectors or an encoder's name."),
+]
+Base = Annotated[Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this.")]
+Rescale = Annotated[bool, typer.Option("--rescale", help="The target's scale is meant to differ.")]
+SettingsFile = Annotated[Path | None, typer.Option(help="As polysim tune writes them.")]
+Width = Annotated[int | None, typer.Option(help="Of the network.")]
+Depth = Annotated[int | None, typer.Option(help="GraphSAGE blocks.")]
+Pooling = Annotated[str | None, typer.Option(help="Any of mean,max,sum.")]
+Rate = Annotated[float | None, typer.Option(help="At its peak.")]
+Epochs = Annotated[int | None, typer.Option(help="At most.")]
+Members = Annotated[int | None, typer.Option(help="Networks in the ensemble.")]
+Graphs = Annotated[int | None, typer.Option(help="For each row.")]
+By = Annotated[str | None, typer.Option(help="Sample graphs by number or by weight.")]
+Device = Annotated[str, typer.Option(help="As torch names it, such as cuda.")]
+
+_PASSED = ("features", "base", "rescale", "spelling", "device")
+_SETTINGS = ("width", "depth", "learning_rate", "epochs", "members", "graphs", "by", "seed")
+
+
+def _options(given: dict[str, Any]) -> dict[str, Any]:
+    """From a command's arguments to those of the Python functions."""
+    from polysim.gcn.settings import read_settings
+
+    changes = {name: given.get(name) for name in _SETTINGS}
+    changes["pooling"] = words(given["pooling"]) or None
+    stored = read_settings(given["settings"]) if given.get("settings") else {}
+    return (
+        stored
+        | {name: value for name, value in changes.items() if value is not None}
+        | {name: given[name] for name in _PASSED}
+        | {name: words(",".join(given[name] or ())) for name in ("context", "classes")}
+        | {"progress": True}
+    )
+
+
+def train(
+    table: Table,
+    target: Targets,
+    out: ModelOut,
+    context: Context = None,
+    classes: Classes = None,
+    features: Features = None,
+    base: Base = None,
+    rescale: Rescale = False,
+    settings: SettingsFile = None,
+    width: Width = None,
+    depth: Depth = None,
+    pooling: Pooling = None,
+    learning_rate: Rate = None,
+    epochs: Epochs = None,
+    members: Members = None,
+    graphs: Graphs = None,
+    by: By = None,
+    spelling: Spelling = "refuse",
+    device: Device = "cpu",
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a graph network on measured properties. If interrupted, the same command carries on.
+
+    Example: polysim train samples.csv --target tg_K --out model
+    """
+    options = _options(locals())
+    from polysim import gcn
+
+    model = gcn.train(table, target, out, overwrite=force, **options)
+    show(as_json, {"out": str(out)} | model.to_dict(), [*model.facts(), ("Wrote", str(out))])
+
+
+def predict(
+    model: ModelArgument,
+    table: Table,
+    out: TableOut,
+    device: Device = "cpu",
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Predict for each row of a table, with 90% intervals of 1.645 standard deviations.
+
+    Example: polysim predict model new.csv --out predictions.csv
+    """
+    check_table_output(out, force)
+    from polysim import gcn
+
+    trained = gcn.Model.load(model)
+    found = trained.predict(table, device=device, progress=True)
+    show_predictions(found, trained.description.targets[0].name, table, out, as_json)
+
+
+def evaluate(
+    table: Table,
+    target: Targets,
+    folds: Folds = "5",
+    group: Annotated[Columns, typer.Option(metavar="A,B", help="Rows to keep in one fold.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A table of the held-out predictions.")] = None,
+    plots: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for plots.")] = None,
+    context: Context = None,
+    classes: Classes = None,
+    features: Features = None,
+    base: Base = None,
+    rescale: Rescale = False,
+    settings: SettingsFile = None,
+    width: Width = None,
+    depth: Depth = None,
+    pooling: Pooling = None,
+    learning_rate: Rate = None,
+    epochs: Epochs = None,
+    members: Members = None,
+    graphs: Graphs = None,
+    by: By = None,
+    spelling: Spelling = "refuse",
+    device: Device = "cpu",
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate the graph network. Folds that it makes are grouped by polymer.
+
+    Example: polysim evaluate samples.csv --target tg_K --plots plots
+    """
+    options = _options(locals())
+    if out:
+        check_table_output(out, force)
+    if plots and plots.exists() and not (force and plots.is_dir()):
+        raise PolysimError(f"{plots}: exists; choose another name, or add --force")
+    from polysim import gcn
+    from polysim.tables.writing import write_table
+
+    groups = words(",".join(group or ()))
+    found = gcn.evaluate(table, target, folds=fold_choice(folds), group=groups, **options)
+    show(as_json, found.to_dict(), found.facts())
+    if out:
+        write_table(found.predictions(), out)
+    if plots:
+        from polysim.plots import networks, save
+
+        plots.mkdir(parents=True, exist_ok=True)
+        for name, figure in networks.all_of(found):
+            save(figure, plots / f"{name}.png")
+
+
+def tune(
+    table: Table,
+    target: Targets,
+    out: Annotated[Path, typer.Option(help="A .json file, for train --settings.")],
+    trials: Annotated[int, typer.Option(help="How many settings to try.")] = 12,
+    folds: Annotated[int, typer.Option(help="How many inner folds to make.")] = 3,
+    context: Context = None,
+    classes: Classes = None,
+    features: Features = None,
+    base: Base = None,
+    rescale: Rescale = False,
+    width: Width = None,
+    depth: Depth = None,
+    pooling: Pooling = None,
+    learning_rate: Rate = None,
+    epochs: Epochs = None,
+    graphs: Graphs = None,
+    by: By = None,
+    spelling: Spelling = "refuse",
+    device: Device = "cpu",
+    seed: FixedSeed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Search width, depth, pooling and learning rate on inner folds of the training rows.
+
+    Example: polysim tune samples.csv --target tg_K --out settings.json
+    """
+    options = _options(locals())
+    check_output(out, force)
+    if out.suffix.lower() != ".json":
+        raise PolysimError(f"{out}: the name must end in .json")
+    from polysim import gcn
+    from polysim.gcn.settings import write_settings
+
+    found = gcn.tune(table, target, trials=trials, folds=folds, **options)
+    write_settings(found.best, out)
+    show(as_json, {"out": str(out)} | found.to_dict(), [*found.facts(), ("Wrote", str(out))])

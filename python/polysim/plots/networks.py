@@ -1,0 +1,128 @@
+"""What a graph network has learned, and where it goes wrong."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from polysim.errors import PolysimError
+from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+from polysim.plots.molecules import MAX_UNITS, draw_molecule
+from polysim.plots.predictions import calibration, confusion, parity, roc
+
+if TYPE_CHECKING:
+    from polysim.gcn import Evaluation, Model
+
+_MOST_POINTS = 2000
+_MISTAKES = 3
+
+
+def learning_curves(model: "Model") -> Figure:
+    """Each member's loss by epoch, on its training rows and on the rows that it held out."""
+    figure, (axes,) = new_figure()
+    for history in model.description.history:
+        epochs, (training, held_out) = np.arange(len(history)) + 1, np.transpose(history)
+        handles = axes.plot(epochs, training, "C0", epochs, held_out, "C1", linewidth=1)
+    add_legend(axes, handles, ["training", "held out"])
+    axes.set(xlabel="epoch", ylabel="loss", yscale="log")
+    return figure
+
+
+def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float = 1.2) -> Figure:
+    """Each numeric target against Mn, with 90% intervals.
+
+    `polymer` is a repeat unit's SMILES, or a row of a sample table without its masses.
+    """
+    import pandas as pd
+
+    about = model.description
+    names = [target.name for target in about.targets if not target.classes]
+    if not names:
+        raise PolysimError("the model predicts classes only")
+    masses = np.geomspace(*(about.domain.mn or (1e3, 1e6)), 40)
+    row = {"architecture": "linear"} | (
+        {"psmiles": polymer} if isinstance(polymer, str) else polymer
+    )
+    table = pd.DataFrame(row | {"mn": masses, "dispersity": dispersity})
+    found = model.predict(table, progress=False)
+    if found[f"{names[0]}_pred"].isna().all():
+        raise PolysimError(found.iloc[-1, -1])
+    figure, panels = new_figure(len(names))
+    for axes, name in zip(panels, names, strict=True):
+        mean, margin = found[f"{name}_pred"], 1.645 * found[f"{name}_std"]
+        axes.fill_between(masses, mean - margin, mean + margin, alpha=0.2, linewidth=0)
+        axes.semilogx(masses, mean)
+        axes.set_xlabel("Mn (g/mol)")
+        axes.set_ylabel(name, **PLAIN)
+    return figure
+
+
+def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
+    """t-SNE of the first fold's rows: their mean unit vectors, and the network's embeddings."""
+    from sklearn.manifold import TSNE
+
+    chosen = np.flatnonzero((evaluation.folds == 0) & ~np.isnan(evaluation.truth[:, target]))
+    chosen = chosen[:: len(chosen) // _MOST_POINTS + 1]
+    samples, model = evaluation.samples.take(chosen), evaluation.first_model
+    column, values = evaluation.targets[target], evaluation.truth[chosen, target]
+    figure, panels = new_figure(2)
+    for axes, title in zip(panels, ("inputs", "embeddings"), strict=True):
+        axes.set(title=title, xticks=[], yticks=[])
+    if len(chosen) < 2:
+        return figure
+    for axes, vectors in zip(
+        panels, (model.mean_inputs(samples), model.outputs(samples).embeddings), strict=True
+    ):
+        layout = TSNE(perplexity=min(30, len(chosen) / 3), init="random", random_state=0)
+        x, y = layout.fit_transform(vectors).T
+        shades = [colour(int(value)) for value in values] if column.classes else values
+        dots = axes.scatter(x, y, 12, shades, linewidths=0)
+    if column.classes:
+        handles = [axes.plot([], [], "o", color=colour(i))[0] for i in range(column.size)]
+        add_legend(axes, handles, column.classes, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        figure.colorbar(dots).set_label(column.name, **PLAIN)
+    return figure
+
+
+def misclassified(evaluation: "Evaluation", target: int = 0) -> Figure:
+    """The graphs that were put in a wrong class with the most confidence."""
+    classes, chances = evaluation.targets[target].classes, evaluation.by_graph[target]
+    if not classes:
+        raise PolysimError(f"{evaluation.targets[target].name} has no classes")
+    owners = evaluation.sample_of_graph
+    truth, guess = evaluation.truth[owners, target], chances.argmax(axis=1)
+    wrong = np.flatnonzero((guess != truth) & ~np.isnan(truth))
+    figure, panels = new_figure(_MISTAKES)
+    for axes in panels:
+        axes.set_axis_off()
+    for axes, item in zip(panels, wrong[np.argsort(-chances[wrong].max(axis=1))], strict=False):
+        graph = evaluation.samples.graph(owners[item], item - np.searchsorted(owners, owners[item]))
+        if len(graph) <= MAX_UNITS:
+            draw_molecule(axes, graph)
+        title = f"{classes[int(truth[item])]}, taken for {classes[guess[item]]}"
+        axes.set_title(f"{title} ({chances[item].max():.0%})", fontsize="medium", **PLAIN)
+    figure.suptitle(f"{len(wrong):,} of {len(guess):,} graphs were misclassified")
+    return figure
+
+
+def all_of(evaluation: "Evaluation") -> Iterator[tuple[str, Figure]]:
+    """Every plot of an evaluation, each with a name for its file."""
+    yield "learning", learning_curves(evaluation.first_model)
+    for number, target in enumerate(evaluation.targets):
+        end = f"-{number + 1}" if len(evaluation.targets) > 1 else ""
+        truth, found = evaluation.truth[:, number], evaluation.by_sample[number]
+        yield f"embeddings{end}", embeddings(evaluation, number)
+        if target.classes:
+            per_graph = (
+                target.classes,
+                truth[evaluation.sample_of_graph],
+                evaluation.by_graph[number],
+            )
+            yield f"roc{end}", roc(*per_graph)
+            yield f"confusion{end}", confusion(*per_graph)
+            yield f"misclassified{end}", misclassified(evaluation, number)
+        else:
+            yield f"parity{end}", parity(truth, found[:, 0], target.name)
+            yield f"calibration{end}", calibration(truth, found[:, 0], found[:, 1])

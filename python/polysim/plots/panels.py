@@ -1,0 +1,74 @@
+"""What a Gaussian process says about polymers and a panel of proteins."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from polysim.errors import PolysimError
+from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+
+if TYPE_CHECKING:
+    from polysim.gp import CategoricalGP, Ranking
+
+_MOST_LABELS = 100
+_MOST_MAPS = 12
+
+
+def heat_map(ranking: "Ranking") -> Figure:
+    """Predictions, with the polymers in their ranking's order and the levels by their mean."""
+    table = ranking.predictions
+    table = table.iloc[:, np.argsort(-table.mean().to_numpy())]
+    figure, axes = _tall(list(table.index))
+    figure.colorbar(axes.imshow(table, aspect="auto", interpolation="nearest"), aspect=40)
+    axes.set_xticks(range(table.shape[1]), table.columns, rotation=30, ha="right", **PLAIN)
+    return figure
+
+
+def intervals(ranking: "Ranking") -> Figure:
+    """The ranking, with its 95% intervals."""
+    table = ranking.table
+    figure, axes = _tall(list(ranking.predictions.index))
+    kinds = np.select([~table["differs_from_best"], ~table["differs_from_worst"]], [0, 1], 2)
+    handles = []
+    for kind, shade in enumerate((colour(0), colour(3), "0.55")):
+        places, rows = np.flatnonzero(kinds == kind), table[kinds == kind]
+        axes.hlines(places, rows["low"], rows["high"], shade, linewidth=1)
+        handles += axes.plot(rows["score"], places, "o", color=shade, markersize=3)
+    add_legend(axes, handles, ["like the best", "like the worst", "between"], loc="best")
+    axes.set_xlabel(ranking.measure, **PLAIN)
+    axes.set_ylim(len(table) - 0.5, -0.5)
+    return figure
+
+
+def latent_maps(model: "CategoricalGP") -> Figure:
+    """The levels of the first twelve factors, coloured by their mean prediction."""
+    from polysim import gp
+
+    maps = list(gp.latent_maps(model).items())[:_MOST_MAPS]
+    if not maps:
+        raise PolysimError("the model has no categorical or ordinal input to map")
+    figure, panels = new_figure(len(maps), columns=4)
+    for axes, (name, levels) in zip(panels, maps, strict=True):
+        dots = axes.scatter(levels["x"], levels["y"], 60, levels["mean"])
+        for label, x, y in levels[["x", "y"]].iloc[:30].itertuples():
+            axes.annotate(
+                _short(label, 16), (x, y), (4, 4), textcoords="offset points", size=7, **PLAIN
+            )
+        axes.set_title(name, **PLAIN)
+        axes.set_aspect("equal", "datalim")
+        axes.margins(0.15)
+        figure.colorbar(dots).set_label(f"mean {model.training.target}", **PLAIN)
+    return figure
+
+
+def _tall(names: list[str]) -> tuple[Figure, Axes]:
+    figure, (axes,) = new_figure(height=max(3.5, 1 + 0.13 * min(len(names), _MOST_LABELS)))
+    places = range(0, len(names), (len(names) - 1) // _MOST_LABELS + 1)
+    axes.set_yticks(places, [_short(names[i], 40) for i in places], fontsize=7, **PLAIN)
+    return figure, axes
+
+
+def _short(label: str, most: int) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"

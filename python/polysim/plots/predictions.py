@@ -1,0 +1,69 @@
+"""How predictions compare with what was measured."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+
+
+def parity(measured: ArrayLike, predicted: ArrayLike, name: str) -> Figure:
+    """Predicted against measured."""
+    points = np.array([measured, predicted], dtype=np.float64)
+    x, y = points[:, ~np.isnan(points).any(axis=0)]
+    figure, (axes,) = new_figure(height=5)
+    axes.axline((x.mean(), x.mean()), slope=1, color="0.6", linewidth=1)
+    axes.scatter(x, y, 14, alpha=float(np.clip(25 / len(x) ** 0.5, 0.15, 0.9)), linewidths=0)
+    axes.set_xlabel(f"measured {name}", **PLAIN)
+    axes.set_ylabel(f"predicted {name}", **PLAIN)
+    axes.set_title(f"{len(x):,} rows, MAE {abs(x - y).mean():.3g}", fontsize="medium")
+    axes.set_aspect("equal", "datalim")
+    return figure
+
+
+def calibration(measured: ArrayLike, predicted: ArrayLike, std: ArrayLike) -> Figure:
+    """The share of rows inside an interval, against the share that it claims."""
+    misses = abs(np.subtract(measured, predicted)) / np.asarray(std)
+    misses, claimed = np.sort(misses[~np.isnan(misses)]), np.linspace(0, 0.99, 100)
+    figure, (axes,) = new_figure(height=5)
+    axes.plot([0, 1], [0, 1], color="0.6", linewidth=1)
+    axes.plot(claimed, np.searchsorted(misses, ndtri(0.5 + claimed / 2)) / len(misses))
+    axes.set(xlabel="claimed coverage", ylabel="observed coverage", aspect="equal")
+    return figure
+
+
+def roc(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
+    """Each class against the rest. `truth` holds class numbers."""
+    from sklearn.metrics import auc, roc_curve
+
+    truth, chances = np.asarray(truth, dtype=np.float64), np.asarray(chances)
+    truth, chances = truth[~np.isnan(truth)], chances[~np.isnan(truth)]
+    figure, (axes,) = new_figure(height=5)
+    handles, labels = [], []
+    for number, name in enumerate(classes):
+        if (truth == number).std():
+            false, true, _ = roc_curve(truth == number, chances[:, number])
+            handles += axes.plot(false, true, color=colour(number))
+            labels.append(f"{name}, AUC {auc(false, true):.3f}")
+    add_legend(axes, handles, labels, loc="lower right")
+    axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    return figure
+
+
+def confusion(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
+    """For each true class, the shares that were taken for each class."""
+    edges = np.arange(len(classes) + 1)
+    counts = np.histogram2d(np.asarray(truth), np.argmax(chances, axis=1), [edges, edges])[0]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    figure, (axes,) = new_figure(height=5)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), share in np.ndenumerate(shares if len(classes) <= 12 else []):
+        shade = "white" if share > 0.5 else "black"
+        axes.text(column, row, f"{share:.1%}", ha="center", va="center", color=shade)
+    axes.set_xticks(edges[:-1], classes, rotation=30, ha="right", **PLAIN)
+    axes.set_yticks(edges[:-1], classes, **PLAIN)
+    axes.set(xlabel="predicted", ylabel="true")
+    return figure
