@@ -141,6 +141,24 @@ def test_a_rows_graphs_have_its_masses_and_its_shape(architecture, by):
     assert {g.degrees.max() for g in graphs} == {most}
 
 
+def test_the_longest_polyethylene_is_within_the_limit():
+    graphs = graphs_of(samples_of({"psmiles": "*CC*", "mn": 5e6, "mw": 1e7}, graphs=4))
+    assert np.mean([g.mass for g in graphs]) == pytest.approx(5e6, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "masses",
+    [
+        {"Mn (g/mol)": 2e4, "Mw [Da]": 3e4},
+        {"M_n / kg mol⁻¹": 20, "PDI": 1.5},
+        {"Mw (kDa)": 30, "Mw/Mn": 1.5},
+    ],
+)
+def test_masses_are_read_in_the_unit_that_their_header_gives(masses):
+    first = samples_of({"psmiles": STYRENE} | masses).items[0]
+    assert (first.mn, first.dispersity) == pytest.approx((2e4, 1.5))
+
+
 def test_placeholders_and_shared_pools():
     samples = samples_of({"psmiles": STYRENE}, {"psmiles": "*CC(*)c1ccccn1"})
     first = samples.items[0]
@@ -297,7 +315,7 @@ def test_classes_from_a_data_set_with_every_plot(tmp_path):
         "--target",
         "sequence",
         *options,
-        "--plots",
+        "--plot",
         tmp_path / "plots",
     )
     assert found["accuracy"] > 0.75 and found["targets"]["sequence"]["per_graph"]["accuracy"] > 0.5

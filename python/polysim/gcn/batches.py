@@ -13,6 +13,7 @@ from polysim.gcn.samples import Integers, Samples
 PATTERNS = 11
 """Features of a node that come from its graph and not from its chemistry."""
 _REFERENCE_MASS = 10_000
+_END_MASS = 3000
 
 
 class Batch(NamedTuple):
@@ -27,6 +28,8 @@ class Batch(NamedTuple):
     node_weight: Tensor
     """The share of its graph's mass that a node stands for."""
     mass: Tensor
+    shortness: Tensor
+    """Falls as 1 / mass, and levels off for oligomers. Zero where the mass is a placeholder."""
     histogram: Tensor
     context: Tensor
 
@@ -65,6 +68,7 @@ class Batcher:
 
         self._slots = _offsets(np.array([len(sample.units) for sample in items]))
         self._slot_unit = np.array([inputs.number_of_unit[u] for s in items for u in s.units])
+        self._has_mass = np.array([not sample.is_placeholder for sample in items])
         self._slot_mass = np.concatenate([sample.unit_masses for sample in items])
         self._units, self._unnamed, self._histogram, self._context = (
             torch.from_numpy(array).to(device) for array in inputs[:4]
@@ -104,6 +108,7 @@ class Batcher:
             moved(node_graph),
             moved(masses / mass[node_graph]),
             moved(mass / _REFERENCE_MASS),
+            moved(self._has_mass[samples] / (1 + mass / _END_MASS)),
             self._histogram[moved(samples)],
             self._context[moved(samples)],
         )

@@ -26,7 +26,8 @@ from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, as_list
 
 FEWEST_ROWS = 4
-_FINE_TUNING = {"learning_rate": 1e-3}
+_FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}
+"""Gentle, so that what the base knows of rare chemistry survives."""
 
 
 @dataclass
@@ -59,7 +60,11 @@ class Job:
     ) -> Self:
         """The arguments are those of `train`. `also` are further columns that must be there."""
         base = base if base is None or isinstance(base, Model) else Model.load(base)
-        settings, targets, given = _settings(changes, base), as_list(target), as_list(context)
+        settings, targets, given = (
+            _settings(changes, base, rescale),
+            as_list(target),
+            as_list(context),
+        )
         checked_device(device)
         if base and features is not None:
             raise ModelError("fine-tuning keeps the features of the model that it starts from")
@@ -171,12 +176,12 @@ class Job:
         return digest.hexdigest()
 
 
-def _settings(changes: Mapping[str, Any], base: Model | None) -> Settings:
+def _settings(changes: Mapping[str, Any], base: Model | None, rescale: bool) -> Settings:
     if base is None:
         return Settings().updated(changes)
     earlier = base.description.settings
     kept = {name: getattr(earlier, name) for name in (*FIXED_BY_A_BASE, "graphs", "by")}
-    settings = Settings().updated(kept | _FINE_TUNING).updated(changes)
+    settings = Settings().updated(kept | ({} if rescale else _FINE_TUNING)).updated(changes)
     for name in FIXED_BY_A_BASE:
         if getattr(settings, name) != kept[name]:
             raise ModelError(f"fine-tuning keeps the model's {name}, {kept[name]}")

@@ -78,7 +78,7 @@ class Network(nn.Module):
             nn.ReLU(), nn.Dropout(self.dropout), nn.Linear(2 * width, width), nn.ReLU()
         )
         self.heads = nn.ModuleList(
-            nn.Linear(width, classes) if classes else _NormalHead(width) for classes in targets
+            _ClassHead(width, classes) if classes else _NormalHead(width) for classes in targets
         )
 
     def forward(self, batch: Batch) -> Output:
@@ -109,18 +109,34 @@ class Network(nn.Module):
         streams = [pool(pooled[kind]) for kind, pool in zip(self.pooling, self.pools, strict=True)]
         fused = self.fusion(torch.cat([*streams, batch.histogram @ self.histogram], 1))
         embedding = self.hidden(fused + batch.context @ self.context * 3)
-        return Output([head(embedding) for head in self.heads], embedding)
+        return Output([head(embedding, batch.shortness) for head in self.heads], embedding)
+
+
+class _ClassHead(nn.Module):
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.logits = nn.Linear(width, classes)
+
+    def forward(self, embedding: Tensor, _: Tensor) -> Tensor:
+        logits: Tensor = self.logits(embedding)
+        return logits
 
 
 class _NormalHead(nn.Module):
-    """The variance learns from the embedding without changing it: under a joint likelihood, the
+    """The mean has a term for chain ends, since many properties near their limit as 1 / mass.
+
+    The variance learns from the embedding without changing it: under a joint likelihood, the
     network gives up on hard rows and its means get worse.
     """
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.mean, self.log_variance = nn.Linear(width, 1), nn.Linear(width, 1)
+        self.ends = nn.Parameter(torch.zeros(width + 1))
 
-    def forward(self, embedding: Tensor) -> Tensor:
+    def forward(self, embedding: Tensor, shortness: Tensor) -> Tensor:
+        # The factors let the term grow from zero at the rate that fine-tuning uses.
+        ends = shortness * (50 * self.ends[0] + 5 * embedding @ self.ends[1:])
         log_variance = self.log_variance(embedding.detach()) - 2
-        return torch.cat([self.mean(embedding), 8 * torch.tanh(log_variance / 8)], 1)
+        mean = self.mean(embedding) + ends[:, None]
+        return torch.cat([mean, 8 * torch.tanh(log_variance / 8)], 1)

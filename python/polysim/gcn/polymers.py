@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim.distributions import Distribution, LogNormal, sec
 from polysim.errors import PolysimError, unknown
@@ -17,14 +18,16 @@ from polysim.tables.headed import column_key
 from polysim.tables.records import Records
 
 HEADER = ("psmiles", "psmiles_1", "fraction_1", "mn", "mw", "recipe", "sec_file")
-MAX_UNITS = 200_000
-"""In a chain of mass Mw."""
+MAX_UNITS = 1_000_000
+"""In a chain of mass Mw. Polyethylene of 10 million g/mol has 713,000."""
 
-_ALIASES = {
-    "mn": ("mn", "mn (g/mol)", "mn [g/mol]"),
-    "mw": ("mw", "mw (g/mol)", "mw [g/mol]"),
-    "dispersity": ("dispersity", "pdi", "đ", "mw/mn"),
+_UNITS = {"": 1, "gmol": 1, "da": 1, "kgmol": 1000, "kda": 1000}
+_SPELLINGS = {
+    "mn": {f"mn{unit}": factor for unit, factor in _UNITS.items()},
+    "mw": {f"mw{unit}": factor for unit, factor in _UNITS.items()},
+    "dispersity": dict.fromkeys(["dispersity", "pdi", "đ", "ð", "mwmn"], 1),
 }
+"""Headers, as their letters alone, and the factor that each needs."""
 
 
 class Polymer(NamedTuple):
@@ -54,10 +57,7 @@ class Polymers:
         self._smiles = [records.text(name) for name in self._unit_columns]
         self._fraction_columns = [c.replace("psmiles", "fraction") for c in self._unit_columns]
         self._fractions = [records.numbers(name) for name in self._fraction_columns]
-        self._masses = {
-            name: records.numbers(next((alias for alias in aliases if alias in records), name))
-            for name, aliases in _ALIASES.items()
-        }
+        self._masses = {name: _quantity(records, name) for name in _SPELLINGS}
         self._text = cache(records.text)
         self._recipe = cache(self._load_recipe)
         self._log_normal, self._sec = cache(LogNormal), cache(self._read_sec)
@@ -151,6 +151,15 @@ class Polymers:
     def _load_recipe(self, source: str) -> Recipe:
         beside = self._records.folder / source
         return Recipe.load(beside if beside.suffix or beside.is_file() else source)
+
+
+def _quantity(records: Records, name: str) -> NDArray[np.float64]:
+    """From a column such as "Mn" or "M_n (kg/mol)". The plain name comes first."""
+    for header in [name] * (name in records) + records.headers:
+        letters = re.sub(r"[\W_]", "", re.sub(r"mol\W*1", "mol", column_key(header)))
+        if factor := _SPELLINGS[name].get(letters):
+            return factor * records.numbers(header)
+    return records.numbers(name)
 
 
 def _parts(

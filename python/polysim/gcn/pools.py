@@ -69,7 +69,9 @@ def from_template(
     for served in np.split(order, np.flatnonzero(np.diff(rungs[order])) + 1):
         length = int(rungs[served[0]])
         rarest = min(*shape.fractions, 0.05 if is_broad else 1)
-        chains = max(128 if is_broad else 24, math.ceil(1.1 * _FEWEST_MOLECULES / length / rarest))
+        # Long chains of one reactor differ too little in length to need many to choose from.
+        chains = min(128, 10**7 // length) if is_broad else min(24, 100_000 // length)
+        chains = max(chains, 2, math.ceil(1.1 * _FEWEST_MOLECULES / length / rarest))
         recipe = templates.living(
             [f"*{'C' * (monomer + 1)}*" for monomer in shape.pattern],
             architecture=shape.architecture,
