@@ -25,6 +25,8 @@ Array<Scalar> adopt(Buffer<T>& buffer) {
 
 template <class T>
 std::span<const T> span_of(const Array<T>& array) {
+    const auto address = reinterpret_cast<uintptr_t>(array.py::array::data());
+    require(address % alignof(T) == 0, "an array is not aligned");
     return {array.data(), size_t(array.size())};
 }
 
@@ -79,7 +81,7 @@ GraphsView view_of(const Columns& columns) {
     require(edges.ndim() == 2 && edges.shape(1) == 2, "edges must have two columns");
     return {span_of(species),
             span_of(node_offsets),
-            {reinterpret_cast<const Edge*>(edges.data()), size_t(edges.shape(0))},
+            {reinterpret_cast<const Edge*>(span_of(edges).data()), size_t(edges.shape(0))},
             span_of(edge_offsets),
             span_of(mass)};
 }

@@ -4,6 +4,7 @@
 
 #include "engine/simulate.h"
 #include "ensemble/match.h"
+#include "graphs/colours.h"
 #include "graphs/disjoint_sets.h"
 #include "graphs/select.h"
 #include "support/errors.h"
@@ -154,6 +155,20 @@ TEST(each_target_takes_the_nearest_free_mass) {
     CHECK(match_nearest(targets, tolerances, std::vector<double>{7, 11, 14, 16}) ==
           std::vector<int64_t>{1, 0, 2, -1, -1, 3});
     CHECK(match_nearest(targets, tolerances, {}) == std::vector<int64_t>(6, -1));
+}
+
+TEST(colours_stand_for_every_unit_once) {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        const Graphs graphs =
+            simulate(Model(random_recipe(seed)), seed, {}, plenty, no_poll).graphs;
+        const Colouring made = refine_colours(graphs.view(), uint32_t(seed % 4), true);
+        size_t units = 0, ends = 0;
+        for (const Colour& colour : made.colours.span()) {
+            units += size_t(colour.count);
+            ends += size_t(colour.count * colour.degree);
+        }
+        CHECK(units == graphs.node_species.size() && ends == 2 * graphs.edges.size());
+    }
 }
 
 TEST(wrong_tables_are_refused) {

@@ -102,7 +102,7 @@ def _as_psmiles(key: str) -> str:
 
 def _read_vectors(records: Records) -> dict[str, list[float]]:
     records.require("psmiles").refuse_faults(in_rows=False)
-    names = [name for name in records.headers if name != records.header("psmiles")]
+    names = [name for name in records.headers if records.share_of_numbers(name)]
     if not names:
         raise PolysimError(f"{records.name}: has no column of numbers beside psmiles")
     rows = np.column_stack([records.numbers(name, gaps=False) for name in names]).tolist()

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from polysim.recipe.masses import MAX_SMILES
 from polysim.schemas import (
     Count,
     Fraction,
@@ -23,7 +24,7 @@ MAX_FEEDS = 2_000
 
 Architecture = Literal["linear", "star", "branched", "crosslinked"]
 SequenceKind = Literal["homopolymer", "random", "block", "gradient"]
-Smiles = Annotated[str, Field(min_length=1, max_length=5_000)]
+Smiles = Annotated[str, Field(min_length=1, max_length=MAX_SMILES)]
 ActivationMap = dict[Name, NameOrEmpty]
 
 

@@ -78,9 +78,12 @@ class ShardReader:
         try:
             with pa.OSFile(str(path)) as file:
                 batch = pa.ipc.open_file(file, options=options).get_batch(block)
-            batch.validate()
+            # Arrow trusts a file's offsets, and only the full check looks at them all.
+            batch.validate(full=True)
         except (pa.ArrowException, ValueError) as error:
             raise DatasetError(f"{path}: does not match the manifest: {error}") from None
+        except OSError as error:
+            raise DatasetError(f"{path}: cannot be read: {error}") from None
         if len(batch) != shard.blocks[block]:
             raise DatasetError(f"{path}: does not match the manifest: a block's length differs")
         return batch
@@ -108,7 +111,7 @@ class ShardReader:
         try:
             with pa.OSFile(str(path)) as file:
                 schema = pa.ipc.open_file(file).schema
-        except pa.ArrowException as error:
+        except (pa.ArrowException, OSError) as error:
             raise DatasetError(f"{path}: is not an Arrow file: {error}") from None
         if schema != SCHEMA or schema.metadata != self._metadata:
             raise DatasetError(

@@ -1,5 +1,6 @@
 """The levels of a categorical column, and those that differ only in case or spaces."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -28,11 +29,12 @@ def read_levels(
             reported.add(label)
             records.fault(
                 row,
-                f'{records.header(name)}: "{label}" differs from "{labels[row]}" only in case or '
-                "spaces; mend it, or fit with --spelling merge or --spelling keep",
+                f'{records.header(name)}: "{label}" differs from "{labels[row]}" only in case, '
+                "spaces or a full stop; mend it, or fit with --spelling merge or --spelling keep",
             )
     return labels
 
 
 def _likeness(label: str) -> str:
-    return "".join(label.split()).casefold()
+    plain = "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    return plain.rstrip(".") or plain

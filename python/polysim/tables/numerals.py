@@ -1,6 +1,5 @@
 """Numbers as they are written in tables: with either decimal mark, and with grouped digits."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -10,6 +9,9 @@ from polysim.errors import PolysimError
 Cell = str | float
 Cells = Iterable[tuple[int, Cell]]
 """Each with its line."""
+
+MAX_NUMBER = 1e100
+"""Its square is still finite."""
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*(?<!,)|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
@@ -30,8 +32,8 @@ def to_number(cell: Cell, mark: str) -> float:
         if not (_NUMBER.fullmatch(text := _plain(cell)) and _FORMS[mark].fullmatch(text)):
             raise PolysimError(f"{cell!r:.40} is not a number" if cell else "a value is missing")
         cell = float(text.replace(_OTHER[mark], "").replace(mark, "."))
-    if not math.isfinite(cell):
-        raise PolysimError("a value is infinite")
+    if not abs(cell) <= MAX_NUMBER:
+        raise PolysimError(f"a value is infinite, or over the limit of {MAX_NUMBER:g}")
     return cell
 
 

@@ -93,8 +93,8 @@ def read_workbook(path: Path) -> list[Sheet]:
         return "" if value is None else str(value).strip()
 
     sheets = []
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
             if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise PolysimError(f"unpacks to more than the limit of {MAX_BYTES / 1e6:g} MB")
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
@@ -105,10 +105,10 @@ def read_workbook(path: Path) -> list[Sheet]:
                 )
                 filled = [row for row in rows if any(value != "" for value in row.cells)]
                 sheets.append(Sheet(filled, name=sheet.title))
-    except PolysimError:
-        raise
-    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise PolysimError(f"is not a readable xlsx workbook: {error}") from None
+        except (PolysimError, MemoryError):
+            raise
+        except Exception as error:  # openpyxl passes on whatever zipfile, zlib and XML raise
+            raise PolysimError(f"is not a readable xlsx workbook: {error}") from None
     return sheets
 
 
