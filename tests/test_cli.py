@@ -67,6 +67,21 @@ def test_from_a_template_to_an_export(tmp_path):
     assert set(pandas.read_csv(tmp_path / "t.csv")["architecture"]) == {"star"}
 
 
+def test_an_ensemble_of_a_blend(tmp_path):
+    blend = (
+        "--mn",
+        "1e4,4e4",
+        "--dispersity",
+        "1.1,1.5",
+        "--blend",
+        "0.5,0.5",
+        "--search",
+        "sobol",
+    )
+    made = as_json("ensemble", "--monomers", STYRENE, *blend, "--graphs", 50, "--out", tmp_path)
+    assert (made["asked"]["mn"], made["asked"]["mw"]) == pytest.approx((16_000, 35_500))
+
+
 def test_bench_reports_each_size_and_thread_count():
     data = as_json("bench", "network", "--sizes", "1e3,1e4", "--threads", 2, "--repeats", 1)
     assert [(p["molecules"], p["events"]) for p in data["sizes"]] == [(1000, 960), (10_000, 9600)]
@@ -97,3 +112,21 @@ def test_bad_input_gets_a_message_and_changes_nothing(arguments, message, tmp_pa
     assert done.returncode != 0 and done.stdout == ""
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["bad.toml"]
+
+
+def test_every_help_has_an_example_and_loads_nothing_heavy():
+    script = """
+import sys, typer
+from typer.testing import CliRunner
+from polysim.cli import app
+
+def visit(command, path):
+    text = CliRunner().invoke(app, [*path, "--help"]).stdout
+    assert " ".join(["Example: polysim", *path]) in text, path
+    for name, inner in getattr(command, "commands", {}).items():
+        visit(inner, [*path, name])
+
+visit(typer.main.get_command(app), [])
+assert not {"torch", "numpy", "rdkit", "pandas", "matplotlib"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

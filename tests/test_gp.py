@@ -156,6 +156,8 @@ def test_faults_are_reported_together():
     ):
         quick().fit(rows, "y")
     rows.loc[3, "x"] = 0.5
+    with pytest.raises(PolysimError, match="or a full stop"):
+        quick().fit(rows.assign(kind=["THF", "THF."] * 15), "y")
     for spelling, levels in (("merge", 4), ("keep", 5)):
         model = quick(spelling=spelling).fit(rows, "y")
         assert len(model.training.inputs.factors[0].levels) == levels

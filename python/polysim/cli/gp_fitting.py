@@ -60,10 +60,10 @@ def _estimator(given: dict[str, Any]) -> "CategoricalGP":
 
     kinds = ("numeric", "categorical", "ordinal", "optional")
     columns: dict[str, Any] = {kind: words(",".join(given[kind] or ())) or None for kind in kinds}
-    for entry in given["order"] or ():
+    for entry in given["level_order"] or ():
         name, _, levels = entry.partition("=")
         if not levels:
-            raise PolysimError(f"--order: {entry!r} is not of the form size=small,medium,large")
+            raise PolysimError(f"--level-order: {entry!r} is not like size=small,medium,large")
         if not isinstance(columns["ordinal"], dict):
             columns["ordinal"] = dict.fromkeys(columns["ordinal"] or ())
         columns["ordinal"][name.strip()] = words(levels)
@@ -78,7 +78,7 @@ def fit(
     categorical: Categorical = None,
     ordinal: Ordinal = None,
     numeric: Numeric = None,
-    order: Order = None,
+    level_order: Order = None,
     optional: Optional = None,
     kernel: Kernel = "auto",
     proteins: Proteins = None,
@@ -136,7 +136,7 @@ def evaluate(
     folds: Folds = "5",
     repeats: Annotated[int, typer.Option(help="How often to deal the folds anew.")] = 1,
     group: Annotated[Columns, typer.Option(metavar="A,B", help="Rows to keep in one fold.")] = None,
-    order: Order = None,
+    level_order: Order = None,
     optional: Optional = None,
     proteins: Proteins = None,
     protein_column: ProteinColumn = None,

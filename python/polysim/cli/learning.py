@@ -16,6 +16,7 @@ from polysim.cli.common import (
     TableOut,
     check_output,
     check_table_output,
+    count_option,
     fold_choice,
     show,
     show_predictions,
@@ -45,7 +46,7 @@ Pooling = Annotated[str | None, typer.Option(help="Any of mean,max,sum.")]
 Rate = Annotated[float | None, typer.Option(help="At its peak.")]
 Epochs = Annotated[int | None, typer.Option(help="At most.")]
 Members = Annotated[int | None, typer.Option(help="Networks in the ensemble.")]
-Graphs = Annotated[int | None, typer.Option(help="For each row.")]
+Graphs = Annotated[int | None, count_option("For each row.")]
 By = Annotated[str | None, typer.Option(help="Sample graphs by number or by weight.")]
 Device = Annotated[str, typer.Option(help="As torch names it, such as cuda.")]
 
@@ -130,7 +131,7 @@ def evaluate(
     folds: Folds = "5",
     group: Annotated[Columns, typer.Option(metavar="A,B", help="Rows to keep in one fold.")] = None,
     out: Annotated[Path | None, typer.Option(help="A table of the held-out predictions.")] = None,
-    plots: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for plots.")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for plots.")] = None,
     context: Context = None,
     classes: Classes = None,
     features: Features = None,
@@ -153,13 +154,13 @@ def evaluate(
 ) -> None:
     """Cross-validate the graph network. Folds that it makes are grouped by polymer.
 
-    Example: polysim evaluate samples.csv --target tg_K --plots plots
+    Example: polysim evaluate samples.csv --target tg_K --plot plots
     """
     options = _options(locals())
     if out:
         check_table_output(out, force)
-    if plots and plots.exists() and not (force and plots.is_dir()):
-        raise PolysimError(f"{plots}: exists; choose another name, or add --force")
+    if plot and plot.exists() and not (force and plot.is_dir()):
+        raise PolysimError(f"{plot}: exists; choose another name, or add --force")
     from polysim import gcn
     from polysim.tables.writing import write_table
 
@@ -168,12 +169,12 @@ def evaluate(
     show(as_json, found.to_dict(), found.facts())
     if out:
         write_table(found.predictions(), out)
-    if plots:
+    if plot:
         from polysim.plots import networks, save
 
-        plots.mkdir(parents=True, exist_ok=True)
+        plot.mkdir(parents=True, exist_ok=True)
         for name, figure in networks.all_of(found):
-            save(figure, plots / f"{name}.png")
+            save(figure, plot / f"{name}.png")
 
 
 def tune(

@@ -1,5 +1,6 @@
 """Commands that search a recipe's ranges for target masses."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,7 @@ from polysim.cli.common import (
 from polysim.errors import PolysimError
 
 if TYPE_CHECKING:
+    from polysim.distributions import Distribution
     from polysim.recipe import Recipe
 
 Text = str | None
@@ -30,9 +32,10 @@ def ensemble(
     recipe: Annotated[
         Text, typer.Argument(help="A recipe with [search] ranges. Or give --monomers.")
     ] = None,
-    mn: Annotated[float | None, typer.Option(help="In g/mol.")] = None,
-    mw: Annotated[float | None, typer.Option(help="In g/mol.")] = None,
-    dispersity: Annotated[float | None, typer.Option(help="In place of --mw.")] = None,
+    mn: Annotated[Text, typer.Option(help="In g/mol. For a blend, one for each part.")] = None,
+    mw: Annotated[Text, typer.Option(help="In g/mol.")] = None,
+    dispersity: Annotated[Text, typer.Option(help="In place of --mw.")] = None,
+    blend: Annotated[Text, typer.Option(help="The parts' weight fractions, as in 0.3,0.7.")] = None,
     distribution: Annotated[
         Text, typer.Option(help="log-normal (the default), schulz-zimm, flory or poisson.")
     ] = None,
@@ -60,13 +63,12 @@ def ensemble(
 
     Example: polysim ensemble --monomers '*CC(*)C' --mn 3e4 --mw 5e4 --graphs 50 --out pp
     """
-    from polysim import distributions
     from polysim.ensemble import make_ensemble
     from polysim.ensemble.building import unit_mass
 
     if plot:
         check_output(plot, force)
-    if (mn is None) == (sec is None) or (sec and (mw or dispersity or distribution)):
+    if (mn is None) == (sec is None) or (sec and (mw or dispersity or distribution or blend)):
         raise PolysimError("give either --mn with --mw, or --sec")
     if (mw and dispersity) or (method and not sec):
         raise PolysimError("give only one of --mw and --dispersity, and --method only with --sec")
@@ -83,12 +85,9 @@ def ensemble(
     if mn is None:
         from polysim.distributions.sec import read
 
-        wanted: distributions.Distribution = read(str(sec), method).distribution
+        wanted: Distribution = read(str(sec), method).distribution
     else:
-        mw = mw if dispersity is None else mn * dispersity
-        wanted = distributions.from_averages(
-            distribution or "log-normal", mn, mw, unit_mass(chosen)
-        )
+        wanted = _stated(distribution or "log-normal", mn, mw, dispersity, blend, unit_mass(chosen))
     if recipe is None:
         # The template's ranges reach from a few units to far above its length.
         length = min(max(wanted.mw / unit_mass(chosen), 100), 1e5)
@@ -101,6 +100,22 @@ def ensemble(
         from polysim import plots
 
         plots.save(plots.overlay(made), plot)
+
+
+def _stated(
+    family: str, mn: str, mw: Text, dispersity: Text, blend: Text, unit: float
+) -> "Distribution":
+    from polysim.distributions import Mixture, from_averages
+
+    mns, shares = numbers("--mn", mn), numbers("--blend", blend) or [1]
+    widths: list[Any] = numbers("--mw", mw) or numbers("--dispersity", dispersity)
+    if len(mns) != len(shares) or len(widths) not in (0, len(mns)):
+        raise PolysimError(
+            "give one number each, with no thousands separator, or one for each part of --blend"
+        )
+    mws = [a * b for a, b in zip(mns, widths, strict=True)] if dispersity else widths
+    parts = [from_averages(family, *pair, unit) for pair in zip_longest(mns, mws)]
+    return Mixture(parts, shares) if blend else parts[0]
 
 
 def _recipe(source: Text, monomers: list[str], arguments: dict[str, Any]) -> "Recipe":

@@ -183,7 +183,7 @@ def _ordinal(records: Records, name: str, order: list[str] | None, spelling: Spe
     if not order:
         if name in records:
             warnings.warn(
-                f'"{name}" is taken as unordered; give its order with --order', stacklevel=2
+                f'"{name}" is taken as unordered; give its order with --level-order', stacklevel=2
             )
         return Levels(column=name, levels=list(dict.fromkeys(labels)))
     for row, label in enumerate(labels):
