@@ -13,7 +13,9 @@ endif()
 option(POLYSIM_WERROR "Treat warnings as errors" OFF)
 set(POLYSIM_SANITIZE "" CACHE STRING "Sanitizers for the C++ tests, such as address,undefined")
 
-if(NOT MSVC)
+if(MSVC)
+  add_compile_options(/fp:precise /permissive- /utf-8)
+else()
   # Fused multiply-add would make one seed give different graphs on different processors.
   add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
   if(POLYSIM_WERROR)

@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CORE := pyproject.toml CMakeLists.txt $(shell find cpp -type f -not -path 'cpp/tests/*')
 CPP := $(shell find cpp -name '*.cpp' -o -name '*.h')
 
-.PHONY: setup demo test test-cpp lint format verify bench clean
+.PHONY: setup demo test test-cpp test-wheel test-installs fuzz dist docs lint format verify bench clean
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -41,10 +41,36 @@ test-cpp: setup
 	  $(if $(shell command -v setarch),setarch -R) $$folder/engine_tests; \
 	done
 
+# The wheel is built from the source archive, so it shows what that lacks.
+dist: setup
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+
+test-wheel: dist
+	.ci/install dist/*.whl
+
+test-installs: test-wheel
+	CXX=clang++ .ci/install dist/*.tar.gz
+	.ci/install "git+file://$(CURDIR)"
+	for extra in learn embed cluster; do .ci/install "$$(echo dist/*.whl)[$$extra]" $$extra || exit; done
+
+# -S keeps out the editable install, so that the sanitized one is found.
+fuzz: setup
+	$(PIP) --no-deps --upgrade --target build/fuzz/site . --config-settings=build-dir=build/fuzz/cmake \
+	  --config-settings=cmake.define.POLYSIM_SANITIZE=address,undefined
+	PYTHONPATH=build/fuzz/site:$$(echo .venv/lib/*/site-packages) FUZZ_ROUNDS=$(or $(ROUNDS),1000) \
+	  LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	  $(if $(shell command -v setarch),setarch -R) $(BIN)/python -S -m pytest --capture=sys tests/test_fuzz.py
+
+docs: setup
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 
 format: setup
@@ -59,4 +85,4 @@ bench: setup .venv-peers/.ready
 	$(BIN)/python bench/run.py
 
 clean:
-	rm -rf .venv .venv-peers build demo
+	rm -rf .venv .venv-peers build demo dist
