@@ -15,10 +15,10 @@ import datasets
 import engine
 import ensembles
 import polysim
+from reporting import DOCS, publish
 from timing import Row
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs/performance.md"
 
 
 def table(rows: Iterable[Row]) -> Iterator[str]:
@@ -37,7 +37,7 @@ def machine() -> Iterator[str]:
 
 def peers() -> Iterator[str]:
     yield from table(chain(engine.living_against_peers(), engine.other_chemistry_against_peers()))
-    polysim.plots.save(engine.scaling_plot(), PAGE.parent / "images/scaling.png")
+    polysim.plots.save(engine.scaling_plot(), DOCS / "images/scaling.png")
 
 
 def chemistries() -> Iterator[str]:
@@ -69,12 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     for name in parser.parse_args().only:
-        lines = []
-        for line in SECTIONS[name]():
-            print(line, flush=True)
-            lines.append(line)
-        before, start, rest = PAGE.read_text().partition(f"<!-- {name} -->\n")
-        PAGE.write_text(before + start + "\n".join(lines) + rest[rest.index("\n<!-- end -->") :])
+        publish("performance", name, SECTIONS[name]())
 
 
 if __name__ == "__main__":

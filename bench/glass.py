@@ -1,0 +1,181 @@
+"""Glass transition temperatures: the graph network beside boosted and extra trees."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from rdkit import Chem, rdBase
+from rdkit.Chem import Descriptors, rdFingerprintGenerator
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.metrics import r2_score
+
+from polysim import gcn
+from polysim.features import canonical
+from polysim.gcn.evaluation import cross_validate, deal_folds
+from polysim.gcn.fitting import Run, fit
+from polysim.gcn.job import Job
+from reporting import DATA, publish
+from timing import peak_megabytes
+
+HOMOPOLYMERS, WITH_MASS = DATA / "tg/homopolymers.csv", DATA / "tg/with_molar_mass.csv"
+TARGET, STYRENE = "tg_K", "*CC(*)c1ccccc1"
+MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+
+
+@cache
+def tree_features(smiles: str) -> np.ndarray:
+    """RDKit descriptors, whole and per heavy atom, and Morgan counts per heavy atom."""
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles)
+        whole = np.array(list(Descriptors.CalcMolDescriptors(molecule, np.nan).values()))
+    whole, heavy = np.nan_to_num(whole).clip(-1e9, 1e9), molecule.GetNumHeavyAtoms()
+    return np.concatenate(
+        [whole, whole / heavy, MORGAN.GetCountFingerprintAsNumPy(molecule) / heavy]
+    )
+
+
+def boosted() -> lightgbm.LGBMRegressor:
+    return lightgbm.LGBMRegressor(
+        n_estimators=1000, learning_rate=0.04, colsample_bytree=0.3, verbose=-1, n_jobs=0
+    )
+
+
+def held_out(model, x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    found = np.empty(len(y))
+    for fold in np.unique(folds):
+        found[folds == fold] = model.fit(x[folds != fold], y[folds != fold]).predict(
+            x[folds == fold]
+        )
+    return found
+
+
+def errors(truth: np.ndarray, found: np.ndarray) -> str:
+    return f"{abs(truth - found).mean():.1f} K, {r2_score(truth, found):.3f}"
+
+
+def homopolymers() -> Iterator[str]:
+    table, job = pd.read_csv(HOMOPOLYMERS), Job.read(HOMOPOLYMERS, TARGET, progress=True)
+    x, y = np.array(list(map(tree_features, table["psmiles"]))), table[TARGET].to_numpy()
+    yield from (
+        "| Held out | Network: MAE, R² | 90% intervals cover | LightGBM |",
+        "|---|--:|--:|--:|",
+    )
+    splits = {"The file's folds": ("fold", []), "Whole polymer classes": (5, ["polymer_class"])}
+    for name, split in splits.items():
+        folds, grouping = deal_folds(job, *split)
+        found = cross_validate(job, folds, grouping, bool)
+        (mean, std), theirs = found.by_sample[0].T, held_out(boosted(), x, y, folds)
+        parts = {name: folds >= 0}
+        if split[0] == "fold":
+            parts["Of those, fold 0"] = (table["fold"] == 0).to_numpy()
+        for label, rows in parts.items():
+            cover = np.mean(abs(mean - y)[rows] <= 1.645 * std[rows])
+            ours, base = errors(y[rows], mean[rows]), errors(y[rows], theirs[rows])
+            yield f"| {label} | {ours} | {cover:.1%} | {base} |"
+
+
+def pretrained(table: pd.DataFrame) -> gcn.Model:
+    """Without the homopolymers that the table has as such."""
+    known = set(map(canonical, table["psmiles_1"][table["psmiles_2"].isna()]))
+    rows = pd.read_csv(HOMOPOLYMERS)
+    return gcn.train(rows[~rows["psmiles"].map(canonical).isin(known)], TARGET, progress=True)
+
+
+def fine_tuning() -> Iterator[str]:
+    table = pd.read_csv(WITH_MASS)
+    base, y = pretrained(table), table[TARGET].to_numpy()
+    second = table["psmiles_2"].fillna(table["psmiles_1"])
+    x = np.array(list(map(tree_features, table["psmiles_1"]))) * table[["fraction_1"]].to_numpy()
+    x += np.array(list(map(tree_features, second))) * table[["fraction_2"]].fillna(0).to_numpy()
+    x = np.column_stack([x, table["mn"], table["mw"]])
+    columns = ("fold_by_row", "fold_by_chemistry")
+
+    yield from ("| MAE, R² | Folds by row | Folds by chemistry |", "|---|--:|--:|")
+    trees = ExtraTreesRegressor(300, max_features=0.3, random_state=0)
+    cells = (errors(y, held_out(trees, x, y, table[column].to_numpy())) for column in columns)
+    yield f"| ExtraTrees | {' | '.join(cells)} |"
+    for name, rows in (("real masses", table), ("placeholders", table.drop(columns=["mn", "mw"]))):
+        cell = errors(y, base.predict(rows)[f"{TARGET}_pred"].to_numpy())
+        yield f"| Network before fine-tuning, {name} | {cell} | the same |"
+    variants = {
+        "after one epoch": {"epochs": 1},
+        "fine-tuned": {},
+        "fine-tuned, sampling by weight": {"by": "weight"},
+    }
+    for name, options in variants.items():
+        runs = [
+            gcn.evaluate(table, TARGET, folds=c, base=base, **options).scores() for c in columns
+        ]
+        yield (
+            f"| Network {name} | "
+            + " | ".join(f"{r['mae']:.1f} K, {r['r2']:.3f}" for r in runs)
+            + " |"
+        )
+        if not options:
+            yield (
+                "| Its 90% intervals cover | "
+                + " | ".join(f"{r['coverage']:.1%}" for r in runs)
+                + " |"
+            )
+
+    masses = [1000, 2000, 5000, 10_000, 30_000, 100_000, 300_000]
+    series = pd.DataFrame({"psmiles": STYRENE, "mn": masses, "dispersity": 1.1})
+    found = gcn.train(table, TARGET, base=base).predict(series)[f"{TARGET}_pred"]
+    yield from ("", f"| Polystyrene, Mn | {' | '.join(f'{m:,}' for m in masses)} |")
+    yield "|---|" + "--:|" * len(masses)
+    yield f"| Predicted Tg in K | {' | '.join(f'{tg:.0f}' for tg in found)} |"
+
+
+def epoch_seconds(job: Job, merge: bool) -> float:
+    model, settings = job.untrained(job.samples), job.settings.updated({"epochs": 1})
+    batcher, target = model.batcher(job.samples, "cpu", merge), model.description.targets[0]
+    values = target.standardized(job.samples.records)[:, None]
+    started = time.perf_counter()
+    fit(Run(model.new_network(0)), 0, batcher, [target], values, np.arange(400), settings, bool)
+    return time.perf_counter() - started
+
+
+def speed() -> Iterator[str]:
+    yield from ("| Measure | Result | From |", "|---|---|---|")
+    started = time.perf_counter()
+    subprocess.run([sys.executable, __file__, "--baseline"], check=True)
+    theirs = time.perf_counter() - started
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        peak = peak_megabytes(
+            f"polysim.gcn.train({str(HOMOPOLYMERS)!r}, {TARGET!r}, {str(Path(folder, 'model'))!r})"
+        )
+        ours = time.perf_counter() - started
+    yield (
+        f"| Training on the Tg table, against LightGBM with its features | {ours / theirs:.1f} x "
+        f"the time | {ours:.0f} s and {theirs:.0f} s; {peak / 1000:.1f} GB at the peak |"
+    )
+    job = Job.read(HOMOPOLYMERS, TARGET)
+    merged, full = (min(epoch_seconds(job, merge) for _ in range(2)) for merge in (True, False))
+    yield (
+        f"| An epoch on colours, against full graphs | {full / merged:.0f} x as fast | "
+        f"{merged:.2f} s and {full:.1f} s |"
+    )
+
+
+SECTIONS = {"homopolymers": homopolymers, "fine-tuning": fine_tuning, "training-speed": speed}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--baseline", action="store_true", help="only LightGBM's run, to be timed")
+    arguments = parser.parse_args()
+    if arguments.baseline:
+        rows = pd.read_csv(HOMOPOLYMERS)
+        boosted().fit(np.array(list(map(tree_features, rows["psmiles"]))), rows[TARGET])
+    else:
+        for section in arguments.only:
+            publish("accuracy", section, SECTIONS[section]())

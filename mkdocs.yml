@@ -1,0 +1,59 @@
+site_name: polysim
+site_dir: build/site
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_if_no_docstring: true
+            show_signature_annotations: true
+            show_source: false
+            separate_signature: true
+            filters: ["!^_"]
+nav:
+  - index.md
+  - install.md
+  - tutorial.md
+  - Simulating:
+      - recipes.md
+      - templates.md
+      - results.md
+      - datasets.md
+  - Worked chemistry:
+      - chemistry/living.md
+      - chemistry/copolymers.md
+      - chemistry/free-radical.md
+      - chemistry/atrp.md
+      - chemistry/raft.md
+      - chemistry/step-growth.md
+      - chemistry/networks.md
+  - Measured masses:
+      - distributions.md
+      - sec.md
+      - ensembles.md
+  - Learning:
+      - network.md
+      - gp.md
+      - tables.md
+  - Evidence:
+      - verification.md
+      - performance.md
+      - accuracy.md
+  - Reference:
+      - api.md
+      - format.md
+      - limits.md
+      - architecture.md
