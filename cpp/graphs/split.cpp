@@ -6,7 +6,7 @@ namespace polysim {
 namespace {
 
 // How many entries ahead a pass asks for the memory that it will need.
-constexpr size_t lookahead = 16;
+constexpr size_t lookahead = 32;
 
 // For a pass that reaches its data in two hops. `far` and `near` prefetch the first and second.
 template <class Far, class Near, class Step>
@@ -23,6 +23,24 @@ void prefetching_loop(size_t count, const Poll& poll, Far far, Near near, Step s
 
 constexpr auto nothing = [](size_t) {};
 
+// A homopolymer grows in one way only, so its additions need no sorting.
+const Addition* only_addition(const BondLog& log, const Model& model) {
+    const auto all = log.additions.span();
+    const bool are_alike = !all.empty() && std::equal(all.begin() + 1, all.end(), all.begin());
+    return are_alike ? &model.additions[all[0]] : nullptr;
+}
+
+// Writes the units from `root` + 1 on, and returns `mass` with theirs added.
+double grow_alike(const Addition addition, int32_t root, uint32_t growths, uint16_t* species,
+                  Edge* edges, double mass) {
+    std::fill_n(species + root + 1, growths, addition.label);
+    const Edge first{root + !addition.comes_last, root + addition.comes_last};
+    for (int32_t i = 0; i < int32_t(growths); ++i) edges[i] = {first.first + i, first.last + i};
+    // One by one, so that it rounds as in any other chain.
+    for (uint32_t i = 0; i < growths; ++i) mass += addition.mass - addition.mass_loss;
+    return mass;
+}
+
 }  // namespace
 
 void Splitter::split(const BondLog& log, Random& random, Graphs& graphs, const Poll& poll) {
@@ -31,8 +49,10 @@ void Splitter::split(const BondLog& log, Random& random, Graphs& graphs, const P
     find_molecules(log, poll);
     measure(log, poll);
     const Target target = lay_out(random, graphs, poll);
-    sort_additions(log, target, poll);
-    write_fragments(log, target, poll);
+    const Addition* only = only_addition(log, model_);
+    place_fragments(!only, poll);
+    if (!only) sort_additions(log, target, poll);
+    write_fragments(log, only, target, poll);
     write_links(log, target, poll);
     write_masses(graphs, poll);
 }
@@ -111,8 +131,7 @@ Splitter::Target Splitter::lay_out(Random& random, Graphs& graphs, const Poll& p
     return {graphs.node_species.data() + node_base, graphs.edges.data() + edge_base};
 }
 
-// Only two bytes for each unit go to scattered places: its Addition, where its species will be.
-void Splitter::sort_additions(const BondLog& log, Target target, const Poll& poll) {
+void Splitter::place_fragments(bool sorts, const Poll& poll) {
     prefetching_loop(
         fragments_.size(), poll, [&](size_t f) { prefetch(&molecules_[fragments_[f].molecule]); },
         nothing,
@@ -120,8 +139,12 @@ void Splitter::sort_additions(const BondLog& log, Target target, const Poll& pol
             Molecule& molecule = molecules_[fragments_[f].molecule];
             fragments_[f].first_node = molecule.nodes;
             const uint32_t root = molecule.first_node + molecule.nodes;
-            molecule.nodes += 1 + std::exchange(cursors_[f], root + 1);
+            molecule.nodes += 1 + (sorts ? std::exchange(cursors_[f], root + 1) : cursors_[f]);
         });
+}
+
+// Only two bytes for each unit go to scattered places: its Addition, where its species will be.
+void Splitter::sort_additions(const BondLog& log, Target target, const Poll& poll) {
     const uint32_t* grown = log.grown.data();
     uint32_t* cursors = cursors_.data();
     prefetching_loop(
@@ -130,7 +153,8 @@ void Splitter::sort_additions(const BondLog& log, Target target, const Poll& pol
         [&](size_t i) { target.species[cursors[grown[i]]++] = log.additions[i]; });
 }
 
-void Splitter::write_fragments(const BondLog& log, Target target, const Poll& poll) {
+void Splitter::write_fragments(const BondLog& log, const Addition* only, Target target,
+                               const Poll& poll) {
     const Addition* additions = model_.additions.data();
     size_t unpolled = 0;
     prefetching_loop(
@@ -145,16 +169,20 @@ void Splitter::write_fragments(const BondLog& log, Target target, const Poll& po
             uint16_t* species = target.species + molecule.first_node;
             Edge* edge = target.edges + molecule.first_edge + molecule.edges;
             const auto root = int32_t(fragments_[f].first_node);
-            const auto growths = cursors_[f] - molecule.first_node - uint32_t(root) - 1;
+            const auto growths =
+                cursors_[f] - (only ? 0 : molecule.first_node + uint32_t(root) + 1);
             double mass = additions[log.roots[f]].mass;
             species[root] = additions[log.roots[f]].label;
-            polled_loop(growths, poll, [&](size_t i) {
-                const int32_t node = root + 1 + int32_t(i);
-                const Addition& addition = additions[species[node]];
-                species[node] = addition.label;
-                edge[i] = {node - addition.comes_last, node - !addition.comes_last};
-                mass += addition.mass - addition.mass_loss;
-            });
+            if (only)
+                mass = grow_alike(*only, root, growths, species, edge, mass);
+            else
+                polled_loop(growths, poll, [&](size_t i) {
+                    const int32_t node = root + 1 + int32_t(i);
+                    const Addition& addition = additions[species[node]];
+                    species[node] = addition.label;
+                    edge[i] = {node - addition.comes_last, node - !addition.comes_last};
+                    mass += addition.mass - addition.mass_loss;
+                });
             molecule.edges += growths;
             molecule.mass += mass;
             if ((unpolled += growths) > 1'000'000) {

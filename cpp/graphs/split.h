@@ -35,15 +35,16 @@ class Splitter {
     void find_molecules(const BondLog& log, const Poll& poll);
     void measure(const BondLog& log, const Poll& poll);
     Target lay_out(Random& random, Graphs& graphs, const Poll& poll);
+    void place_fragments(bool sorts, const Poll& poll);
     void sort_additions(const BondLog& log, Target target, const Poll& poll);
-    void write_fragments(const BondLog& log, Target target, const Poll& poll);
+    void write_fragments(const BondLog& log, const Addition* only, Target target, const Poll& poll);
     void write_links(const BondLog& log, Target target, const Poll& poll);
     void write_masses(Graphs& graphs, const Poll& poll);
 
     const Model& model_;
     DisjointSets sets_;
     Buffer<Fragment> fragments_;
-    Buffer<uint32_t> cursors_;  // by fragment: first its growths, then where the next one goes
+    Buffer<uint32_t> cursors_;  // by fragment: its growths or, once sorting, where the next goes
     Buffer<Molecule> molecules_;
     Buffer<uint32_t> order_;  // of the molecules
 };

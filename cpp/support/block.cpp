@@ -1,8 +1,10 @@
 #include "support/block.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <span>
 
 // The sanitizers do not follow mremap, and check bounds only for memory from malloc.
 #if defined(__linux__) && !defined(POLYSIM_SANITIZED)
@@ -17,12 +19,31 @@ namespace {
 
 constexpr size_t huge_page = size_t{2} << 20;
 
+// Each batch of `generate` needs blocks of these two sizes. Keeping a few spares the kernel
+// clearing them anew, and interrupting the other threads whenever one is unmapped.
+std::atomic<void*> spares[2][4];
+
+std::span<std::atomic<void*>> spares_of(size_t bytes) {
+    if (bytes / huge_page > std::size(spares)) return {};
+    return spares[bytes / huge_page - 1];
+}
+
+void* map(size_t bytes) {
+    for (auto& spare : spares_of(bytes))
+        if (void* data = spare.exchange(nullptr)) return data;
+    return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void unmap(Block block) {
+    for (auto& spare : spares_of(block.bytes))
+        if (!(block.data = spare.exchange(block.data))) return;
+    munmap(block.data, block.bytes);
+}
+
 void grow_mapped(Block& block, size_t at_least) {
     const size_t bytes = (at_least + huge_page - 1) / huge_page * huge_page;
     const bool mapped = block.bytes >= huge_page;
-    void* data =
-        mapped ? mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE)
-               : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* data = mapped ? mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE) : map(bytes);
     if (data == MAP_FAILED) throw std::bad_alloc();
     madvise(data, bytes, MADV_HUGEPAGE);
     if (!mapped && block.data) {
@@ -46,10 +67,7 @@ void grow_block(Block& block, size_t at_least) {
 
 void free_block(Block block) noexcept {
 #ifdef POLYSIM_HUGE_PAGES
-    if (block.bytes >= huge_page) {
-        munmap(block.data, block.bytes);
-        return;
-    }
+    if (block.bytes >= huge_page) return unmap(block);
 #endif
     std::free(block.data);
 }
