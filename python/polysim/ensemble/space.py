@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,8 @@ class Space:
             Axis(path, low, high, _is_whole(recipe, data, path))
             for path, (low, high) in recipe.spec.search.items()
         ]
+        # Trials are repeated, and compiling a recipe takes as long as a short one runs.
+        self._with = cache(lambda *values: recipe.replace(dict(values)))
 
     def __len__(self) -> int:
         return len(self.axes)
@@ -82,7 +85,7 @@ class Space:
             axis.path: axis.whole(value, 1) if axis.is_whole else value
             for axis, value in wanted.items()
         }
-        recipe = self.recipe.replace(values)
+        recipe = self._with(*values.items())
         if growth > 1:
             refined = {
                 axis.path: axis.whole(x, growth) for axis, x in wanted.items() if _grows(axis)

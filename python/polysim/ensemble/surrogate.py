@@ -35,7 +35,11 @@ class Surrogate:
         self._seed = seed % 2**31
         with self._isolated(), suppress(ModelFittingError):  # the prior's values then serve
             self._model = SingleTaskGP(self._x, y, outcome_transform=Standardize(y.shape[1]))
-            fit_gpytorch_mll(ExactMarginalLogLikelihood(self._model.likelihood, self._model))
+            likelihood = ExactMarginalLogLikelihood(self._model.likelihood, self._model)
+            # It only says where to look, so the last digits are not worth their steps. BoTorch
+            # fits several outcomes with another optimizer, which refuses this option.
+            options = {"ftol": 1e-4} if y.shape[1] == 1 else {}
+            fit_gpytorch_mll(likelihood, optimizer_kwargs={"options": options})
 
     def predict(self, points: Point) -> tuple[Point, Point]:
         """Means and standard deviations."""
