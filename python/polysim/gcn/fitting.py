@@ -55,7 +55,10 @@ def seeded(*seed: int, device: str = "cpu") -> Iterator[np.random.Generator]:
     with torch.random.fork_rng(
         [] if kind == "cpu" else [device], device_type="cuda" if kind == "cpu" else kind
     ):
-        torch.manual_seed(int(random.integers(2**62)))
+        # torch.manual_seed would also reset GPUs that are not in use, and so not restored.
+        (torch.default_generator if kind == "cpu" else torch).manual_seed(
+            int(random.integers(2**62))
+        )
         yield random
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from polysim.gp.kernels import CategoricalKernel
@@ -74,6 +75,8 @@ class Objective:
         return loss, gradient
 
 
+# SciPy's idle BLAS threads spin on the cores that torch needs, which triples a fit's time.
+@ThreadpoolController().wrap(limits=1, user_api="blas")  # type: ignore[untyped-decorator]
 def fit_kernel(
     kernel: CategoricalKernel,
     x: Tensor,
