@@ -14,6 +14,7 @@ from pathlib import Path
 import datasets
 import engine
 import ensembles
+import growth
 import polysim
 from reporting import DOCS, publish
 from timing import Row
@@ -62,6 +63,7 @@ SECTIONS = {
     "chemistries": chemistries,
     "datasets": lambda: table(datasets.measure()),
     "ensembles": lambda: table(ensembles.measure()),
+    "growth": growth.measure,
 }
 
 

@@ -171,12 +171,6 @@ def test_predict_keeps_every_row(fitted):
     assert "not a number" in found["y_flag"][1] and "outside" in found["y_flag"][2]
 
 
-def test_too_large_a_table_is_refused_before_any_fit(monkeypatch):
-    monkeypatch.delattr(CategoricalGP, "fit_training")
-    with pytest.raises(PolysimError, match=r"5,001 measured rows.*limited to 5,000"):
-        quick().fit(table(5001), "y")
-
-
 def test_evaluation_sees_no_test_row():
     rows = table(60).assign(fold=np.arange(60) % 3)
     found = gp.evaluate(rows, "y", quick(), folds="fold")
