@@ -163,6 +163,11 @@ def test_faults_are_reported_together():
         assert len(model.training.inputs.factors[0].levels) == levels
 
 
+def test_naming_some_inputs_points_out_the_numbers_that_are_left_out():
+    with pytest.warns(UserWarning, match="unless --numeric names them: x$"):
+        assert quick(categorical="kind").fit(table(20), "y").to_dict()["numeric"] == []
+
+
 def test_predict_keeps_every_row(fitted):
     found = fitted.predict_table(
         pd.DataFrame({"x": [0.1, "?", 9, 0.1], "kind": ["a", "a", "a", "A"]})

@@ -29,9 +29,7 @@ class Column(Table):
     def of(cls, records: Records, name: str, classes: Collection[str], spelling: Spelling) -> Self:
         """Its kind and its classes. Bad cells become faults."""
         name = records.require(name).header(name)
-        is_declared = name in map(records.header, classes) or records.is_factor(name)
-        # A column that is mostly numbers is numeric, so that a stray word in it is reported.
-        if records.share_of_numbers(name) > 0.5 and not is_declared:
+        if records.is_numeric(name) and name not in map(records.header, classes):
             records.numbers(name)
             return cls(name=name)
         levels = sorted(set(read_levels(records, name, spelling)) - {""})

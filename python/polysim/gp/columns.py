@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from polysim.display import listed
 from polysim.errors import PolysimError
 from polysim.tables.headed import column_key
 from polysim.tables.records import Records, as_list
@@ -49,6 +50,12 @@ def choose_roles(
                 for name in as_list(ordinal)
             },
         )
+    if numeric is None:
+        unused = [name for name in _candidates(records, reserved) if name not in roles.names]
+        if unused := [name for name in unused if records.is_numeric(name)]:
+            warnings.warn(
+                f"not inputs, unless --numeric names them: {listed(unused)}", stacklevel=2
+            )
     records.require(*roles.names)
     if twice := [name for name in roles.names if roles.names.count(name) > 1]:
         raise PolysimError(f'"{twice[0]}" is named twice among the inputs')
@@ -60,17 +67,20 @@ def choose_roles(
     return roles
 
 
-def _guessed(records: Records, reserved: Collection[str]) -> Roles:
+def _candidates(records: Records, reserved: Collection[str]) -> list[str]:
     taken = set(map(column_key, reserved))
-    names = [
+    return [
         name
         for name in records.headers
         if column_key(name) not in taken
         and not _FOLDS.fullmatch(column_key(name))
         and any(records.text(name))
     ]
-    # A column that is mostly numbers is numeric, so that a stray word in it is reported.
-    numeric = [n for n in names if records.share_of_numbers(n) > 0.5 and not records.is_factor(n)]
+
+
+def _guessed(records: Records, reserved: Collection[str]) -> Roles:
+    names = _candidates(records, reserved)
+    numeric = [name for name in names if records.is_numeric(name)]
     texts = [name for name in names if name not in numeric]
     texts = [name for name in texts if not _only_names_rows(records, name, numeric)]
     ordinal: dict[str, list[str] | None] = {n: order for n in texts if (order := records.order(n))}

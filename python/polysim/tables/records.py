@@ -81,6 +81,10 @@ class Records:
         """Whether a DataFrame declares it categorical."""
         return isinstance(self._dtype(name), pd.CategoricalDtype)
 
+    def is_numeric(self, name: str) -> bool:
+        """Mostly numbers is enough, so that a stray word among them is reported."""
+        return self.share_of_numbers(name) > 0.5 and not self.is_factor(name)
+
     def order(self, name: str) -> list[str] | None:
         """The levels, if a DataFrame declares them as ordered."""
         kind = self._dtype(name)
