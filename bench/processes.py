@@ -59,10 +59,8 @@ def with_botorch(
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
         with torch.no_grad():
             posterior = model.posterior(x[held], observation_noise=True)
-        mean[held], std[held] = (
-            posterior.mean.numpy()[:, 0],
-            posterior.variance.sqrt().numpy()[:, 0],
-        )
+            mean[held] = posterior.mean.numpy()[:, 0]
+            std[held] = posterior.variance.sqrt().numpy()[:, 0]
         seconds += time.perf_counter() - started
     return scores(y.numpy()[:, 0], mean, std, 0.95) | {"seconds": seconds / 5}
 
