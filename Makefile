@@ -28,8 +28,10 @@ demo: .venv/.base
 	rm -rf demo
 	$(BIN)/polysim generate living --graphs 1000000 --out demo
 
+# The tests start polysim a hundred times, and some machines are set never to cache bytecode.
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+	$(BIN)/python -m compileall -q python
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 # setarch: ThreadSanitizer cannot start where addresses are widely randomized.
 test-cpp: setup
