@@ -82,6 +82,16 @@ def test_an_ensemble_of_a_blend(tmp_path):
     assert (made["asked"]["mn"], made["asked"]["mw"]) == pytest.approx((16_000, 35_500))
 
 
+def test_a_name_that_ends_in_xlsx_gets_a_workbook(tmp_path):
+    here = {"cwd": tmp_path}
+    as_json("simulate", "network", "--times", "0,1e-4", "--series", "s.xlsx", **here)
+    assert list(pandas.read_excel(tmp_path / "s.xlsx")["time"]) == [0, 1e-4]
+    masses = ("--mn", 2e4, "--mw", 3e4)
+    as_json("simulate-sec", *masses, "--out", "t.xlsx", "--save-method", "m.json", **here)
+    read = as_json("sec", "t.xlsx", "--method", "m.json", **here)
+    assert read["mn"] == pytest.approx(2e4, rel=1e-3)
+
+
 def test_bench_reports_each_size_and_thread_count():
     data = as_json("bench", "network", "--sizes", "1e3,1e4", "--threads", 2, "--repeats", 1)
     assert [(p["molecules"], p["events"]) for p in data["sizes"]] == [(1000, 960), (10_000, 9600)]

@@ -122,7 +122,7 @@ def _draw(analysis: Any, path: Path | None) -> None:
 def simulate_sec(
     mn: Annotated[float, typer.Option(help="What the trace is to read as, in g/mol.")],
     mw: Annotated[float, typer.Option()],
-    out: Annotated[Path, typer.Option(help="The trace, as CSV.")],
+    out: Annotated[Path, typer.Option(help="The trace, as CSV or xlsx.")],
     distribution: Annotated[str, typer.Option(help="log-normal or schulz-zimm.")] = "log-normal",
     broadening: Annotated[float, typer.Option(help="Symmetric, in log10 M.")] = 0.02,
     skew: Annotated[float, typer.Option(help="The tail to low mass, in log10 M.")] = 0.0,

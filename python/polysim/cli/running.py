@@ -28,7 +28,7 @@ def simulate(
     times: Annotated[str | None, typer.Option(help="Record a time series at these times.")] = None,
     conversions: Annotated[str | None, typer.Option(help="Or at these, as in 0.1,0.5.")] = None,
     of: Annotated[str | None, typer.Option(help="The site types that conversion counts.")] = None,
-    series: Annotated[Path | None, typer.Option(help="Write the whole series as CSV.")] = None,
+    series: Annotated[Path | None, typer.Option(help="Write the series as CSV or xlsx.")] = None,
     structure: WithStructure = False,
     sequences: Annotated[int, typer.Option(min=0, help="Show this many linear chains.")] = 0,
     force: Force = False,
@@ -68,7 +68,11 @@ def simulate(
         text = table[_SERIES_SHOWN].to_string(index=False, float_format="{:.6g}".format)
         rows.append(("Series", "of the sol, unreacted monomer not counted"))
         rows += [("", line) for line in (text if len(table) else "none reached").splitlines()]
-    if series:
+    if series and series.suffix.lower() == ".xlsx":
+        from polysim.tables.writing import write_table
+
+        write_table(result.series, series)
+    elif series:
         with replacing(series) as draft:
             result.series.to_csv(draft, index=False)
     show(as_json, data, rows)

@@ -12,6 +12,7 @@ from polysim.distributions.base import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError
 from polysim.files import PathLike, replacing
+from polysim.tables.writing import write_table
 
 NO_PEAK = "the trace has no peak"
 _MIN_POINTS = 10
@@ -44,7 +45,11 @@ class Trace:
         return float(np.median(abs(np.diff(self.signal, 2))) / (0.6745 * np.sqrt(6)))
 
     def save(self, path: PathLike) -> None:
-        """As CSV."""
+        """As xlsx if the name ends so, and otherwise as CSV."""
+        if str(path).lower().endswith(".xlsx"):
+            import pandas as pd
+
+            return write_table(pd.DataFrame({"time": self.time, "signal": self.signal}), path)
         with replacing(path) as draft:
             table = np.column_stack([self.time, self.signal])
             np.savetxt(draft, table, "%.10g", ",", header="time,signal", comments="")
