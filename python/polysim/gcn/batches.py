@@ -50,11 +50,10 @@ class Batcher:
     def __init__(
         self, samples: Samples, inputs: Inputs, depth: int, device: str, merge: bool = True
     ) -> None:
-        items, self.device = samples.items, device
+        items, self.samples, self.device = samples.items, samples, device
         self.sizes = np.array([len(sample.graphs) for sample in items])
         self.offsets = _offsets(self.sizes)
         self.sample_of = np.repeat(np.arange(len(items)), self.sizes)
-        self.polymer_of = samples.groupings()["composition and mass"]
         self.weights = np.concatenate([sample.weights for sample in items])
         used, self._graph_of = np.unique(
             np.concatenate([s.graphs for s in items]), return_inverse=True

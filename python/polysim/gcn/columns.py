@@ -1,7 +1,7 @@
 """Targets and context: the columns that a model knows by name."""
 
 from collections.abc import Collection
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -65,6 +65,13 @@ class Column(Table):
     def size(self) -> int:
         """Both as context and as a target: a number comes with a gap mark or with a variance."""
         return 2 if self.classes is None else len(self.classes)
+
+    def as_predictions(self, found: Floats) -> dict[str, Any]:
+        """A table's columns, from rows of class probabilities or of a mean and a deviation."""
+        if not self.classes:
+            return {f"{self.name}_pred": found[:, 0], f"{self.name}_std": found[:, 1]}
+        chances = {f"{self.name}_p_{c}": p for c, p in zip(self.classes, found.T, strict=True)}
+        return {f"{self.name}_pred": np.take(self.classes, found.argmax(axis=1))} | chances
 
     def as_context(self, records: Records) -> Floats:
         values = self.standardized(records)

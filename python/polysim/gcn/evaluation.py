@@ -13,7 +13,7 @@ from polysim.display import Facts, Rows
 from polysim.errors import PolysimError, located
 from polysim.gcn.columns import Column
 from polysim.gcn.job import FEWEST_ROWS, Job
-from polysim.gcn.model import LEVEL, Model, combined
+from polysim.gcn.model import LEVEL, Model
 from polysim.gcn.reading import Source
 from polysim.gcn.samples import Floats, Integers, Samples
 from polysim.gcn.training import train_on
@@ -60,13 +60,7 @@ class Evaluation(Facts):
         """The rows that were evaluated, each with what was predicted while it was held out."""
         added: dict[str, Any] = {}
         for target, found in zip(self.targets, self.by_sample, strict=True):
-            if target.classes:
-                added[f"{target.name}_pred"] = np.take(target.classes, found.argmax(axis=1))
-                added |= {
-                    f"{target.name}_p_{c}": p for c, p in zip(target.classes, found.T, strict=True)
-                }
-            else:
-                added |= {f"{target.name}_pred": found[:, 0], f"{target.name}_std": found[:, 1]}
+            added |= target.as_predictions(found)
         return self.samples.records.take(self.samples.rows).with_columns(added)
 
     def to_dict(self) -> dict[str, Any]:
@@ -164,16 +158,10 @@ def cross_validate(job: Job, deal: Integers, grouping: str, report: Report) -> E
         for i, (ours, theirs) in enumerate(
             zip(job.targets, model.description.targets, strict=True)
         ):
-            for store, held, found in (
-                (by_sample[i], deal == fold, outputs.by_sample[i]),
-                (by_graph[i], graph_folds == fold, outputs.by_graph[i]),
-            ):
-                if ours.classes and theirs.classes:
-                    store[held] = found.mean(axis=0)[
-                        :, list(map(theirs.classes.index, ours.classes))
-                    ]
-                else:
-                    store[held] = np.transpose(combined(found)) * [1, model.description.widening[i]]
+            # A base model's classes come first, in its own order.
+            order = list(map((theirs.classes or []).index, ours.classes or [])) or [0, 1]
+            by_sample[i][deal == fold] = model.consensus(i, outputs.by_sample[i])[:, order]
+            by_graph[i][graph_folds == fold] = model.consensus(i, outputs.by_graph[i])[:, order]
     seconds = (time.perf_counter() - started) / count
     return Evaluation(
         samples,

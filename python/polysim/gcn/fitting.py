@@ -84,7 +84,7 @@ def fit(
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     optimizer.load_state_dict(optimizer.state_dict() | {"state": run.moments})
     # About one standard error. Among few rows the lowest loss is often an untrained epoch's luck.
-    margin = len(set(batcher.polymer_of[held])) ** -0.5
+    margin = len(set(batcher.samples.take(held).groupings()["composition and mass"])) ** -0.5
     while not run.is_finished(settings, margin):
         epoch, total = len(run.history), truth.new_zeros(())
         network.train()

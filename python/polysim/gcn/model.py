@@ -83,7 +83,7 @@ class Model(Facts):
             warnings.warn(note, stacklevel=2)
         with reporting(progress, "Predicting") as report:
             outputs = self.outputs(samples, device, report) if len(samples) else None
-        columns = self.columns(outputs, len(samples))
+        columns = self.columns(outputs)
         frame = pd.DataFrame(columns, samples.rows).reindex(range(len(samples.records)))
         flags = np.array(samples.records.reasons(), dtype=object)
         flags[samples.rows] = self.flags(samples)
@@ -193,19 +193,18 @@ class Model(Facts):
         shares = [sample.composition for sample in samples.items]
         return np.array([np.dot(own, inputs.units[r]) for own, r in zip(shares, rows, strict=True)])
 
-    def columns(self, outputs: Outputs | None, count: int) -> dict[str, Any]:
+    def consensus(self, number: int, members: Floats) -> Floats:
+        """For one target: class probabilities, or a mean and a calibrated deviation."""
+        if self.description.targets[number].classes:
+            return np.asarray(members.mean(axis=0))
+        mean, std = combined(members)
+        return np.column_stack([mean, std * self.description.widening[number]])
+
+    def columns(self, outputs: Outputs | None) -> dict[str, Any]:
         columns: dict[str, Any] = {}
         for number, target in enumerate(self.description.targets):
-            values = outputs.by_sample[number] if outputs else np.ones((1, count, target.size))
-            if target.classes:
-                chances = values.mean(axis=0)
-                columns[f"{target.name}_pred"] = np.take(target.classes, chances.argmax(axis=1))
-                for name, chance in zip(target.classes, chances.T, strict=True):
-                    columns[f"{target.name}_p_{name}"] = chance
-            else:
-                mean, std = combined(values)
-                columns[f"{target.name}_pred"] = mean
-                columns[f"{target.name}_std"] = std * self.description.widening[number]
+            members = outputs.by_sample[number] if outputs else np.ones((1, 0, target.size))
+            columns |= target.as_predictions(self.consensus(number, members))
         return columns
 
     def flags(self, samples: Samples) -> list[str]:

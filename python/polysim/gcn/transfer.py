@@ -7,7 +7,7 @@ import torch
 
 from polysim.errors import ModelError
 from polysim.gcn.columns import Column
-from polysim.gcn.model import Model, combined
+from polysim.gcn.model import Model
 from polysim.gcn.network import Network
 from polysim.gcn.samples import Floats, Samples
 from polysim.tables.headed import column_key
@@ -48,11 +48,9 @@ def check_scales(base: Model, samples: Samples, targets: Sequence[Column], devic
         values = target.values(samples.records)[samples.rows]
         known = np.flatnonzero(~np.isnan(values))
         known = known[:: len(known) // _ROWS_COMPARED + 1]
-        mean, std = combined(base.outputs(samples.take(known), device).by_sample[number])
-        earlier = base.description.targets[number]
-        if guess := _other_scale(
-            values[known], mean, std * base.description.widening[number], earlier
-        ):
+        members = base.outputs(samples.take(known), device).by_sample[number]
+        (mean, std), earlier = base.consensus(number, members).T, base.description.targets[number]
+        if guess := _other_scale(values[known], mean, std, earlier):
             raise ModelError(
                 f"{samples.records.name}: {target.name} is on another scale than the model's "
                 f"{earlier.name}: its median is {np.median(values[known]):.4g}, where the model "
