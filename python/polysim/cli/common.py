@@ -56,6 +56,11 @@ def words(text: str | None) -> list[str]:
     return [word.strip() for word in text.split(",")] if text else []
 
 
+def all_words(texts: list[str] | None) -> list[str]:
+    """Of an option that may repeat."""
+    return words(",".join(texts or ()))
+
+
 def check_output(path: Path, force: bool) -> None:
     """Before the work, so that none is wasted."""
     if not path.parent.is_dir():
@@ -66,11 +71,12 @@ def check_output(path: Path, force: bool) -> None:
         raise PolysimError(f"{path}: exists; choose another name, or add --force")
 
 
-def check_table_output(path: Path, force: bool) -> None:
-    from polysim.tables.writing import check_table_name
+def check_table_output(path: Path | None, force: bool) -> None:
+    if path:
+        from polysim.tables.writing import check_table_name
 
-    check_output(path, force)
-    check_table_name(path)
+        check_output(path, force)
+        check_table_name(path)
 
 
 def check_image_output(path: Path | None, force: bool) -> None:

@@ -57,8 +57,7 @@ def rank(
     Example: polysim gp rank gp-model --by polymer --over protein --objective worst
     """
     goal = _goal(locals())
-    if out:
-        check_table_output(out, force)
+    check_table_output(out, force)
     check_image_output(plot, force)
     check_image_output(heat_map, force)
     from polysim import gp
@@ -96,8 +95,7 @@ def suggest(
     Example: polysim gp suggest gp-model candidates.csv --by polymer --over protein --batch 8
     """
     goal = _goal(locals())
-    if out:
-        check_table_output(out, force)
+    check_table_output(out, force)
     from polysim import gp
     from polysim.tables.writing import write_table
 

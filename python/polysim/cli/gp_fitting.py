@@ -15,6 +15,7 @@ from polysim.cli.common import (
     ModelOut,
     Spelling,
     TableOut,
+    all_words,
     check_image_output,
     check_table_output,
     fold_choice,
@@ -59,7 +60,7 @@ def _estimator(given: dict[str, Any]) -> "CategoricalGP":
     from polysim.gp import CategoricalGP
 
     kinds = ("numeric", "categorical", "ordinal", "optional")
-    columns: dict[str, Any] = {kind: words(",".join(given[kind] or ())) or None for kind in kinds}
+    columns: dict[str, Any] = {kind: all_words(given[kind]) or None for kind in kinds}
     for entry in given["level_order"] or ():
         name, _, levels = entry.partition("=")
         if not levels:
@@ -160,10 +161,9 @@ def evaluate(
     from polysim import gp
     from polysim.tables.writing import write_table
 
-    if out:
-        check_table_output(out, force)
+    check_table_output(out, force)
     check_image_output(plot, force)
-    dealing: dict[str, Any] = {"folds": fold_choice(folds), "group": words(",".join(group or ()))}
+    dealing: dict[str, Any] = {"folds": fold_choice(folds), "group": all_words(group)}
     found = gp.evaluate(
         table, target, model, **dealing, repeats=repeats, compare=compare, progress=True
     )

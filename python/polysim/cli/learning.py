@@ -14,6 +14,7 @@ from polysim.cli.common import (
     ModelOut,
     Spelling,
     TableOut,
+    all_words,
     check_output,
     check_table_output,
     count_option,
@@ -65,7 +66,7 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
         stored
         | {name: value for name, value in changes.items() if value is not None}
         | {name: given[name] for name in _PASSED}
-        | {name: words(",".join(given[name] or ())) for name in ("context", "classes")}
+        | {name: all_words(given[name]) for name in ("context", "classes")}
         | {"progress": True}
     )
 
@@ -157,14 +158,13 @@ def evaluate(
     Example: polysim evaluate samples.csv --target tg_K --plot plots
     """
     options = _options(locals())
-    if out:
-        check_table_output(out, force)
+    check_table_output(out, force)
     if plot and plot.exists() and not (force and plot.is_dir()):
         raise PolysimError(f"{plot}: exists; choose another name, or add --force")
     from polysim import gcn
     from polysim.tables.writing import write_table
 
-    groups = words(",".join(group or ()))
+    groups = all_words(group)
     found = gcn.evaluate(table, target, folds=fold_choice(folds), group=groups, **options)
     show(as_json, found.to_dict(), found.facts())
     if out:
