@@ -29,9 +29,27 @@ if(POLYSIM_SANITIZE)
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS
-  cpp/support/*.cpp cpp/model/*.cpp cpp/engine/*.cpp cpp/graphs/*.cpp cpp/ensemble/*.cpp)
+  cpp/support/*.cpp cpp/model/*.cpp cpp/kinetics/*.cpp cpp/topology/*.cpp cpp/run/*.cpp
+  cpp/graphs/*.cpp cpp/ensemble/*.cpp cpp/vectors/choice.cpp)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC cpp)
+
+# One build of the vector loops for each instruction set. The widest that runs is chosen at start.
+function(add_kernels name doubles)
+  add_library(${name} OBJECT cpp/vectors/kernels.cpp)
+  target_include_directories(${name} PRIVATE cpp)
+  target_compile_definitions(${name} PRIVATE POLYSIM_KERNELS=${name} POLYSIM_WIDTH=${doubles})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_sources(engine PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+add_kernels(portable 2)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef POLYSIM_IS_X86)
+if(POLYSIM_IS_X86 AND NOT MSVC)
+  add_kernels(avx2 4 -mavx2)
+  add_kernels(avx512 8 -mavx512f)
+  target_compile_definitions(engine PRIVATE POLYSIM_X86_KERNELS)
+endif()
 
 if(SKBUILD)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -10,7 +10,7 @@ from polysim.gcn.job import Job
 
 
 def colours(graphs, rounds):
-    return _core.refine_colours(graphs.columns, rounds, True)
+    return _core.refine_colours(graphs.spelled, rounds, True)
 
 
 def test_a_long_homopolymer_becomes_a_few_nodes():

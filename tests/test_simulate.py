@@ -13,7 +13,7 @@ import pytest
 import polysim
 from helpers import assert_mean, assert_same_graphs, reaction, recipe, runs, species
 from polysim import Recipe, SimulationError, _core, simulate
-from polysim.simulation import single
+from polysim.simulation import engine
 
 AB = reaction("a", "b")
 GROW = reaction("end", "head", activation_map={"tail": "end"})
@@ -233,7 +233,7 @@ def test_arrays_are_read_only_views_that_keep_their_owner_alive():
 )
 def test_a_run_too_large_is_refused_long_before_the_limit(change, monkeypatch):
     ((name, values),) = change.items()
-    monkeypatch.setattr(single, "memory_limit", lambda: 8e9)
+    monkeypatch.setattr(engine, "memory_limit", lambda: 8e9)
     shares = [0]
     with pytest.raises(SimulationError, match=r"the limit is 8 GB; lower the counts"):
         simulate(Recipe.load(name).replace(values), 1, progress=shares.append)
@@ -241,13 +241,13 @@ def test_a_run_too_large_is_refused_long_before_the_limit(change, monkeypatch):
 
 
 def test_the_index_limit_holds_with_any_amount_of_memory(monkeypatch):
-    monkeypatch.setattr(single, "memory_limit", lambda: 1e18)
+    monkeypatch.setattr(engine, "memory_limit", lambda: 1e18)
     with pytest.raises(SimulationError, match="bonded units"):
         simulate(Recipe.load("living").replace({"species.styrene.count": 10**13}), 1)
 
 
 def test_a_huge_charge_whose_chains_die_early_is_not_refused(monkeypatch):
-    monkeypatch.setattr(single, "memory_limit", lambda: 1e9)
+    monkeypatch.setattr(engine, "memory_limit", lambda: 1e9)
     death = reaction("end", rate=5e7, becomes=[""])
     system = recipe({"i": species(1000, "end"), "m": monomer(10**12)}, GROW, death)
     assert simulate(system, 1).events == pytest.approx(2e7, rel=0.15)
@@ -259,7 +259,7 @@ def test_a_run_that_fits_is_not_refused_for_its_costly_start(monkeypatch):
             raise TimeoutError
 
     # It needs 8.8 GB, but at first nearly every event starts a chain, at four times the cost.
-    monkeypatch.setattr(single, "memory_limit", lambda: 10e9)
+    monkeypatch.setattr(engine, "memory_limit", lambda: 10e9)
     with pytest.raises(TimeoutError):
         simulate(Recipe.load("living").scaled(50_000), 1, progress=leave_past_the_forecast)
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <pybind11/numpy.h>
+#include <pybind11/stl.h>
 
 #include "graphs/graphs.h"
+#include "support/poll.h"
 
 namespace polysim::bindings {
 
@@ -11,16 +13,21 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
-// node_species, node_offsets, edges, edge_offsets, mass
-using Columns =
-    std::tuple<Array<uint16_t>, Array<int64_t>, Array<int32_t>, Array<int64_t>, Array<double>>;
+// The fields of polysim.graphs.storage.Storage, in order: node_species, node_offsets, edges,
+// edge_offsets, mass, stretches and stretch_offsets.
+using Storage = std::tuple<std::optional<Array<uint16_t>>, Array<int64_t>,
+                           std::optional<Array<int32_t>>, Array<int64_t>, Array<double>,
+                           std::optional<Array<int32_t>>, std::optional<Array<int64_t>>>;
 
 // Read-only views. Each column's memory lives as long as any view of it.
-Columns to_numpy(Graphs graphs);
+Storage to_numpy(Graphs graphs);
 
-GraphsView view_of(const Columns& columns);
+// Takes the GIL twenty times a second, for Ctrl-C and for a callback that may raise. The callback
+// must outlive the poll, and may be None.
+Poll python_poll(const py::object& callback);
 
-void bind_graphs(py::module_& module);
+void bind_recipe(py::module_& module);
 void bind_engine(py::module_& module);
+void bind_graphs(py::module_& module);
 
 }  // namespace polysim::bindings

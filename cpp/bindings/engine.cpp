@@ -1,127 +1,109 @@
 #include <pybind11/functional.h>
-#include <pybind11/stl.h>
-
-#include <chrono>
 
 #include "bindings/arrays.h"
-#include "engine/simulate.h"
+#include "run/simulate.h"
 
 namespace polysim::bindings {
 namespace {
 
 using namespace py::literals;
 
-// Takes the GIL twenty times a second, for Ctrl-C and for a callback that may raise.
-Poll python_poll(const py::object& callback) {
-    using Clock = std::chrono::steady_clock;
-    return [&callback, last = Clock::now()](double done) mutable {
-        if (Clock::now() - last < std::chrono::milliseconds(50)) return;
-        const py::gil_scoped_acquire held;
-        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-        callback(done);
-        last = Clock::now();
+// A property with a value for each row.
+template <class Row, class T>
+auto column(std::vector<Row> Batch::* rows, T Row::* field) {
+    return [=](const Batch& batch) {
+        Array<T> values(py::ssize_t((batch.*rows).size()));
+        std::ranges::transform(batch.*rows, values.mutable_data(), field);
+        return values;
     };
 }
 
-template <class Row, class T>
-Array<T> column(const std::vector<Row>& rows, T Row::* field) {
-    Array<T> values(py::ssize_t(rows.size()));
-    std::ranges::transform(rows, values.mutable_data(), field);
-    return values;
-}
-
+// Likewise with a list of one length for each row. The width is 0 if there is no row.
 template <class Row>
-Array<int64_t> matrix(const std::vector<Row>& rows, std::vector<int64_t> Row::* field,
-                      size_t width) {
-    Array<int64_t> values({rows.size(), width});
-    for (size_t i = 0; i < rows.size(); ++i)
-        std::ranges::copy(rows[i].*field, values.mutable_data() + i * width);
-    return values;
+auto matrix(std::vector<Row> Batch::* rows, std::vector<int64_t> Row::* field) {
+    return [=](const Batch& batch) {
+        const size_t width = (batch.*rows).empty() ? 0 : ((batch.*rows)[0].*field).size();
+        Array<int64_t> values({(batch.*rows).size(), width});
+        int64_t* out = values.mutable_data();
+        for (const Row& row : batch.*rows) out = std::ranges::copy(row.*field, out).out;
+        return values;
+    };
 }
 
-py::dict run_one(const Model& model, uint64_t seed, std::vector<double> times,
-                 std::vector<double> conversions, std::vector<SiteType> of,
-                 const MemoryLimit& memory_limit, const py::object& callback) {
-    const Poll poll = python_poll(callback);
-    Simulation run = [&] {
-        const py::gil_scoped_release released;
-        return simulate(model, seed, {std::move(times), std::move(conversions), std::move(of)},
-                        std::cref(memory_limit), poll);
-    }();
-    constexpr const char* reasons[] = {"exhausted", "time", "events", "conversion"};
-    const size_t species = model.recipe.species.size();
-    return py::dict(
-        "columns"_a = to_numpy(std::move(run.graphs)), "stop_reason"_a = reasons[int(run.reason)],
-        "unfired_feeds"_a = run.unfired_feeds, "bytes"_a = run.bytes,
-        "time"_a = column(run.snapshots, &Snapshot::time),
-        "conversion"_a = column(run.snapshots, &Snapshot::conversion),
-        "events"_a = column(run.snapshots, &Snapshot::events),
-        "free_sites"_a = matrix(run.snapshots, &Snapshot::free_sites, model.carriers.size()),
-        "unbonded"_a = matrix(run.snapshots, &Snapshot::unbonded, species),
-        "molecules"_a = column(run.moments, &Moments::molecules),
-        "mass"_a = column(run.moments, &Moments::mass),
-        "mass_squared"_a = column(run.moments, &Moments::mass_squared),
-        "gel_mass"_a = column(run.moments, &Moments::gel_mass),
-        "units"_a = matrix(run.moments, &Moments::units, species));
+Method method_named(const std::string& name) {
+    const std::vector<std::string> names{"automatic", "picks", "leaps", "lanes"};
+    const auto found = std::ranges::find(names, name);
+    require(found != names.end(), "unknown method");
+    return Method(found - names.begin());
 }
 
-py::dict run_copies(const Model& model, uint64_t seed, uint64_t first_copy, uint64_t max_copies,
-                    uint64_t max_graphs, uint64_t max_work, uint32_t min_degree,
-                    const MemoryLimit& memory_limit, const py::object& callback) {
-    const Poll poll = python_poll(callback);
-    Batch batch = [&] {
-        const py::gil_scoped_release released;
-        return simulate_copies(model,
-                               {seed, first_copy, max_copies, max_graphs, max_work, min_degree},
-                               std::cref(memory_limit), poll);
-    }();
-    return py::dict("columns"_a = to_numpy(std::move(batch.graphs)), "copies"_a = batch.copies,
-                    "events"_a = batch.events, "work"_a = batch.work, "unbonded"_a = batch.unbonded,
-                    "unfired_feeds"_a = batch.unfired_feeds, "bytes"_a = batch.bytes);
+void bind_request(py::module_& module) {
+    const Request usual;
+    py::class_<Schedule>(module, "Schedule")
+        .def(py::init<std::vector<double>, std::vector<double>, std::vector<SiteType>>(),
+             py::kw_only(), "times"_a, "conversions"_a, "of"_a);
+    py::class_<Request>(module, "Request")
+        .def(py::init([](uint64_t seed, uint64_t series, uint64_t first_copy, uint64_t max_copies,
+                         uint64_t max_graphs, uint64_t max_work, uint32_t min_degree,
+                         Schedule schedule, const std::string& method) {
+                 return Request{seed, series, first_copy, max_copies, max_graphs, max_work,
+                                min_degree, std::move(schedule), method_named(method)};
+             }),
+             py::kw_only(), "seed"_a, "series"_a = 0, "first_copy"_a = 0,
+             "max_copies"_a = usual.max_copies, "max_graphs"_a = usual.max_graphs,
+             "max_work"_a = usual.max_work, "min_degree"_a = 0, "schedule"_a = Schedule{},
+             "method"_a = "automatic");
 }
 
-// The tables arrive as nested tuples, in the order of the fields in model/recipe.h.
-using ConversionRow = std::optional<std::pair<double, std::vector<SiteType>>>;
-using SpeciesRow = std::tuple<std::string, int64_t, double, std::vector<SiteType>, uint16_t>;
-using ReactantRow = std::tuple<SiteType, SiteType, ActivationMap>;
-using ReactionRow = std::tuple<std::vector<ReactantRow>, double, bool, double, Amounts>;
-using FeedRow = std::tuple<Amounts, std::optional<double>, ConversionRow, double>;
-using StopRow = std::tuple<std::optional<double>, std::optional<uint64_t>, ConversionRow>;
-
-std::optional<Conversion> conversion_of(const ConversionRow& row) {
-    return row ? std::optional(Conversion{row->first, row->second}) : std::nullopt;
-}
-
-Model compile(int32_t site_types, const std::vector<SpeciesRow>& species,
-              const std::vector<ReactionRow>& reactions, const std::vector<FeedRow>& feeds,
-              const StopRow& stop) {
-    const py::gil_scoped_release released;
-    Recipe recipe;
-    recipe.site_types = site_types;
-    for (const auto& [name, count, mass, sites, label] : species)
-        recipe.species.push_back({name, count, mass, sites, label});
-    for (const auto& [reactants, rate, bonds, mass_loss, produces] : reactions) {
-        recipe.reactions.push_back({{}, rate, bonds, mass_loss, produces});
-        for (const auto& [site, becomes, activation_map] : reactants)
-            recipe.reactions.back().reactants.push_back({site, becomes, activation_map});
-    }
-    for (const auto& [add, time, conversion, duration] : feeds)
-        recipe.feeds.push_back({add, time.value_or(never), conversion_of(conversion), duration});
-    const auto& [time, events, conversion] = stop;
-    recipe.stop = {time.value_or(never), events, conversion_of(conversion)};
-    return Model(std::move(recipe));
+void bind_batch(py::module_& module) {
+    py::class_<Batch>(module, "Batch")
+        .def("take_graphs", [](Batch& batch) { return to_numpy(std::exchange(batch.graphs, {})); })
+        .def_readonly("copies", &Batch::copies)
+        .def_readonly("events", &Batch::events)
+        .def_readonly("work", &Batch::work)
+        .def_readonly("unbonded", &Batch::unbonded)
+        .def_readonly("unfired_feeds", &Batch::unfired_feeds)
+        .def_readonly("bytes", &Batch::bytes)
+        .def_property_readonly("paths",
+                               [](const Batch& batch) {
+                                   const auto [picks, runs, cycles, lanes] = batch.paths;
+                                   return py::dict("picks"_a = picks, "runs"_a = runs,
+                                                   "cycles"_a = cycles, "lanes"_a = lanes);
+                               })
+        .def_property_readonly("stop_reason",
+                               [](const Batch& batch) {
+                                   return std::array{"exhausted", "time", "events",
+                                                     "conversion"}[size_t(batch.reason)];
+                               })
+        .def_property_readonly("times", column(&Batch::snapshots, &Snapshot::time))
+        .def_property_readonly("conversions", column(&Batch::snapshots, &Snapshot::conversion))
+        .def_property_readonly("events_by_then", column(&Batch::snapshots, &Snapshot::events))
+        .def_property_readonly("free_sites", matrix(&Batch::snapshots, &Snapshot::free_sites))
+        .def_property_readonly("charged", matrix(&Batch::snapshots, &Snapshot::charged))
+        .def_property_readonly("molecules", column(&Batch::moments, &Moments::molecules))
+        .def_property_readonly("mass", column(&Batch::moments, &Moments::mass))
+        .def_property_readonly("mass_squared", column(&Batch::moments, &Moments::mass_squared))
+        .def_property_readonly("gel_mass", column(&Batch::moments, &Moments::gel_mass))
+        .def_property_readonly("units", matrix(&Batch::moments, &Moments::units));
 }
 
 }  // namespace
 
 void bind_engine(py::module_& module) {
     module.attr("STREAM_VERSION") = stream_version;
-    py::class_<Model>(module, "Model")
-        .def(py::init(&compile), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a)
-        .def("simulate", &run_one, "seed"_a, "times"_a, "conversions"_a, "of"_a, "memory_limit"_a,
-             "poll"_a)
-        .def("simulate_copies", &run_copies, "seed"_a, "first_copy"_a, "max_copies"_a,
-             "max_graphs"_a, "max_work"_a, "min_degree"_a, "memory_limit"_a, "poll"_a);
+    module.def("instruction_sets", &instruction_sets);
+    module.def("use_instruction_set", &use_instruction_set, "name"_a);
+    bind_request(module);
+    bind_batch(module);
+    module.def(
+        "simulate",
+        [](const Model& model, const Request& request, const MemoryLimit& memory_limit,
+           const py::object& callback) {
+            const Poll poll = python_poll(callback);
+            const py::gil_scoped_release released;
+            return simulate(model, request, std::cref(memory_limit), std::cref(poll));
+        },
+        "model"_a, "request"_a, "memory_limit"_a, "poll"_a);
 }
 
 }  // namespace polysim::bindings

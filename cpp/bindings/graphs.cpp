@@ -1,65 +1,121 @@
-#include <pybind11/stl.h>
-
 #include <memory>
 
 #include "bindings/arrays.h"
 #include "ensemble/match.h"
 #include "graphs/colours.h"
-#include "graphs/moments.h"
+#include "graphs/measures.h"
 #include "graphs/select.h"
-#include "support/errors.h"
+#include "graphs/spell.h"
+#include "topology/census.h"
 
 namespace polysim::bindings {
 namespace {
 
+using namespace py::literals;
+
 template <class Scalar, class T>
-Array<Scalar> adopt(Buffer<T>& buffer) {
+Array<Scalar> adopt(Buffer<T>&& buffer) {
     std::vector<py::ssize_t> shape{py::ssize_t(buffer.size())};
     if (sizeof(T) > sizeof(Scalar)) shape.push_back(sizeof(T) / sizeof(Scalar));
+    if (!buffer.data()) buffer.reserve(1);  // NumPy would allocate its own for a null pointer
     auto owned = std::make_unique<Buffer<T>>(std::move(buffer));
     const py::capsule owner(owned.get(), [](void* p) { delete static_cast<Buffer<T>*>(p); });
     Array<Scalar> array(shape, reinterpret_cast<const Scalar*>(owned.release()->data()), owner);
-    array.attr("setflags")(py::arg("write") = false);
+    array.attr("setflags")(false);
     return array;
+}
+
+template <class T, class Scalar>
+std::span<const T> rows_of(const Array<Scalar>& array) {
+    constexpr size_t width = sizeof(T) / sizeof(Scalar);
+    const auto address = reinterpret_cast<uintptr_t>(array.py::array::data());
+    require(address % alignof(T) == 0, "an array is not aligned");
+    require(width == 1 || (array.ndim() == 2 && size_t(array.shape(1)) == width),
+            "an array has the wrong number of columns");
+    return {reinterpret_cast<const T*>(array.data()), size_t(array.size()) / width};
 }
 
 template <class T>
 std::span<const T> span_of(const Array<T>& array) {
-    const auto address = reinterpret_cast<uintptr_t>(array.py::array::data());
-    require(address % alignof(T) == 0, "an array is not aligned");
-    return {array.data(), size_t(array.size())};
+    return rows_of<T>(array);
 }
 
-Columns gather_columns(const std::vector<Columns>& parts, const Array<int64_t>& chosen) {
+GraphsView view_of(const Storage& storage) {
+    const auto& [species, node_offsets, edges, edge_offsets, mass, stretches, stretch_offsets] = storage;
+    GraphsView view{{bool(species), bool(edges), stretches && stretch_offsets},
+                    {{}, span_of(node_offsets)},
+                    {{}, span_of(edge_offsets)},
+                    {},
+                    span_of(mass)};
+    if (species) view.species.values = span_of(*species);
+    if (edges) view.edges.values = rows_of<Edge>(*edges);
+    if (view.form.has_stretches) view.stretches = {rows_of<Stretch>(*stretches), span_of(*stretch_offsets)};
+    return view;
+}
+
+template <class Work>
+auto without_gil(Work work) {
+    const py::gil_scoped_release released;
+    return work();
+}
+
+Storage gather_parts(const std::vector<Storage>& parts, const Array<int64_t>& chosen) {
     std::vector<GraphsView> views;
-    for (const Columns& part : parts) views.push_back(view_of(part));
-    Graphs graphs;
-    {
-        const py::gil_scoped_release released;
-        graphs = gather(views, span_of(chosen));
-    }
-    return to_numpy(std::move(graphs));
+    for (const Storage& part : parts) views.push_back(view_of(part));
+    const auto numbers = span_of(chosen);
+    return to_numpy(without_gil([&] { return gather(views, numbers); }));
 }
 
-py::tuple join_columns(const Columns& columns) {
-    const GraphsView graphs = view_of(columns);
-    const auto arcs = py::ssize_t(2 * graphs.edges.size());
+template <class Scalar, auto spell>
+Array<Scalar> spelled(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    const py::object no_callback = py::none();
+    const Poll poll = python_poll(no_callback);
+    return adopt<Scalar>(without_gil([&] { return spell(graphs, poll); }));
+}
+
+Array<int64_t> composition(const Storage& storage, size_t width) {
+    const GraphsView graphs = view_of(storage);
+    Array<int64_t> counts({graphs.size(), width});
+    int64_t* const out = counts.mutable_data();
+    without_gil([&] {
+        std::fill_n(out, graphs.size() * width, 0);
+        count_species(graphs, width, out);
+    });
+    return counts;
+}
+
+Array<int64_t> branch_points(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    Array<int64_t> counts(py::ssize_t(graphs.size()));
+    int64_t* const out = counts.mutable_data();
+    without_gil([&] { count_branch_points(graphs, out); });
+    return counts;
+}
+
+py::tuple arrangement(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    auto [dyads, blocks, degrees] = without_gil([&] { return count_arrangement(graphs); });
+    return py::make_tuple(adopt<int64_t>(std::move(dyads)), adopt<int64_t>(std::move(blocks)),
+                          adopt<int64_t>(std::move(degrees)));
+}
+
+py::tuple join_columns(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    const auto arcs = py::ssize_t(2 * graphs.edges.values.size());
     Array<int64_t> edge_index({py::ssize_t{2}, arcs});
-    Array<int64_t> membership(py::ssize_t(graphs.node_species.size()));
-    join_for_batch(graphs, edge_index.mutable_data(), edge_index.mutable_data() + arcs,
-                   membership.mutable_data());
+    Array<int64_t> membership(py::ssize_t(graphs.species.values.size()));
+    int64_t *const ends = edge_index.mutable_data(), *const owners = membership.mutable_data();
+    without_gil([&] { join_for_batch(graphs, ends, ends + arcs, owners); });
     return py::make_tuple(edge_index, membership);
 }
 
-py::tuple colour_columns(const Columns& columns, uint32_t rounds, bool merge) {
-    const GraphsView graphs = view_of(columns);
-    Colouring made;
-    {
-        const py::gil_scoped_release released;
-        made = refine_colours(graphs, rounds, merge);
-    }
-    return py::make_tuple(adopt<int32_t>(made.colours), adopt<int64_t>(made.colour_offsets),
-                          adopt<int32_t>(made.arcs), adopt<int64_t>(made.arc_offsets));
+py::tuple colour_columns(const Storage& storage, uint32_t rounds, bool merge) {
+    const GraphsView graphs = view_of(storage);
+    Colouring made = without_gil([&] { return refine_colours(graphs, rounds, merge); });
+    return py::make_tuple(
+        adopt<int32_t>(std::move(made.colours)), adopt<int64_t>(std::move(made.colour_offsets)),
+        adopt<int32_t>(std::move(made.arcs)), adopt<int64_t>(std::move(made.arc_offsets)));
 }
 
 Array<int64_t> match_masses(const Array<double>& targets, const Array<double>& tolerances,
@@ -68,32 +124,35 @@ Array<int64_t> match_masses(const Array<double>& targets, const Array<double>& t
     return Array<int64_t>(py::ssize_t(matches.size()), matches.data());
 }
 
-}  // namespace
-
-Columns to_numpy(Graphs graphs) {
-    return {adopt<uint16_t>(graphs.node_species), adopt<int64_t>(graphs.node_offsets),
-            adopt<int32_t>(graphs.edges), adopt<int64_t>(graphs.edge_offsets),
-            adopt<double>(graphs.mass)};
+template <class Scalar, class T>
+std::optional<Array<Scalar>> adopt_if(bool is_there, Buffer<T>& buffer) {
+    return is_there ? std::optional(adopt<Scalar>(std::move(buffer))) : std::nullopt;
 }
 
-GraphsView view_of(const Columns& columns) {
-    const auto& [species, node_offsets, edges, edge_offsets, mass] = columns;
-    require(edges.ndim() == 2 && edges.shape(1) == 2, "edges must have two columns");
-    return {span_of(species),
-            span_of(node_offsets),
-            {reinterpret_cast<const Edge*>(span_of(edges).data()), size_t(edges.shape(0))},
-            span_of(edge_offsets),
-            span_of(mass)};
+}  // namespace
+
+Storage to_numpy(Graphs graphs) {
+    const Form form = graphs.form;
+    return {adopt_if<uint16_t>(form.has_species, graphs.node_species),
+            adopt<int64_t>(std::move(graphs.node_offsets)),
+            adopt_if<int32_t>(form.has_edges, graphs.edges),
+            adopt<int64_t>(std::move(graphs.edge_offsets)),
+            adopt<double>(std::move(graphs.mass)),
+            adopt_if<int32_t>(form.has_stretches, graphs.stretches),
+            adopt_if<int64_t>(form.has_stretches, graphs.stretch_offsets)};
 }
 
 void bind_graphs(py::module_& module) {
     module.attr("GEL_CYCLE_RANK") = gel_cycle_rank;
-    module.def("gather", &gather_columns, py::arg("parts"), py::arg("chosen"));
-    module.def("match_nearest", &match_masses, py::arg("targets"), py::arg("tolerances"),
-               py::arg("masses"));
-    module.def("refine_colours", &colour_columns, py::arg("columns"), py::arg("rounds"),
-               py::arg("merge"));
-    module.def("join_for_batch", &join_columns, py::arg("columns"));
+    module.def("gather", &gather_parts, "parts"_a, "chosen"_a);
+    module.def("spell_species", &spelled<uint16_t, spell_species>, "storage"_a);
+    module.def("spell_edges", &spelled<int32_t, spell_edges>, "storage"_a);
+    module.def("composition", &composition, "storage"_a, "species"_a);
+    module.def("branch_points", &branch_points, "storage"_a);
+    module.def("arrangement", &arrangement, "storage"_a);
+    module.def("match_nearest", &match_masses, "targets"_a, "tolerances"_a, "masses"_a);
+    module.def("refine_colours", &colour_columns, "storage"_a, "rounds"_a, "merge"_a);
+    module.def("join_for_batch", &join_columns, "storage"_a);
 }
 
 }  // namespace polysim::bindings

@@ -100,13 +100,11 @@ void refine(std::vector<int32_t>& colours, std::span<const uint16_t> species,
 
 Colouring refine_colours(const GraphsView& graphs, uint32_t rounds, bool merge) {
     Colouring result;
-    result.colours.reserve(1);
-    result.arcs.reserve(1);
     result.colour_offsets.push_back(0);
     result.arc_offsets.push_back(0);
     for (size_t g = 0; g < graphs.size(); ++g) {
-        const auto species = graphs.species_of(g);
-        const auto edges = graphs.edges_of(g);
+        const auto species = graphs.species[g];
+        const auto edges = graphs.edges[g];
         require(species.size() + 2 * edges.size() <= size_t(std::numeric_limits<int32_t>::max()),
                 "a graph is too large to colour");
         const Neighbours neighbours(species.size(), edges);

@@ -12,71 +12,90 @@ struct Edge {
     int32_t first, last;
 };
 
-// Columns that someone else owns.
-struct GraphsView {
-    std::span<const uint16_t> node_species;
-    std::span<const int64_t> node_offsets;
-    std::span<const Edge> edges;
-    std::span<const int64_t> edge_offsets;
-    std::span<const double> mass;
+// A run of like units, each bonded to the one before. A graph's stretches list its nodes and its
+// edges in order, so a chain of one monomer is twelve bytes, however long it is.
+struct Stretch {
+    enum Kind : uint16_t {
+        forward,   // each new unit had its reaction's second site
+        backward,  // or the first
+        link,      // no unit, but a bond from the node `from` to the node `units`
+    };
 
-    size_t size() const { return mass.size(); }
+    // The node that the first unit is bonded to. If negative, a unit of the species ~from with no
+    // bond to an earlier node comes first, and is that node.
+    int32_t from;
+    uint32_t units;
+    uint16_t species;
+    Kind kind;
+};
+
+// A column with a range of values for each graph.
+template <class T>
+struct Ragged {
+    std::span<const T> values;
+    std::span<const int64_t> offsets;
 
     // These throw std::invalid_argument if the offsets are out of range.
-    std::span<const uint16_t> species_of(size_t g) const {
-        return slice(node_species, node_offsets, g);
-    }
-    std::span<const Edge> edges_of(size_t g) const { return slice(edges, edge_offsets, g); }
-
-    template <class T>
-    static std::span<const T> slice(std::span<const T> values, std::span<const int64_t> offsets,
-                                    size_t g) {
-        require(g + 1 < offsets.size() && offsets[g] >= 0 && offsets[g] <= offsets[g + 1] &&
-                    size_t(offsets[g + 1]) <= values.size(),
+    size_t size_of(size_t g) const {
+        require(g + 1 < offsets.size() && offsets[g] >= 0 && offsets[g] <= offsets[g + 1],
                 "offsets out of range");
-        return values.subspan(size_t(offsets[g]), size_t(offsets[g + 1] - offsets[g]));
+        return size_t(offsets[g + 1] - offsets[g]);
+    }
+    std::span<const T> operator[](size_t g) const {
+        const size_t size = size_of(g);
+        require(size_t(offsets[g + 1]) <= values.size(), "offsets out of range");
+        return values.subspan(size_t(offsets[g]), size);
     }
 };
 
-// Graph g has the nodes from node_offsets[g] up to node_offsets[g + 1], and likewise its edges.
+// Which columns have their values. Every form has all the offsets of nodes and edges.
+struct Form {
+    bool has_species = true, has_edges = true;
+    // If there are species too, those of the stretches mean nothing.
+    bool has_stretches = false;
+
+    bool operator==(const Form&) const = default;
+};
+
+// Columns that someone else owns.
+struct GraphsView {
+    Form form;
+    Ragged<uint16_t> species;
+    Ragged<Edge> edges;
+    Ragged<Stretch> stretches;
+    std::span<const double> mass;
+
+    size_t size() const { return mass.size(); }
+};
+
+// Graph g has the nodes from node_offsets[g] up to node_offsets[g + 1], and likewise its edges and
+// its stretches.
 struct Graphs {
+    Form form;
     Buffer<uint16_t> node_species;
-    Buffer<int64_t> node_offsets;
     Buffer<Edge> edges;
-    Buffer<int64_t> edge_offsets;
+    Buffer<Stretch> stretches;
+    Buffer<int64_t> node_offsets, edge_offsets, stretch_offsets;
     Buffer<double> mass;
 
     Graphs() {
-        node_offsets.push_back(0);
-        edge_offsets.push_back(0);
-        // NumPy would allocate its own memory for a null pointer.
-        node_species.reserve(1);
-        edges.reserve(1);
-        mass.reserve(1);
+        for (auto* offsets : {&node_offsets, &edge_offsets, &stretch_offsets}) offsets->push_back(0);
     }
 
     size_t size() const { return mass.size(); }
 
     GraphsView view() const {
-        return {node_species.span(), node_offsets.span(), edges.span(), edge_offsets.span(),
+        return {form,
+                {node_species.span(), node_offsets.span()},
+                {edges.span(), edge_offsets.span()},
+                {stretches.span(), stretch_offsets.span()},
                 mass.span()};
-    }
-
-    void truncate(size_t graphs) {
-        mass.resize(graphs);
-        node_offsets.resize(graphs + 1);
-        edge_offsets.resize(graphs + 1);
-        fit_to_offsets();
     }
 
     void reserve_times(size_t times) {
         node_species.reserve(node_species.size() * times);
         edges.reserve(edges.size() * times);
-    }
-
-    void fit_to_offsets() {
-        node_species.resize(size_t(node_offsets.back()));
-        edges.resize(size_t(edge_offsets.back()));
+        stretches.reserve(stretches.size() * times);
     }
 };
 

@@ -1,14 +1,10 @@
 #pragma once
 
 #include "graphs/graphs.h"
-#include "support/poll.h"
 
 namespace polysim {
 
-// From graph `first` on, keeps only the graphs in which some unit has `degree` bonds or more.
-void keep_with_degree(Graphs& graphs, size_t first, uint32_t degree, const Poll& poll);
-
-// Copies the chosen graphs, numbered through all the parts in turn.
+// Copies the chosen graphs, numbered through all the parts in turn. The parts must have one form.
 // Throws std::invalid_argument if a number or an offset is out of range.
 Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen);
 

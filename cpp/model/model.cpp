@@ -9,6 +9,11 @@
 namespace polysim {
 namespace {
 
+// Channels beyond one for each reaction. All must have 16-bit numbers, with room to spare.
+constexpr size_t max_extra_channels = 4096;
+// A site type on more pools than this gets a counter, so that reading it stays quick.
+constexpr size_t max_summed_pools = 64;
+
 // Counter to a non-zero amount.
 using Weights = std::map<uint32_t, int32_t>;
 
@@ -21,30 +26,49 @@ Weights plus(Weights weights, const Weights& other, int32_t sign) {
     return weights;
 }
 
+Weights shared_part(const std::vector<Weights>& effects) {
+    Weights shared = effects.empty() ? Weights{} : effects[0];
+    for (const Weights& effect : effects)
+        std::erase_if(shared, [&](const auto& change) {
+            const auto found = effect.find(change.first);
+            return found == effect.end() || found->second != change.second;
+        });
+    return shared;
+}
+
 class Compiler {
   public:
-    explicit Compiler(Model& model)
+    Compiler(Model& model, Limits limits)
         : model_(model),
-          machine_(model.recipe),
+          recipe_(model.recipe),
+          limits_(limits),
+          machine_(model.recipe, limits.max_listed),
           weights_(machine_.states.size()),
-          sides_(model.recipe.site_types) {}
+          site_counters_(model.recipe.site_types) {}
 
     void compile() {
-        new_counters(2);
+        add_pools();
+        choose_direction();
+        // All counters must exist before any move works out how it changes them.
+        const std::vector<bool> is_searched = count_sites();
         model_.moves.emplace_back();
-        for (const State& state : machine_.states) model_.pool_species.push_back(state.species);
-        for (SiteType type = 0; type < model_.recipe.site_types; ++type) count_sites(type);
-        for (const Reaction& reaction : model_.recipe.reactions) add_channel(reaction);
-        for (uint32_t r = 0; r < model_.channels.size(); ++r) add_moves(r);
-        for (size_t s = 0; s < model_.recipe.species.size(); ++s) {
+        for (uint32_t r = 0; r < recipe_.reactions.size(); ++r)
+            if (recipe_.reactions[r].rate > 0) is_searched[r] ? add_searched(r) : add_pairs(r);
+        find_reverses();
+
+        for (uint32_t pool : model_.untouched) {
             auto& charge = model_.charges.emplace_back();
-            for (const auto& [counter, by] : weights_[s]) charge.push_back({counter, by});
+            for (const auto& [counter, by] : weights_[pool]) charge.push_back({counter, by});
         }
-        for (const Reaction& reaction : model_.recipe.reactions) mark_rising(reaction.produces);
-        for (const Feed& feed : model_.recipe.feeds) mark_rising(feed.add);
+        for (const Reaction& reaction : recipe_.reactions) mark_rising(reaction.produces);
     }
 
   private:
+    struct SiteCounter {
+        uint32_t counter = Model::always_zero;
+        Side side;
+    };
+
     uint32_t new_counters(size_t count) {
         const size_t first = model_.dependents.size();
         model_.dependents.resize(first + count);
@@ -53,128 +77,227 @@ class Compiler {
         return uint32_t(first);
     }
 
-    void count_sites(SiteType type) {
-        auto& carriers = model_.carriers.emplace_back();
-        for (uint32_t pool : machine_.carriers[type])
-            carriers.push_back({pool, machine_.states[pool].count(type)});
-        Side& side = sides_[type];
-        if (!machine_.roles[type].empty()) {
-            side.counter = new_counters(1);
-            side.is_fixed = carriers.size() == 1 && !is_bonded(carriers[0].pool);
-            for (Carrier carrier : carriers)
-                add(weights_[carrier.pool], side.counter, carrier.sites);
-            group_carriers(carriers, side);
-            // As in step growth. A search that stops early would mispredict at most events.
-            const bool has_many_sites = !carriers.empty() && carriers.back().sites > 1;
-            if (has_many_sites && carriers.size() <= 4) side.rivals = uint8_t(carriers.size());
+    int32_t sites_on(uint32_t pool, SiteType type) const {
+        return machine_.states[pool].count(type);
+    }
+
+    void add_pools() {
+        new_counters(Model::first_pool + machine_.states.size());
+        for (uint32_t p = 0; p < machine_.states.size(); ++p) {
+            const State& state = machine_.states[p];
+            model_.pools.push_back(
+                {state.species, state.species == State::listed && !machine_.next[p].empty()});
+            if (state.species >= 0 || !state.sites.empty()) weights_[p][Model::first_pool + p] = 1;
         }
-        model_.site_counters.push_back(side.counter);
+        model_.untouched = machine_.untouched;
+        model_.can_bond = machine_.can_bond;
+    }
+
+    // A chain's bonds are stored as one run, so its monomers must all take the same place in
+    // their reactions. Any that take the other are treated like branch points.
+    void choose_direction() {
+        size_t uses[2] = {};
+        for (uint32_t pool : machine_.untouched)
+            for (const auto& [role, to] : machine_.next[pool])
+                uses[role.side] += machine_.carries_on(recipe_, machine_.states[pool], role);
+        model_.letters_come_first = uses[0] > uses[1];
+    }
+
+    // Returns, for each reaction, whether it is searched.
+    std::vector<bool> count_sites() {
+        std::vector<bool> is_searched;
+        size_t extra = 0;
+        for (const Reaction& reaction : recipe_.reactions) {
+            size_t pairs = 1;
+            for (const Reactant& one : reaction.reactants)
+                pairs *= machine_.carriers[one.site].size();
+            const size_t more = std::max<size_t>(pairs, 1) - 1;
+            is_searched.push_back(pairs > limits_.max_pairs || extra + more > max_extra_channels);
+            if (!is_searched.back()) {
+                extra += more;
+                continue;
+            }
+            for (const Reactant& one : reaction.reactants) count_type(one.site);
+            if (reaction.reactants.size() == 2)
+                within_unit_counter(reaction.reactants[0].site, reaction.reactants[1].site);
+        }
+        for (SiteType type = 0; type < recipe_.site_types; ++type) {
+            auto& sum = model_.site_sums.emplace_back();
+            if (machine_.carriers[type].size() > max_summed_pools)
+                sum.push_back({count_type(type), 1});
+            else
+                for (uint32_t pool : machine_.carriers[type])
+                    sum.push_back({Model::first_pool + pool, sites_on(pool, type)});
+        }
+        return is_searched;
     }
 
     // Groups of 16 pools, and groups of 16 groups, keep the search for a site's pool short.
-    void group_carriers(const std::vector<Carrier>& carriers, Side& side) {
-        for (size_t span = Model::group_size; span < carriers.size(); span *= Model::group_size) {
-            const uint32_t groups = uint32_t((carriers.size() + span - 1) / span);
+    uint32_t count_type(SiteType type) {
+        auto& [counter, side] = site_counters_[type];
+        if (counter != Model::always_zero) return counter;
+        const std::vector<uint32_t>& pools = machine_.carriers[type];
+        counter = new_counters(1);
+        for (uint32_t pool : pools) add(weights_[pool], counter, sites_on(pool, type));
+        if (machine_.roles[type].empty()) return counter;
+        for (size_t span = Model::group_size; span < pools.size(); span *= Model::group_size) {
+            const uint32_t groups = uint32_t((pools.size() + span - 1) / span);
             const uint32_t first = new_counters(groups);
-            for (size_t i = 0; i < carriers.size(); ++i)
-                add(weights_[carriers[i].pool], first + uint32_t(i / span), carriers[i].sites);
+            for (size_t i = 0; i < pools.size(); ++i)
+                add(weights_[pools[i]], first + uint32_t(i / span), sites_on(pools[i], type));
             for (uint32_t g = 0; g < groups; ++g)
                 model_.first_subgroup[first + g] = side.first_group + g * Model::group_size;
             side.first_group = first;
             ++side.levels;
         }
+        return counter;
     }
 
     // Ordered pairs of two different sites, of types a and b, on one unit.
     uint32_t within_unit_counter(SiteType a, SiteType b) {
         const auto [entry, is_new] = within_unit_.try_emplace(std::minmax(a, b), 0);
         if (!is_new) return entry->second;
-        for (Carrier carrier : model_.carriers[a]) {
-            const int32_t pairs =
-                carrier.sites * (machine_.states[carrier.pool].count(b) - (a == b));
+        for (uint32_t pool : machine_.carriers[a]) {
+            const int32_t pairs = sites_on(pool, a) * (sites_on(pool, b) - (a == b));
             if (pairs == 0) continue;
             if (entry->second == Model::always_zero) entry->second = new_counters(1);
-            add(weights_[carrier.pool], entry->second, pairs);
+            add(weights_[pool], entry->second, pairs);
         }
         return entry->second;
     }
 
-    void add_channel(const Reaction& reaction) {
-        const SiteType first = reaction.reactants.front().site;
-        const SiteType last = reaction.reactants.back().site;
-        Channel channel;
-        channel.is_pair = reaction.reactants.size() == 2;
-        channel.is_like = channel.is_pair && first == last;
-        channel.rate = channel.is_like ? reaction.rate / 2 : reaction.rate;
-        channel.bonds = reaction.bonds;
-        channel.produces = !reaction.produces.empty();
-        channel.sides = {sides_[first], sides_[last]};
-        if (channel.is_pair)
-            channel.within_unit = within_unit_counter(first, last);
-        else
-            channel.sides[1].counter = Model::always_one;
-        // Telling whether two sites share a unit needs to know which molecules they are on.
-        if (channel.is_like || channel.within_unit != Model::always_zero)
-            channel.sides[0].is_fixed = channel.sides[1].is_fixed = false;
+    // A like pair is ordered at random, so each order has half of the rate.
+    static double rate_per_ordered_pair(const Reaction& reaction) {
+        const auto& reactants = reaction.reactants;
+        const bool is_like = reactants.size() == 2 && reactants[0].site == reactants[1].site;
+        return is_like ? reaction.rate / 2 : reaction.rate;
+    }
 
-        const auto number = uint32_t(model_.channels.size());
-        for (uint32_t counter :
-             {channel.sides[0].counter, channel.sides[1].counter, channel.within_unit}) {
-            auto& dependents = model_.dependents[counter];
-            if (counter > Model::always_one && (dependents.empty() || dependents.back() != number))
-                dependents.push_back(number);
-        }
-        model_.channels.push_back(channel);
+    // One for each pool that can play the role. Returns their positions.
+    Range add_moves(Role role) {
+        const Reaction& reaction = recipe_.reactions[role.reaction];
+        if (role.side == reaction.reactants.size()) return {0, 1};
+        const auto begin = uint32_t(model_.moves.size());
+        const SiteType type = reaction.reactants[role.side].site;
+        for (uint32_t from : machine_.carriers[type])
+            model_.moves.push_back({from, machine_.next[from].at(role),
+                                    uint32_t(sites_on(from, type)), Range{}, letter(from, role)});
+        return {begin, uint32_t(model_.moves.size())};
+    }
+
+    Weights effect_of(uint32_t move) const {
+        return plus(weights_[model_.moves[move].to], weights_[model_.moves[move].from], -1);
+    }
+
+    int32_t letter(uint32_t pool, Role role) {
+        const State& state = machine_.states[pool];
+        if ((role.side == 0) != model_.letters_come_first ||
+            !machine_.carries_on(recipe_, state, role) || machine_.untouched[state.species] != pool)
+            return -1;
+        const double loss = recipe_.reactions[role.reaction].mass_loss;
+        const auto [entry, is_new] =
+            letters_.try_emplace({state.species, loss}, int32_t(letters_.size()));
+        if (letters_.size() > 65'536)
+            throw RunError("reactions: too many combinations of species and mass_loss");
+        if (is_new)
+            model_.letters.push_back(
+                {uint16_t(state.species), recipe_.species[state.species].mass - loss});
+        return entry->second;
+    }
+
+    // Two units of one pool are two different units, so no pair lies within one.
+    void add_pairs(uint32_t r) {
+        const Range firsts = add_moves({r, 0}), seconds = add_moves({r, 1});
+        for (uint32_t a = firsts.begin; a < firsts.end; ++a)
+            for (uint32_t b = seconds.begin; b < seconds.end; ++b) {
+                const Move &first = model_.moves[a], &second = model_.moves[b];
+                Channel channel;
+                channel.rate = rate_per_ordered_pair(recipe_.reactions[r]) * first.sites *
+                               (b ? second.sites : 1);
+                channel.first = Model::first_pool + first.from;
+                channel.second = b ? Model::first_pool + second.from : Model::always_one;
+                add_channel(channel, {r, {Side{a}, Side{b}}}, plus(effect_of(a), effect_of(b), +1));
+            }
     }
 
     // What all moves of a side change alike goes to the channel. There the two sides often
     // cancel, as when one chain end is used and another is made.
-    void add_moves(uint32_t r) {
+    void add_searched(uint32_t r) {
+        const auto& reactants = recipe_.reactions[r].reactants;
+        Channel channel;
+        channel.rate = rate_per_ordered_pair(recipe_.reactions[r]);
+        channel.first = count_type(reactants[0].site);
+        channel.second = Model::always_one;
+        if (reactants.size() == 2) {
+            channel.second = count_type(reactants[1].site);
+            channel.within_unit = within_unit_counter(reactants[0].site, reactants[1].site);
+        }
+        Route route{r, {}, true};
         Weights certain;
-        const Reaction& reaction = model_.recipe.reactions[r];
-        const auto& reactants = reaction.reactants;
         for (uint32_t side = 0; side < reactants.size(); ++side) {
-            const auto& carriers = model_.carriers[reactants[side].site];
-            const auto target = [&](uint32_t pool) { return machine_.next[pool].at({r, side}); };
+            const Range moves = add_moves({r, side});
+            route.sides[side] = site_counters_[reactants[side].site].side;
+            route.sides[side].first_move = moves.begin;
             std::vector<Weights> effects;
-            for (Carrier carrier : carriers)
-                effects.push_back(plus(weights_[target(carrier.pool)], weights_[carrier.pool], -1));
+            for (uint32_t m = moves.begin; m < moves.end; ++m) effects.push_back(effect_of(m));
             const Weights shared = shared_part(effects);
             certain = plus(certain, shared, +1);
-
-            model_.channels[r].sides[side].first_move = uint32_t(model_.moves.size());
-            for (size_t i = 0; i < carriers.size(); ++i) {
-                const uint32_t from = carriers[i].pool, to = target(from);
-                const bool is_first_bond = reaction.bonds && !is_bonded(from);
-                model_.moves.push_back(
-                    {from, to, uint32_t(carriers[i].sites), store(plus(effects[i], shared, -1)), r,
-                     is_first_bond ? addition(from, side, reaction.mass_loss) : uint16_t{0},
-                     reaction.bonds, is_bonded(from), is_bonded(to) && !machine_.next[to].empty()});
-            }
+            for (uint32_t m = moves.begin; m < moves.end; ++m)
+                model_.moves[m].changes = store(plus(effects[m - moves.begin], shared, -1));
         }
-        model_.channels[r].changes = store(certain);
+        add_channel(channel, route, certain);
     }
 
-    uint16_t addition(uint32_t pool, uint32_t side, double mass_loss) {
-        const auto number = uint16_t(model_.pool_species[pool]);
-        const auto [entry, is_new] =
-            additions_.try_emplace({number, side, mass_loss}, uint16_t(additions_.size()));
-        if (additions_.size() > 65'536)
-            throw RunError("reactions: too many combinations of species and mass_loss");
-        const Species& species = model_.recipe.species[number];
-        if (is_new)
-            model_.additions.push_back({number, species.label, side == 1, species.mass, mass_loss});
-        return entry->second;
+    void add_channel(Channel channel, const Route& route, const Weights& changes) {
+        channel.is_like = channel.first == channel.second;
+        channel.all_changes = store(changes);
+        channel.is_simple = !route.is_searched && changes.size() <= channel.changes.size() &&
+                            recipe_.reactions[route.reaction].produces.empty();
+        channel.changes.fill({Model::unused, 0});
+        if (channel.is_simple)
+            std::ranges::copy(model_.changes_in(channel.all_changes), channel.changes.begin());
+
+        const auto number = uint32_t(model_.channels.size());
+        for (uint32_t counter : {channel.first, channel.second, channel.within_unit}) {
+            auto& dependents = model_.dependents[counter];
+            if (counter > Model::unused && (dependents.empty() || dependents.back() != number))
+                dependents.push_back(number);
+        }
+        model_.channels.push_back(channel);
+        model_.routes.push_back(route);
     }
 
-    static Weights shared_part(const std::vector<Weights>& effects) {
-        Weights shared = effects.empty() ? Weights{} : effects[0];
-        for (const Weights& effect : effects)
-            std::erase_if(shared, [&](const auto& change) {
-                const auto found = effect.find(change.first);
-                return found == effect.end() || found->second != change.second;
-            });
-        return shared;
+    // Of several channels that undo one, the fastest.
+    void find_reverses() {
+        using Trip = std::pair<uint32_t, uint32_t>;
+        const auto trips = [&](uint32_t c, bool back) {
+            std::array<Trip, 2> both;
+            for (size_t side = 0; side < 2; ++side) {
+                const Move& move = model_.moves[model_.routes[c].sides[side].first_move];
+                both[side] = back ? Trip{move.to, move.from} : Trip{move.from, move.to};
+            }
+            std::ranges::sort(both);
+            return both;
+        };
+        std::map<std::array<Trip, 2>, uint32_t> fastest;
+        std::vector<uint32_t> changers;
+        for (uint32_t c = 0; c < model_.channels.size(); ++c) {
+            const Route& route = model_.routes[c];
+            const Reaction& reaction = recipe_.reactions[route.reaction];
+            if (reaction.bonds || route.is_searched || !reaction.produces.empty()) continue;
+            changers.push_back(c);
+            uint32_t& best = fastest.try_emplace(trips(c, false), c).first->second;
+            if (model_.channels[c].rate > model_.channels[best].rate) best = c;
+        }
+        for (uint32_t c : changers) {
+            const auto back = trips(c, true);
+            // Two units that met in one pool could go back to each other's.
+            const bool do_meet = model_.routes[c].sides[1].first_move != 0 &&
+                                 back[0].first == back[1].first &&
+                                 model_.pools[back[0].first].is_stored;
+            if (const auto found = fastest.find(back); found != fastest.end() && !do_meet)
+                model_.routes[c].undone_by = found->second;
+        }
     }
 
     Range store(const Weights& changes) {
@@ -191,21 +314,50 @@ class Compiler {
             for (Change change : model_.charges[species]) model_.can_rise[change.counter] = true;
     }
 
-    bool is_bonded(uint32_t pool) const { return model_.pool_species[pool] == State::bonded; }
-
     Model& model_;
+    const Recipe& recipe_;
+    const Limits limits_;
     const StateMachine machine_;
-    std::vector<Weights> weights_;  // by pool
-    std::vector<Side> sides_;       // by site type
+    std::vector<Weights> weights_;            // by pool
+    std::vector<SiteCounter> site_counters_;  // by site type
     std::map<std::pair<SiteType, SiteType>, uint32_t> within_unit_;
-    std::map<std::tuple<uint16_t, uint32_t, double>, uint16_t> additions_;
+    std::map<std::pair<int32_t, double>, int32_t> letters_;
 };
+
+void add_triggers(Model& model) {
+    const Recipe& recipe = model.recipe;
+    model.is_watched.assign(model.channels.size(), recipe.stop.events.has_value());
+    if (recipe.stop.conversion)
+        model.watch(model.stop_gauge.emplace(recipe, recipe.stop.conversion->of, true),
+                    model.is_watched);
+    model.is_timed = recipe.stop.time != never;
+    for (uint32_t f = 0; f < recipe.feeds.size(); ++f) {
+        const Feed& feed = recipe.feeds[f];
+        auto& gauge = model.feed_gauges.emplace_back();
+        if (feed.conversion)
+            model.watch(gauge.emplace(recipe, feed.conversion->of, false), model.is_watched);
+        else
+            model.timed_feeds.push_back(f);
+        model.is_timed |= !feed.conversion || feed.duration > 0;
+    }
+    std::ranges::stable_sort(model.timed_feeds, {}, [&](uint32_t f) { return recipe.feeds[f].time; });
+}
 
 }  // namespace
 
-Model::Model(Recipe tables) : recipe(std::move(tables)) {
+Model::Model(Recipe tables, Limits limits) : recipe(std::move(tables)) {
     check_tables(recipe);
-    Compiler(*this).compile();
+    Compiler(*this, limits).compile();
+    add_triggers(*this);
+}
+
+bool Model::is_listed(uint32_t species) const {
+    return pools[untouched[species]].species == State::listed;
+}
+
+void Model::watch(const ConversionGauge& gauge, std::vector<uint8_t>& marks) const {
+    for (size_t c = 0; c < channels.size(); ++c)
+        marks[c] |= gauge.most_used_by(recipe.reactions[routes[c].reaction]) > 0;
 }
 
 }  // namespace polysim

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <array>
+#include <span>
 
+#include "model/conversion.h"
 #include "model/recipe.h"
+#include "support/compiler.h"
 
 namespace polysim {
 
-// The tables that the event loop reads. A model never changes, so threads may share one.
+// The tables that kinetics and assembly read. A model never changes, so threads may share one.
 //
-// Units of one state form a pool. A counter is a weighted sum of pool sizes: the free sites of
-// one type, the pairs that lie within one unit, or the sites in a group of pools.
+// Units of one state form a pool. A counter is a weighted sum of pool sizes: one pool, the free
+// sites of one type, the pairs that lie within one unit, or the sites in a group of pools.
 
 struct Change {
     uint32_t counter;
@@ -21,67 +24,108 @@ struct Range {
     uint32_t begin = 0, end = 0;
 };
 
-// What a reaction does to a unit of one pool.
-struct Move {
-    uint32_t from, to;
-    uint32_t sites;  // how many of the unit's sites can take this place in the reaction
-    Range changes;   // beyond the channel's own
-    uint32_t reaction;
-    uint16_t addition;  // if this is the unit's first bond
-    bool bonds, was_bonded;
-    bool is_stored;  // false if `to` is only counted: its units have no bond, or cannot react
+struct Pool {
+    int32_t species;  // negative as in State
+    bool is_stored;   // its units are listed, and can still react
 };
 
-// One way for a molecule to get its first bond.
-struct Addition {
-    uint16_t species, label;
-    bool comes_last;  // its site is the reaction's second
-    double mass, mass_loss;
+// One way for a chain to grow by a unit.
+struct Letter {
+    uint16_t species;
+    double mass;  // that the chain gains
+};
+
+// What a reaction does to a unit of one pool.
+struct Move {
+    uint32_t from = 0, to = 0;
+    uint32_t sites = 0;   // how many of the unit's sites can take this place in the reaction
+    Range changes;        // beyond the channel's own
+    int32_t letter = -1;  // if the unit is a monomer that carries a chain on
+};
+
+// One reaction between units of given pools or, if it is searched, of any pools.
+// This is what each event reads, and fills one cache line.
+struct alignas(64) Channel {
+    double rate = 0;
+    uint32_t first = 0, second = 0, within_unit = 0;  // counters
+    bool is_like = false;
+    bool is_simple = true;  // an event does nothing but `changes`
+    std::array<Change, 4> changes{};
+    Range all_changes;  // the same, and any that did not fit
+
+    POLYSIM_INLINE double propensity(int64_t firsts, int64_t seconds, int64_t within) const {
+        return rate * (double(firsts) * double(seconds - is_like) - double(within));
+    }
+    POLYSIM_INLINE double propensity(const int64_t* counts) const {
+        return propensity(counts[first], counts[second], counts[within_unit]);
+    }
 };
 
 // One reactant of a channel.
 struct Side {
-    uint32_t counter;
-    uint32_t first_move;
-    uint32_t first_group;  // counter of the first top-level group, if `levels` is not 0
-    uint8_t levels;        // of groups above the moves
-    uint8_t rivals;        // pools that share the picks about evenly, if there are few; otherwise 0
-    bool is_fixed;         // one pool of unbonded molecules, so there is nothing to draw
+    uint32_t first_move = 0;   // the only one, unless the channel is searched
+    uint32_t first_group = 0;  // counter of the first top-level group, if `levels` is not 0
+    uint32_t levels = 0;       // of groups above the moves
 };
 
-// A reaction. Its propensity is rate * (n[0] * (n[1] - is_like) - n[within_unit]).
-struct alignas(64) Channel {
-    double rate = 0;
+// The rest of a channel.
+struct Route {
+    static constexpr uint32_t none = ~0u;
+
+    uint32_t reaction = 0;
     std::array<Side, 2> sides{};
-    uint32_t within_unit = 0;
-    Range changes;  // those that every event of this channel makes
-    bool is_like = false, is_pair = false, bonds = false, produces = false;
+    bool is_searched = false;
+    uint32_t undone_by = none;  // a channel that takes both units back to their pools
 };
 
-struct Carrier {
-    uint32_t pool;
-    int32_t sites;
+// The thresholds of compiling. Tests lower them.
+struct Limits {
+    // A reaction with more pairs of pools gets one searched channel, not a channel for each.
+    size_t max_pairs = 64;
+    int64_t max_listed = 1 << 20;  // see StateMachine
 };
 
 struct Model {
-    static constexpr uint32_t always_zero = 0, always_one = 1;  // counters
+    static constexpr uint32_t always_zero = 0, always_one = 1, unused = 2;  // counters
+    static constexpr uint32_t first_pool = 3;                               // its counter
     static constexpr uint32_t group_size = 16;
 
     Recipe recipe;
+    std::vector<Pool> pools;
     std::vector<Channel> channels;
-    std::vector<Move> moves;  // the first is no move, the partner in one-site reactions
-    std::vector<Addition> additions;
+    std::vector<Route> routes;  // by channel
+    std::vector<Move> moves;    // the first is no move, the partner in one-site reactions
     std::vector<Change> changes;
-    std::vector<int32_t> pool_species;              // negative for bonded units
+
+    std::vector<Letter> letters;
+    bool letters_come_first = false;  // the monomer has its reaction's first site
+
+    std::vector<uint32_t> untouched;                // by species: the pool in which it arrives
+    std::vector<bool> can_bond;                     // by species
     std::vector<std::vector<Change>> charges;       // by species: what one molecule adds
-    std::vector<std::vector<Carrier>> carriers;     // by site type
-    std::vector<uint32_t> site_counters;            // by site type; always_zero if it has none
+    std::vector<std::vector<Change>> site_sums;     // by site type: counters and their weights
     std::vector<std::vector<uint32_t>> dependents;  // by counter: channels, ascending
     std::vector<uint32_t> first_subgroup;           // by counter, for groups of groups
     std::vector<bool> can_rise;                     // by counter
 
+    std::optional<ConversionGauge> stop_gauge;
+    std::vector<std::optional<ConversionGauge>> feed_gauges;  // by feed
+    std::vector<uint32_t> timed_feeds;                        // by time
+    // By channel: whether its events bring the stop, or a feed, nearer.
+    std::vector<uint8_t> is_watched;
+    bool is_timed = false;  // the clock can change the course of a run
+
     // Throws RunError if the recipe needs too large a table.
-    explicit Model(Recipe tables);
+    explicit Model(Recipe tables, Limits limits = {});
+
+    size_t counters() const { return dependents.size(); }
+    std::span<const Change> changes_in(Range range) const {
+        return {changes.data() + range.begin, changes.data() + range.end};
+    }
+    bool is_listed(uint32_t species) const;
+
+    // Marks the channels that can raise this conversion.
+    void watch(const ConversionGauge& gauge, std::vector<uint8_t>& marks) const;
 };
 
 }  // namespace polysim

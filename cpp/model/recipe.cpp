@@ -63,6 +63,7 @@ void check_tables(const Recipe& recipe) {
     }
     for (const Feed& feed : recipe.feeds) {
         require(within(feed.time, never) && within(feed.duration, 1e200), "feed out of range");
+        require(!feed.add.empty(), "a feed adds nothing");
         check_amounts(recipe, feed.add);
         check_conversion(recipe, feed.conversion);
     }

@@ -27,8 +27,44 @@ State after(State state, const Reactant& reactant, bool bonds) {
         change(state, new_type, +1);
     }
     change(state, reactant.becomes, +1);
-    if (bonds) state.species = State::bonded;
+    if (bonds) state.species = State::listed;
     return state;
+}
+
+// Errs towards "can": a site type can bond if some chain of changes ends in one that does.
+std::vector<bool> bonding_species(const Recipe& recipe) {
+    std::vector<std::vector<SiteType>> sources(recipe.site_types);
+    std::vector<SiteType> found;
+    for (const Reaction& reaction : recipe.reactions)
+        for (const Reactant& reactant : reaction.reactants) {
+            if (reaction.bonds) found.push_back(reactant.site);
+            if (reactant.becomes != no_site) sources[reactant.becomes].push_back(reactant.site);
+            for (const auto& [old_type, new_type] : reactant.activation_map)
+                if (new_type != no_site) sources[new_type].push_back(old_type);
+        }
+    std::vector<bool> bonds(recipe.site_types), species;
+    while (!found.empty()) {
+        const SiteType type = found.back();
+        found.pop_back();
+        if (!bonds[type]) found.insert(found.end(), sources[type].begin(), sources[type].end());
+        bonds[type] = true;
+    }
+    for (const Species& one : recipe.species)
+        species.push_back(std::ranges::any_of(one.sites, [&](SiteType t) { return bonds[t]; }));
+    return species;
+}
+
+// By species. What trickles in, or is produced in bulk, counts as endless.
+std::vector<double> supplies(const Recipe& recipe) {
+    std::vector<double> molecules;
+    for (const Species& species : recipe.species) molecules.push_back(double(species.count));
+    for (const Feed& feed : recipe.feeds)
+        for (const auto& [species, added] : feed.add)
+            molecules[species] += feed.duration > 0 ? never : double(added);
+    for (const Reaction& reaction : recipe.reactions)
+        for (const auto& [species, made] : reaction.produces)
+            if (made > 16) molecules[species] = never;
+    return molecules;
 }
 
 }  // namespace
@@ -38,8 +74,43 @@ int32_t State::count(SiteType type) const {
     return entry != sites.end() && entry->first == type ? entry->second : 0;
 }
 
-StateMachine::StateMachine(const Recipe& recipe)
-    : roles(recipe.site_types), carriers(recipe.site_types) {
+bool StateMachine::carries_on(const Recipe& recipe, const State& state, Role role) const {
+    const Reaction& reaction = recipe.reactions[role.reaction];
+    if (state.species < 0 || !reaction.bonds) return false;
+    const Reactant& reactant = reaction.reactants[role.side];
+    int32_t active = 0;
+    bool is_new = false;
+    for (const auto& [type, count] : after(state, reactant, true).sites) {
+        if (roles[type].empty()) continue;
+        active += count;
+        is_new = count > state.count(type) - (type == reactant.site);
+    }
+    return active == 1 && is_new;
+}
+
+std::vector<State> StateMachine::arriving(const Recipe& recipe, int64_t max_listed) const {
+    std::vector<State> arrivals;
+    std::vector<bool> is_monomer(recipe.species.size());
+    for (size_t s = 0; s < recipe.species.size(); ++s) {
+        State& state = arrivals.emplace_back(State{int32_t(s), {}});
+        for (SiteType type : recipe.species[s].sites) change(state, type, +1);
+        for (const auto& [type, count] : state.sites)
+            for (Role role : roles[type])
+                is_monomer[s] = is_monomer[s] || carries_on(recipe, state, role);
+    }
+    // An initiator that shares the chain ends' states needs no channels of its own.
+    const bool grows_chains = std::ranges::count(is_monomer, true) > 0;
+    const std::vector<double> supply = supplies(recipe);
+    for (size_t s = 0; s < arrivals.size(); ++s)
+        if (!can_bond[s])
+            arrivals[s].species = State::never_bonds;
+        else if (grows_chains && !is_monomer[s] && supply[s] < double(max_listed))
+            arrivals[s].species = State::listed;
+    return arrivals;
+}
+
+StateMachine::StateMachine(const Recipe& recipe, int64_t max_listed)
+    : can_bond(bonding_species(recipe)), roles(recipe.site_types), carriers(recipe.site_types) {
     for (uint32_t r = 0; r < recipe.reactions.size(); ++r)
         for (uint32_t side = 0; side < recipe.reactions[r].reactants.size(); ++side)
             roles[recipe.reactions[r].reactants[side].site].push_back({r, side});
@@ -54,11 +125,8 @@ StateMachine::StateMachine(const Recipe& recipe)
         }
         return entry->second;
     };
-    for (size_t s = 0; s < recipe.species.size(); ++s) {
-        State untouched{int32_t(s), {}};
-        for (SiteType type : recipe.species[s].sites) change(untouched, type, +1);
-        number_of(untouched, s);
-    }
+    for (const State& state : arriving(recipe, max_listed))
+        untouched.push_back(number_of(state, untouched.size()));
 
     size_t table_size = 0;
     for (uint32_t from = 0; from < states.size(); ++from) {
@@ -81,7 +149,7 @@ StateMachine::StateMachine(const Recipe& recipe)
     // Chain ends are picked far more often than initiators and cores.
     for (SiteType type = 0; type < recipe.site_types; ++type)
         std::ranges::stable_sort(carriers[type], {}, [&](uint32_t s) {
-            return std::pair{states[s].count(type), states[s].species != State::bonded};
+            return std::pair{states[s].count(type), states[s].species != State::listed};
         });
 }
 

@@ -9,10 +9,13 @@ namespace polysim {
 
 // All that decides what a unit can do next. Units in one state are interchangeable.
 struct State {
-    // A bonded unit's species is in the bond log, so bonded units of all species share states.
-    static constexpr int32_t bonded = -1;
+    // In place of a species. The assembler knows each listed unit, so all share their states:
+    // every unit with a bond, and the molecules of scarce species that start or cap chains.
+    static constexpr int32_t listed = -1;
+    // Of a catalyst or a solvent, nothing matters but its sites.
+    static constexpr int32_t never_bonds = -2;
 
-    int32_t species = bonded;
+    int32_t species = listed;
     std::vector<std::pair<SiteType, int32_t>> sites;  // (type, how many are free), by type
 
     int32_t count(SiteType type) const;
@@ -25,15 +28,25 @@ struct Role {
     auto operator<=>(const Role&) const = default;
 };
 
-// Every state that the reactions can lead to. State i is the untouched molecule of species i.
+// Every state that the reactions can lead to.
 struct StateMachine {
     std::vector<State> states;
+    std::vector<uint32_t> untouched;              // by species: the state in which it arrives
+    std::vector<bool> can_bond;                   // by species
     std::vector<std::vector<Role>> roles;         // by site type
     std::vector<std::map<Role, uint32_t>> next;   // by state
     std::vector<std::vector<uint32_t>> carriers;  // by site type: its states, likeliest first
 
+    // A species is listed from the start only if the reactor gets at most `max_listed` of it.
     // Throws RunError if there are too many states.
-    explicit StateMachine(const Recipe& recipe);
+    StateMachine(const Recipe& recipe, int64_t max_listed);
+
+    // Whether a molecule in this state is a monomer of chain growth in that role: its first bond
+    // makes a new site, and that is then its only one that can react.
+    bool carries_on(const Recipe& recipe, const State& state, Role role) const;
+
+  private:
+    std::vector<State> arriving(const Recipe& recipe, int64_t max_listed) const;
 };
 
 }  // namespace polysim

@@ -1,6 +1,7 @@
 #include "support/block.h"
 
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -19,13 +20,14 @@ namespace {
 
 constexpr size_t huge_page = size_t{2} << 20;
 
-// Each batch of `generate` needs blocks of these two sizes. Keeping a few spares the kernel
-// clearing them anew, and interrupting the other threads whenever one is unmapped.
-std::atomic<void*> spares[2][4];
+// Each batch of `generate` needs blocks of 2 to 16 MB. Keeping a few spares the kernel clearing
+// them anew, and interrupting the other threads whenever one is unmapped.
+std::atomic<void*> spares[4][4];
 
 std::span<std::atomic<void*>> spares_of(size_t bytes) {
-    if (bytes / huge_page > std::size(spares)) return {};
-    return spares[bytes / huge_page - 1];
+    const auto size_class = size_t(std::bit_width(bytes / huge_page)) - 1;
+    if (size_class >= std::size(spares)) return {};
+    return spares[size_class];
 }
 
 void* map(size_t bytes) {
@@ -41,7 +43,9 @@ void unmap(Block block) {
 }
 
 void grow_mapped(Block& block, size_t at_least) {
-    const size_t bytes = (at_least + huge_page - 1) / huge_page * huge_page;
+    const size_t bytes = at_least <= huge_page << std::size(spares)
+                             ? std::bit_ceil(at_least)
+                             : (at_least + huge_page - 1) / huge_page * huge_page;
     const bool mapped = block.bytes >= huge_page;
     void* data = mapped ? mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE) : map(bytes);
     if (data == MAP_FAILED) throw std::bad_alloc();

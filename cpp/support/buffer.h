@@ -39,7 +39,7 @@ class Buffer {
         if (count * sizeof(T) > block_.bytes) [[unlikely]]
             grow_block(block_, std::max({count * sizeof(T), 2 * block_.bytes, size_t{64}}));
     }
-    void resize(size_t count) {
+    POLYSIM_INLINE void resize(size_t count) {
         reserve(count);
         size_ = count;
     }
@@ -53,6 +53,12 @@ class Buffer {
     }
     T pop_back() { return data()[--size_]; }
     void clear() { size_ = 0; }
+
+    // Makes room for `count` more, and returns the first of them.
+    POLYSIM_INLINE T* extend(size_t count) {
+        resize(size_ + count);
+        return data() + size_ - count;
+    }
 
   private:
     Block block_;

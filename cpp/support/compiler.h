@@ -5,15 +5,10 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #define POLYSIM_INLINE __forceinline
+#define POLYSIM_NOINLINE __declspec(noinline)
 #else
 #define POLYSIM_INLINE inline __attribute__((always_inline))
-#endif
-
-// Also compiles a function for AVX2, chosen when the module loads. The results are the same.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(POLYSIM_SANITIZED)
-#define POLYSIM_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define POLYSIM_WIDEST_VECTORS
+#define POLYSIM_NOINLINE __attribute__((noinline))
 #endif
 
 namespace polysim {
@@ -29,6 +24,11 @@ POLYSIM_INLINE Product multiply_wide(uint64_t a, uint64_t b) {
     const __uint128_t product = static_cast<__uint128_t>(a) * b;
     return {static_cast<uint64_t>(product >> 64), static_cast<uint64_t>(product)};
 #endif
+}
+
+// For a condition that no branch predictor could learn. Compilers turn ?: into a branch.
+POLYSIM_INLINE uint32_t either(bool condition, uint32_t if_true, uint32_t if_false) {
+    return if_false ^ ((if_true ^ if_false) & (0 - uint32_t(condition)));
 }
 
 POLYSIM_INLINE void prefetch([[maybe_unused]] const void* address) {

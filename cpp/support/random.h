@@ -1,42 +1,98 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
 
-#include "support/compiler.h"
+#include "vectors/choice.h"
+#include "vectors/logarithm.h"
 
 namespace polysim {
 
-// Marsaglia and Tsang's ziggurat under exp(-x): layers of equal area, the widest first.
-struct Ziggurat {
-    static constexpr int layers = 1024;
-    double width[layers + 1];
-    double height[layers + 1];
-    Ziggurat();
-};
-extern const Ziggurat ziggurat;
+static_assert(std::endian::native == std::endian::little);
 
-// Eight of Blackman and Vigna's xoshiro256++ side by side, and their latest output.
-struct alignas(64) RandomBlock {
-    static constexpr uint32_t lanes = 8, size = 256;
-    uint64_t a[lanes], b[lanes], c[lanes], d[lanes];
-    uint64_t words[size];
+// Names one reactor. Each has random numbers of its own.
+struct Key {
+    uint64_t seed = 0, series = 0, copy = 0;
+};
+
+// Within a reactor, each use has a stream of its own, so that none shifts another's numbers.
+enum class Use : uint64_t { picks, lanes, units, retries, order, first_leap };
+
+struct StreamName {
+    Key key;
+    uint64_t stream;
+
+    // The state of its generator with this number.
+    std::array<uint64_t, 4> state(uint64_t generator) const;
+
+    template <size_t count>
+    void seed(Generators<count>& generators, size_t place, uint64_t generator) const {
+        const auto [a, b, c, d] = state(generator);
+        generators.a[place] = a, generators.b[place] = b;
+        generators.c[place] = c, generators.d[place] = d;
+    }
+};
+
+inline double logarithm(double x) {
+    return logarithm_of<uint64_t>(x);
+}
+
+// A stream of random bits or, for double, of exponential variates with mean 1.
+template <class T>
+class Draws {
+  public:
+    void start(const StreamName& name) {
+        name_ = name;
+        is_seeded_ = false;
+        next_ = size;
+    }
+
+    POLYSIM_INLINE T next() {
+        if (next_ == size) [[unlikely]]
+            refill();
+        return values_[next_++];
+    }
+
+    // At least one value, and at most that many.
+    POLYSIM_INLINE std::span<const T> some(uint64_t most) {
+        if (next_ == size) refill();
+        const auto count = uint16_t(std::min<uint64_t>(most, size - next_));
+        return {values_ + (next_ += count) - count, count};
+    }
+
+  private:
+    static constexpr uint16_t size = draws_at_once * 8 / sizeof(T);
+
+    POLYSIM_NOINLINE void refill() {
+        for (size_t i = 0; i < 8 && !is_seeded_; ++i) name_.seed(generators_, i, i);
+        is_seeded_ = true;
+        const Kernels& widest = kernels();
+        (std::is_integral_v<T> ? widest.draw_words : widest.draw_exponentials)(generators_, values_);
+        next_ = 0;
+    }
+
+    Generators<8> generators_;
+    alignas(64) T values_[size];
+    StreamName name_{};
+    uint16_t next_ = size;
+    bool is_seeded_ = false;
 };
 
 // The distributions are our own because the standard library's differ between vendors.
 class Random {
   public:
-    // Each (seed, copy) has a stream of its own.
-    void start(uint64_t seed, uint64_t copy);
-
-    POLYSIM_INLINE uint64_t bits() {
-        if (left_ == 0) [[unlikely]]
-            refill();
-        return block_.words[--left_];
+    // `number` tells apart several streams for the last use.
+    void start(const Key& key, Use use, uint64_t number = 0) {
+        words_.start({key, 2 * (uint64_t(use) + number)});
+        waits_.start({key, 2 * (uint64_t(use) + number) + 1});
     }
 
+    POLYSIM_INLINE uint64_t bits() { return words_.next(); }
+
     // In [0, 1).
-    POLYSIM_INLINE double uniform() { return to_unit(bits()); }
+    POLYSIM_INLINE double uniform() { return double(int64_t(bits() >> 11)) * 0x1p-53; }
 
     // In [0, bound), with no bias (Lemire's method). `bound` must be positive.
     POLYSIM_INLINE uint64_t below(uint64_t bound) {
@@ -47,25 +103,29 @@ class Random {
         }
     }
 
-    // With mean 1.
-    POLYSIM_INLINE double exponential() {
-        if (waits_left_ == 0) [[unlikely]]
-            refill_waits();
-        return waits_[--waits_left_];
+    // The same from 32 bits that the caller has drawn. This stream serves the rare second try.
+    POLYSIM_INLINE uint32_t below(uint32_t bound, uint32_t drawn) {
+        const uint64_t product = uint64_t(drawn) * bound;
+        if (uint32_t(product) < bound) [[unlikely]]
+            return second_try(bound, product);
+        return uint32_t(product >> 32);
     }
+
+    // With mean 1.
+    POLYSIM_INLINE double exponential() { return waits_.next(); }
+
+    // The sum of that many exponentials.
+    double gamma(uint64_t terms);
+
+    // How many trials succeed before one fails with this chance, up to `most`.
+    uint64_t geometric(double failure, uint64_t most);
 
   private:
-    static POLYSIM_INLINE double to_unit(uint64_t word) {
-        return static_cast<double>(static_cast<int64_t>(word >> 11)) * 0x1p-53;
-    }
+    uint32_t second_try(uint32_t bound, uint64_t product);
+    double normal();
 
-    void refill();
-    void refill_waits();
-    double beyond_rectangle(size_t layer, double x);
-
-    RandomBlock block_{};
-    double waits_[RandomBlock::size]{};
-    uint32_t left_ = 0, waits_left_ = 0;
+    Draws<uint64_t> words_;
+    Draws<double> waits_;
 };
 
 }  // namespace polysim

@@ -22,7 +22,7 @@ from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
 from polysim.recipe.reach import bonding_species
 from polysim.simulation.engine import chosen_seed
-from polysim.simulation.resources import memory_limit
+from polysim.resources import memory_limit
 from polysim.simulation.sources import labels_for
 from polysim.store.finished import store
 from polysim.store.folder import check_same_job, stored_manifest
@@ -126,7 +126,7 @@ def _labelled(lab: Laboratory, pool: Pool, by: By) -> Graphs:
         for trial in map(lab.trials.__getitem__, used)
     ).take(to_arrow(rows))
     labels = labels.set_column(labels.num_columns - 1, "target", to_arrow(pool.targets))
-    return Graphs(pool.graphs().columns, lab.species_table, labels, by == "weight")
+    return Graphs(pool.graphs().storage, lab.species_table, labels, by == "weight")
 
 
 def _search_report(lab: Laboratory, pool: Pool) -> dict[str, Any]:

@@ -11,8 +11,7 @@ from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe
 from polysim.recipe.library import identities
-from polysim.simulation.engine import running
-from polysim.simulation.resources import memory_limit
+from polysim.simulation.engine import Request, run_reactors
 
 _PIECE_WORK = 2_000_000
 
@@ -41,7 +40,7 @@ class Trial:
 
 
 class Laboratory:
-    """Only the sol counts. Trial t uses the reactor copies from t * 2^32 on."""
+    """Only the sol counts."""
 
     def __init__(self, space: Space, seed: int, poll: Callable[[], object]) -> None:
         self.space, self._seed, self._poll = space, seed, poll
@@ -73,22 +72,25 @@ class Laboratory:
             copies = 0
             while trial.work < max(work, 1):
                 self._poll()
-                with running(trial.recipe.name):
-                    batch = trial.recipe.model.simulate_copies(
-                        self._seed,
-                        (trial.number << 32) + copies,
-                        1 << 31,
-                        1 << 62,
-                        int(np.clip(work - trial.work, 1, _PIECE_WORK)),
-                        min_degree,
-                        memory_limit,
-                        lambda _: self._poll(),
-                    )
-                copies += batch["copies"]
-                trial.work += batch["work"]
-                self.work += batch["work"]
-                self.events += batch["events"]
-                graphs = Graphs(batch["columns"], self.species_table)
+                request = Request(
+                    seed=self._seed,
+                    series=trial.number + 1,
+                    first_copy=copies,
+                    max_copies=_PIECE_WORK,
+                    max_work=int(np.clip(work - trial.work, 1, _PIECE_WORK)),
+                    min_degree=min_degree,
+                )
+                graphs, batch = run_reactors(
+                    trial.recipe.name,
+                    trial.recipe.program,
+                    self.species_table,
+                    request,
+                    lambda _: self._poll(),
+                )
+                copies += batch.copies
+                trial.work += batch.work
+                self.work += batch.work
+                self.events += batch.events
                 graphs = graphs[~graphs.is_gel] if graphs.is_gel.any() else graphs
                 if len(graphs):
                     _note(trial, graphs)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from polysim import _core
+from polysim.graphs.storage import gather
 from polysim.gcn.samples import Integers, Samples
 
 PATTERNS = 11
@@ -59,7 +60,7 @@ class Batcher:
             np.concatenate([s.graphs for s in items]), return_inverse=True
         )
         colours, self._nodes, self._arcs, self._arc_offsets = _core.refine_colours(
-            _core.gather([samples.pool], used), depth, merge
+            gather([samples.pool], used).with_species().with_edges(), depth, merge
         )
         self._species, self._counts = colours[:, 0], colours[:, 1]
         self._patterns = _patterns(colours, self._nodes)

@@ -39,7 +39,7 @@ def samples_from_graphs(
     for row, (own, kind) in enumerate(zip(members, kinds, strict=True)):
         masses, numbers = graphs.mass[own], np.asarray(own, dtype=np.int64)
         molecules = 1 / masses if graphs.by_weight else np.ones(len(own))
-        counts = np.bincount(graphs[numbers].node_species, minlength=len(names))
+        counts = graphs[numbers].composition.sum(axis=0)
         sample = sample_of(
             row, names, np.array(graphs.species_table.masses), counts, masses, molecules
         )
@@ -53,7 +53,7 @@ def samples_from_graphs(
                     graphs=numbers, weights=weights / weights.sum(), kind=" ".join(kind)
                 )
             )
-    return Samples(records, items, graphs.columns, [])
+    return Samples(records, items, graphs.storage, [])
 
 
 def unit_names(species: SpeciesTable) -> list[str]:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from polysim import _core
+from polysim.graphs.storage import gather
 from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
@@ -53,7 +53,7 @@ class Ensembles:
             made += self._from_template(shape, rows)
             report(len(made) / len(polymers))
         made.sort(key=lambda sample: sample.row)
-        pool = _core.gather([part.columns for part in self._parts], np.arange(self._size))
+        pool = gather([part.storage for part in self._parts], np.arange(self._size))
         return Samples(self._records, made, pool, self._notes(made, polymers))
 
     def _add(self, graphs: Graphs) -> int:

@@ -18,8 +18,7 @@ from polysim.errors import SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe, templates
 from polysim.recipe.library import identities
-from polysim.simulation.engine import running
-from polysim.simulation.resources import memory_limit
+from polysim.simulation.engine import Request, run_reactors
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -80,8 +79,8 @@ def from_template(
             length=length,
             chains=chains,
         )
-        stream = zlib.crc32(repr((shape, length)).encode()) << 24
-        graphs = _sol(recipe, seed, stream, 100 if is_broad else 1)
+        series = zlib.crc32(repr((shape, length)).encode())
+        graphs = _sol(recipe, seed, series, 100 if is_broad else 1)
         used, chosen = np.unique(nearest(graphs.units, units[served] + 1), return_inverse=True)
         yield served, graphs[used], chosen
 
@@ -115,14 +114,18 @@ def _thinned(graphs: Graphs) -> Graphs:
     return graphs[np.unique((np.log(graphs.mass) / 0.002).round(), return_index=True)[1]]
 
 
-def _sol(recipe: Recipe, seed: int, first_copy: int, graphs: int) -> Graphs:
+def _sol(recipe: Recipe, seed: int, series: int, graphs: int) -> Graphs:
     """Whole reactors, until they have made that many graphs or done a few seconds' work."""
-    with running(recipe.name):
-        batch = recipe.model.simulate_copies(
-            seed, first_copy, 1 << 20, graphs, 10**8, recipe.spec.generate.min_degree,
-            memory_limit, bool,
-        )  # fmt: skip
-    made = Graphs(batch["columns"], SpeciesTable.from_rows(identities(recipe)))
+    request = Request(
+        seed=seed,
+        series=series,
+        max_copies=1 << 20,
+        max_graphs=graphs,
+        max_work=10**8,
+        min_degree=recipe.spec.generate.min_degree,
+    )
+    species = SpeciesTable.from_rows(identities(recipe))
+    made, _ = run_reactors(recipe.name, recipe.program, species, request, None)
     if made.is_gel.all():
         raise SimulationError(f"{recipe.name}: makes no graph that is not a gel")
     return made[~made.is_gel] if made.is_gel.any() else made

@@ -70,6 +70,6 @@ def _stored(
     blocks, units = [], 0
     for block in dataset.blocks():
         blocks.append(block)
-        if (units := units + len(block.node_species)) > MAX_UNITS:
+        if (units := units + block.total_units) > MAX_UNITS:
             raise PolysimError(f"{dataset.path}: has more than the limit of {MAX_UNITS:,} units")
     return samples_from_graphs(Graphs.joined(blocks), str(dataset.path), featurizer, settings)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim import _core
 from polysim.graphs import Graph, Graphs, SpeciesTable
+from polysim.graphs.storage import Storage, gather
 from polysim.tables.folds import group_numbers
 from polysim.tables.records import Records
 
@@ -44,7 +44,7 @@ class Samples:
 
     records: Records
     items: list[Sample]
-    pool: "_core._Columns"
+    pool: Storage
     notes: list[str]
 
     def __len__(self) -> int:
@@ -76,6 +76,6 @@ class Samples:
         item = self.items[sample]
         names = tuple(unit.removeprefix(UNNAMED) for unit in item.units)
         table = SpeciesTable(names, names, item.unit_masses)
-        made = Graphs(_core.gather([self.pool], item.graphs[number : number + 1]), table)[0]
+        made = Graphs(gather([self.pool], item.graphs[number : number + 1]), table)[0]
         mass = float(np.take(item.unit_masses, made.node_species).sum())
         return Graph(names, made.node_species, made.edges, mass, {})

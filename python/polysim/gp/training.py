@@ -14,7 +14,7 @@ from polysim.gp.fitting import Floats
 from polysim.gp.inputs import Inputs, Proteins
 from polysim.gp.kernels import KERNELS, CategoricalKernel
 from polysim.gp.kernels.latent import LatentKernel
-from polysim.simulation.resources import memory_limit
+from polysim.resources import memory_limit
 from polysim.tables.records import Records, as_list
 
 if TYPE_CHECKING:

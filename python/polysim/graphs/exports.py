@@ -79,7 +79,7 @@ def _write_graphml(blocks: Iterable[Graphs], species: SpeciesTable, file: Binary
     file.write(_GRAPHML_HEAD)
     graphs_done = nodes_done = 0
     for graphs in blocks:
-        nodes = len(graphs.node_species)
+        nodes = graphs.total_units
         _write_lines(
             file,
             '<node id="n',

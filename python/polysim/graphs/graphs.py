@@ -11,6 +11,7 @@ from polysim.errors import PolysimError
 from polysim.graphs.graph import Graph, adjacency
 from polysim.graphs.population import Population
 from polysim.graphs.species import SpeciesTable
+from polysim.graphs.storage import Columns, Storage, gather
 
 if TYPE_CHECKING:
     import pyarrow
@@ -22,23 +23,58 @@ Selection = slice | Sequence[int] | NDArray[Any]
 class Graphs(Population):
     """Graph g has the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its
     edges, whose node numbers are local to it. All arrays are read-only.
+
+    Chains from the engine are held as stretches of like units. `node_species` and `edges` are
+    spelled out when they are first asked for; sizes, compositions and selections need neither.
     """
 
     def __init__(
         self,
-        columns: "_core._Columns",
+        columns: "Storage | _core._Storage | Columns",
         species_table: SpeciesTable,
         labels: "pyarrow.Table | None" = None,
         by_weight: bool = False,
     ) -> None:
-        self.columns = columns
-        self.node_species, self.node_offsets, self.edges, self.edge_offsets, self.mass = columns
-        for column in columns:
-            column.flags.writeable = False
+        self.storage = storage = Storage(*columns)
+        self.node_offsets, self.edge_offsets = storage.node_offsets, storage.edge_offsets
+        self.mass = storage.mass
+        for column in storage:
+            if column is not None:
+                column.setflags(False)
         self.species_table = species_table
         self.by_weight = by_weight
         self.labels = labels
         """Where each graph comes from, for those of a library or a data set."""
+
+    @property
+    def node_species(self) -> NDArray[np.uint16]:
+        """For each unit, an index into `species`. Raises PolysimError if it cannot fit in memory."""
+        self.storage = storage = self.storage.with_species()
+        assert storage.node_species is not None
+        return storage.node_species
+
+    @property
+    def edges(self) -> NDArray[np.int32]:
+        """For each bond, its two nodes. Raises PolysimError if they cannot fit in memory."""
+        self.storage = storage = self.storage.with_edges()
+        assert storage.edges is not None
+        return storage.edges
+
+    @property
+    def columns(self) -> Columns:
+        """`node_species`, `node_offsets`, `edges`, `edge_offsets` and `mass`."""
+        edges = self.edges  # the larger is the one to be refused
+        return self.node_species, self.node_offsets, edges, self.edge_offsets, self.mass
+
+    @property
+    def spelled(self) -> Storage:
+        """The columns, as the core's passes over nodes and edges take them."""
+        return Storage(*self.columns)
+
+    @property
+    def total_units(self) -> int:
+        """The units of all the graphs together."""
+        return int(self.node_offsets[-1])
 
     @staticmethod
     def gather(parts: Sequence["Graphs"], chosen: ArrayLike | None = None) -> "Graphs":
@@ -46,7 +82,7 @@ class Graphs(Population):
         if not parts or any(part.species_table != parts[0].species_table for part in parts):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
         numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
-        columns = _core.gather([part.columns for part in parts], numbers)
+        columns = gather([part.storage for part in parts], numbers)
         labels = None
         if all(part.labels is not None for part in parts):
             import pyarrow
@@ -71,10 +107,12 @@ class Graphs(Population):
         """A number gives one graph, a slice a view, and numbers or a mask a copy."""
         if isinstance(key, int | np.integer):
             g = range(len(self))[key]
+            is_spelled = self.storage.node_species is not None and self.storage.edges is not None
+            source, row = (self, g) if is_spelled else (self[g : g + 1], 0)
             return Graph(
                 self.species,
-                self.node_species[self.node_offsets[g] : self.node_offsets[g + 1]],
-                self.edges[self.edge_offsets[g] : self.edge_offsets[g + 1]],
+                source.node_species[source.node_offsets[row] : source.node_offsets[row + 1]],
+                source.edges[source.edge_offsets[row] : source.edge_offsets[row + 1]],
                 float(self.mass[g]),
                 {} if self.labels is None else self.labels.slice(g, 1).to_pylist()[0],
             )
@@ -82,19 +120,13 @@ class Graphs(Population):
             return Graphs.gather([self], positions(key, len(self)))
         start, stop, _ = key.indices(len(self))
         stop = max(start, stop)
-        nodes, edges = self.node_offsets[start : stop + 1], self.edge_offsets[start : stop + 1]
-        columns = (
-            self.node_species[nodes[0] : nodes[-1]],
-            nodes - nodes[0],
-            self.edges[edges[0] : edges[-1]],
-            edges - edges[0],
-            self.mass[start:stop],
-        )
         labels = None if self.labels is None else self.labels.slice(start, stop - start)
-        return Graphs(columns, self.species_table, labels, self.by_weight)
+        return Graphs(self.storage.part(start, stop), self.species_table, labels, self.by_weight)
 
     def __iter__(self) -> Iterator[Graph]:
-        return map(self.__getitem__, range(len(self)))
+        for block in self.blocks():
+            block.storage = block.spelled
+            yield from map(block.__getitem__, range(len(block)))
 
     def blocks(self) -> Iterator["Graphs"]:
         return self.pieces(units=1 << 20)
@@ -137,23 +169,23 @@ class Graphs(Population):
     @property
     def degrees(self) -> NDArray[np.int64]:
         """For each node, its bonds."""
-        return np.bincount(self.global_edges.ravel(), minlength=len(self.node_species))
+        return np.bincount(self.global_edges.ravel(), minlength=self.total_units)
 
     @property
     def branch_points(self) -> NDArray[np.int64]:
         """For each graph, its units with more than two bonds."""
-        return np.bincount(self.node_graph[self.degrees > 2], minlength=len(self))
+        return np.concatenate(
+            [np.zeros(0, np.int64), *(_core.branch_points(block.spelled) for block in self.blocks())]
+        )
 
     @property
     def composition(self) -> NDArray[np.int64]:
         """Units by graph (rows) and species (columns)."""
-        width = len(self.species)
-        cells = self.node_graph * width + self.node_species
-        return np.bincount(cells, minlength=len(self) * width).reshape(len(self), width)
+        return _core.composition(self.storage, len(self.species))
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
         """The block-diagonal adjacency matrix, in which a double edge counts 2."""
-        return adjacency(self.global_edges, len(self.node_species))
+        return adjacency(self.global_edges, self.total_units)
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> Any:
         """One PyTorch Geometric `Batch`. See `polysim.graphs.pyg.Converter` for the arguments."""
@@ -162,10 +194,10 @@ class Graphs(Population):
         return Converter(self.species, features, labels).batch(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graphs, (self.columns, self.species_table, self.labels, self.by_weight)
+        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight)
 
     def __repr__(self) -> str:
-        return f"<Graphs: {len(self):,} graphs, {len(self.node_species):,} units>"
+        return f"<Graphs: {len(self):,} graphs, {self.total_units:,} units>"
 
 
 def positions(key: Selection, length: int) -> NDArray[np.int64]:

@@ -55,7 +55,7 @@ class Converter:
 
     def batch(self, graphs: Graphs) -> Batch:
         """What `Batch.from_data_list` would give, with both directions of each bond."""
-        edge_index, membership = map(torch.from_numpy, _core.join_for_batch(graphs.columns))
+        edge_index, membership = map(torch.from_numpy, _core.join_for_batch(graphs.spelled))
         ptr = torch.tensor(graphs.node_offsets)
         values = self._label_values(graphs)
         batch = Batch(x=self._x(graphs), edge_index=edge_index, **values)
@@ -71,7 +71,7 @@ class Converter:
 
     def data(self, graph: Graphs) -> Data:
         """For a `Graphs` of one."""
-        edge_index = torch.from_numpy(_core.join_for_batch(graph.columns)[0])
+        edge_index = torch.from_numpy(_core.join_for_batch(graph.spelled)[0])
         return Data(x=self._x(graph), edge_index=edge_index, **self._label_values(graph))
 
     def _x(self, graphs: Graphs) -> torch.Tensor:

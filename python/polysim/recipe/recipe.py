@@ -24,7 +24,7 @@ class Recipe:
         self.spec = spec
         self.name = name
         self.tables = Tables(spec)
-        self.model = self.tables.model()
+        self.program = self.tables.program()
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "recipe") -> Self:

@@ -1,12 +1,22 @@
 """Compiles a recipe's names and units to the engine's integer tables."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from polysim import _core
 from polysim.errors import RecipeError, located
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.schema import Spec, Species, Trigger
 from polysim.recipe.units import Units
+
+
+class Program(NamedTuple):
+    """What the engine runs."""
+
+    model: _core.Model
+    radical_scale: float = 1.0
+    refusal: str | None = None
+    """Why it must not run. That is not an error until it does, since stored recipes must load."""
 
 
 class Tables:
@@ -36,31 +46,56 @@ class Tables:
     def sites(self, names: Sequence[str]) -> list[int]:
         return [self._site_numbers[name] for name in names]
 
-    def model(self, labels: Sequence[int] | None = None) -> _core.Model:
+    def program(self, labels: Sequence[int] | None = None) -> Program:
         """`labels` gives each species its number in `node_species`; by default, its position."""
         spec, site = self._spec, self._site_numbers
         labels = labels or range(len(spec.species))
         species = [
-            (name, self.counts[i], self.masses[i], self.sites(row.all_sites), labels[i])
+            _core.Species(
+                name=name,
+                count=self.counts[i],
+                mass=self.masses[i],
+                sites=self.sites(row.all_sites),
+                label=labels[i],
+            )
             for i, (name, row) in enumerate(spec.species.items())
         ]
-        reactions = []
-        for reaction, rate in zip(spec.reactions, self.rates, strict=True):
-            reactants = [
-                (site[name], site[product], [(site[old], site[new]) for old, new in table.items()])
-                for name, product, table in zip(
-                    reaction.sites, reaction.becomes or ("", ""), reaction.maps, strict=True
-                )
-            ]
-            produces = self._amounts(reaction.produces)
-            reactions.append((reactants, rate, reaction.bonds, reaction.mass_loss, produces))
+        reactions = [
+            _core.Reaction(
+                reactants=[
+                    _core.Reactant(
+                        site=site[name],
+                        becomes=site[product],
+                        activation_map=[(site[old], site[new]) for old, new in table.items()],
+                    )
+                    for name, product, table in zip(
+                        reaction.sites, reaction.becomes or ("", ""), reaction.maps, strict=False
+                    )
+                ],
+                rate=rate,
+                bonds=reaction.bonds,
+                mass_loss=reaction.mass_loss,
+                produces=self._amounts(reaction.produces),
+            )
+            for reaction, rate in zip(spec.reactions, self.rates, strict=True)
+        ]
         feeds = [
-            (self._amounts(molecules), feed.time, self._conversion(feed), feed.duration)
+            _core.Feed(
+                add=self._amounts(molecules),
+                time=feed.time,
+                conversion=self._conversion(feed),
+                duration=feed.duration,
+            )
             for feed, molecules in zip(spec.feeds, self.fed, strict=True)
         ]
-        stop = (spec.stop.time, spec.stop.events, self._conversion(spec.stop))
+        stop = _core.Stop(
+            time=spec.stop.time, events=spec.stop.events, conversion=self._conversion(spec.stop)
+        )
+        recipe = _core.Recipe(
+            site_types=len(self.site_types), species=species, reactions=reactions, feeds=feeds, stop=stop
+        )
         try:
-            return _core.Model(len(self.site_types), species, reactions, feeds, stop)
+            return Program(_core.Model(recipe))
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
 
@@ -71,8 +106,10 @@ class Tables:
     def _amounts(self, molecules: Mapping[str, int]) -> list[tuple[int, int]]:
         return [(self._species_numbers[name], count) for name, count in molecules.items()]
 
-    def _conversion(self, trigger: Trigger) -> tuple[float, list[int]] | None:
-        return None if trigger.conversion is None else (trigger.conversion, self.sites(trigger.of))
+    def _conversion(self, trigger: Trigger) -> _core.Conversion | None:
+        if trigger.conversion is None:
+            return None
+        return _core.Conversion(fraction=trigger.conversion, of=self.sites(trigger.of))
 
 
 def _mass(name: str, species: Species) -> float:

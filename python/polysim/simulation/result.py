@@ -8,9 +8,8 @@ import numpy as np
 
 from polysim import _core
 from polysim.display import Facts, Rows, listed
-from polysim.graphs import Graphs, Population, SpeciesTable
+from polysim.graphs import Graphs, Population
 from polysim.recipe import Recipe
-from polysim.recipe.library import identities
 from polysim.recipe.reach import bonding_species
 
 if TYPE_CHECKING:
@@ -26,27 +25,27 @@ _STOPS = {
 
 class Result(Facts, Population):
     def __init__(
-        self, recipe: Recipe, seed: int, of: tuple[str, ...], run: "_core._Simulation"
+        self, recipe: Recipe, seed: int, of: tuple[str, ...], graphs: Graphs, run: _core.Batch
     ) -> None:
         self._run = run
         self.recipe, self.seed = recipe, seed
-        self.species_table = SpeciesTable.from_rows(identities(recipe))
-        self.graphs = Graphs(run["columns"], self.species_table)
+        self.species_table = graphs.species_table
+        self.graphs = graphs
         """Every molecule with at least one bond, in random order."""
-        self.events = int(run["events"][-1])
-        self.time = float(run["time"][-1])
-        self.stop_reason = run["stop_reason"]
+        self.events = int(run.events_by_then[-1])
+        self.time = float(run.times[-1])
+        self.stop_reason = run.stop_reason
         self.of = of
-        self.conversion = float(run["conversion"][-1])
+        self.conversion = float(run.conversions[-1])
         """Of the site types in `of`."""
         self.free_sites: dict[str, int] = dict(
-            zip(recipe.tables.site_types, run["free_sites"][-1].tolist(), strict=True)
+            zip(recipe.tables.site_types, run.free_sites[-1].tolist(), strict=True)
         )
-        self.unfired_feeds = run["unfired_feeds"]
-        self.engine_bytes = run["bytes"]
+        self.unfired_feeds = sorted(run.unfired_feeds)
+        self.engine_bytes = run.bytes
         """The engine's own reckoning of its peak memory."""
         bonding = bonding_species(recipe.spec)
-        unbonded = zip(self.species, run["unbonded"][-1].tolist(), strict=True)
+        unbonded = zip(self.species, map(int, run.unbonded), strict=True)
         self.unreacted = {name: count for name, count in unbonded if name in bonding}
 
     def __len__(self) -> int:
@@ -68,25 +67,26 @@ class Result(Facts, Population):
         import pandas
 
         run = self._run
+        units = run.units.reshape(-1, len(self.species))
         columns: dict[str, Any] = {
-            "time": run["time"][:-1],
-            "conversion": run["conversion"][:-1],
-            "events": run["events"][:-1].astype(np.int64),
+            "time": run.times[:-1],
+            "conversion": run.conversions[:-1],
+            "events": run.events_by_then[:-1].astype(np.int64),
         }
-        sums = np.array([run["molecules"], run["mass"], run["mass_squared"]])
+        sums = np.array([run.molecules, run.mass, run.mass_squared])
         can_bond = np.isin(self.species, list(self.unreacted or ()))
         powers = np.array(self.species_table.masses) ** np.arange(3)[:, None]
-        all_sums = sums + (powers * can_bond) @ run["unbonded"][:-1].T
+        all_sums = sums + (powers * can_bond) @ (run.charged[:-1] - units).T
         for suffix, (molecules, mass, squares) in {"": sums, "_with_unreacted": all_sums}.items():
             mn = mass / np.where(molecules > 0, molecules, np.nan)
             mw = squares / np.where(molecules > 0, mass, np.nan)
             columns |= {f"mn{suffix}": mn, f"mw{suffix}": mw, f"dispersity{suffix}": mw / mn}
-        gel = run["gel_mass"]
+        gel = run.gel_mass
         columns["gel_fraction"] = gel / np.where(gel > 0, gel + all_sums[1], 1)
         sites = (f"free_{site}" for site in self.free_sites)
-        columns |= dict(zip(sites, run["free_sites"][:-1].T, strict=True))
+        columns |= dict(zip(sites, run.free_sites[:-1].T, strict=True))
         species = (f"bonded_{name}" for name in self.species)
-        columns |= dict(zip(species, run["units"].T, strict=True))
+        columns |= dict(zip(species, units.T, strict=True))
         return pandas.DataFrame(columns)
 
     def to_dict(self) -> dict[str, Any]:

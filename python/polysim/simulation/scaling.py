@@ -13,7 +13,7 @@ from polysim.errors import PolysimError, RecipeError, whole_number
 from polysim.files import PathLike
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
-from polysim.simulation.resources import thread_count
+from polysim.resources import thread_count
 from polysim.simulation.single import simulate
 from polysim.simulation.stream import generate
 

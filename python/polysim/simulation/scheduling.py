@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from polysim.progress import Report
-from polysim.simulation.resources import memory_limit
+from polysim.resources import memory_limit
 from polysim.simulation.sources import Tally, Task
 
 T = TypeVar("T")

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polysim import _core
 from polysim.errors import PolysimError
 from polysim.files import PathLike
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
 from polysim.recipe.reach import monomer_sites
 from polysim.recipe.validation import check_conversion_sites
-from polysim.simulation.engine import chosen_seed, running, warn_of_unfired
-from polysim.simulation.resources import memory_limit
+from polysim.simulation.engine import Request, chosen_seed, run_reactors, warn_of_unfired
+from polysim.graphs import SpeciesTable
+from polysim.recipe.library import identities
 from polysim.simulation.result import Result
 
 MAX_SERIES_CELLS = 50_000_000
@@ -42,15 +44,19 @@ def simulate(
     if of:
         check_conversion_sites("of", of, recipe.spec)
     of = of or monomer_sites(recipe.spec)
-    schedule = _moments("times", times, 1e100), _moments("conversions", conversions, 1)
+    moments = _moments("times", times, 1e100), _moments("conversions", conversions, 1)
     most = MAX_SERIES_CELLS // (16 + len(recipe.tables.site_types) + 2 * len(recipe.species))
-    if sum(map(len, schedule)) > most:
+    if sum(map(len, moments)) > most:
         raise PolysimError(f"a time series of this recipe can have at most {most:,} rows")
 
-    with reporting(progress, "Simulating") as report, running(recipe.name):
-        run = recipe.model.simulate(seed, *schedule, recipe.tables.sites(of), memory_limit, report)
-    warn_of_unfired(recipe.name, run["unfired_feeds"])
-    return Result(recipe, seed, of, run)
+    request = Request(
+        seed=seed, schedule=_core.Schedule(times=moments[0], conversions=moments[1], of=recipe.tables.sites(of))
+    )
+    species = SpeciesTable.from_rows(identities(recipe))
+    with reporting(progress, "Simulating") as report:
+        graphs, run = run_reactors(recipe.name, recipe.program, species, request, report)
+    warn_of_unfired(recipe.name, run.unfired_feeds)
+    return Result(recipe, seed, of, graphs, run)
 
 
 def _moments(name: str, values: ArrayLike, highest: float) -> list[float]:

@@ -12,19 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from polysim import _core
 from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.progress import Report
 from polysim.recipe import Library, Recipe
 from polysim.recipe.library import identities
 from polysim.recipe.reach import bonding_species, reach
-from polysim.simulation.engine import running, warn_of_unfired
-from polysim.simulation.resources import memory_limit
+from polysim.simulation.engine import Request, run_reactors, warn_of_unfired
 
 if TYPE_CHECKING:
     import pyarrow
 
-    from polysim import _core
 
 PIECE_WORK = 500_000
 """About the events in one call of the engine. Their edges then just fill two huge pages."""
@@ -78,7 +77,8 @@ class RecipeSource:
         """A library gives its own table, and the place of each of the recipe's species in it."""
         self.recipe, self.name, self._seed = recipe, recipe.name, seed
         self.species_table = table or SpeciesTable.from_rows(identities(recipe))
-        self._model = recipe.tables.model(labels) if labels else recipe.model
+        self.series = 0
+        self._program = recipe.tables.program(labels) if labels else recipe.program
         bonding = bonding_species(recipe.spec)
         self._bonding = {
             i: labels[i] if labels else i
@@ -90,27 +90,25 @@ class RecipeSource:
         """Runs the task, and adds what it did to `tally`, which starts empty."""
         while tally.graphs < task.max_graphs and tally.steps < (task.steps or 1):
             poll(0)
-            with running(self.name):
-                batch = self._model.simulate_copies(
-                    self._seed,
-                    task.first_step + tally.steps,
-                    task.steps - tally.steps if task.steps else PIECE_WORK,
-                    task.max_graphs - tally.graphs,
-                    PIECE_WORK,
-                    self.recipe.spec.generate.min_degree,
-                    memory_limit,
-                    poll,
-                )
-            warn_of_unfired(self.name, batch["unfired_feeds"])
-            graphs = Graphs(batch["columns"], self.species_table)
+            request = Request(
+                seed=self._seed,
+                series=self.series,
+                first_copy=task.first_step + tally.steps,
+                max_copies=task.steps - tally.steps if task.steps else PIECE_WORK,
+                max_graphs=task.max_graphs - tally.graphs,
+                max_work=PIECE_WORK,
+                min_degree=self.recipe.spec.generate.min_degree,
+            )
+            graphs, batch = run_reactors(self.name, self._program, self.species_table, request, poll)
+            warn_of_unfired(self.name, batch.unfired_feeds)
             tally.add(self._tally(len(graphs), batch))
             tally.refuse_if_barren(self.name)
             if len(graphs):
                 yield graphs
 
-    def _tally(self, graphs: int, batch: "_core._Batch") -> Tally:
-        left: Any = {label: n for i, label in self._bonding.items() if (n := batch["unbonded"][i])}
-        counts = batch["copies"], batch["events"], batch["work"], batch["bytes"]
+    def _tally(self, graphs: int, batch: _core.Batch) -> Tally:
+        left: Any = {label: n for i, label in self._bonding.items() if (n := batch.unbonded[i])}
+        counts = batch.copies, batch.events, batch.work, batch.bytes
         return Tally(graphs, *counts, Counter(left))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -130,9 +128,9 @@ class LibrarySource:
             draw = self._library.draw(self._seed, number)
             source = RecipeSource(draw.recipe, self._seed, self.species_table, draw.labels)
             source.name = f"{self.name}: {draw.name} with {draw.parameters}"
-            # Each draw has 2^32 reactor copies of its own.
+            source.series = number + 1
             wanted = min(self._per_draw, task.max_graphs - tally.graphs)
-            copies, drawn = Task(0, number << 32, 1 << 32, wanted), Tally()
+            copies, drawn = Task(0, 0, 1 << 32, wanted), Tally()
             for graphs in source.pieces(copies, drawn, poll):
                 graphs.labels = labels_for(
                     len(graphs), draw.recipe, draw.name, number, draw.parameters

@@ -8,7 +8,7 @@ from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
 from polysim.simulation.engine import chosen_seed
-from polysim.simulation.resources import thread_count
+from polysim.resources import thread_count
 from polysim.simulation.scheduling import Outcome, local_workers, run_in_order
 from polysim.simulation.sources import PIECE_WORK, Source, Tally, Task, source_for
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from polysim import _core
+from polysim.graphs.storage import gather
 from polysim.errors import PolysimError, whole_number
 from polysim.graphs import Graphs
 from polysim.simulation.engine import chosen_seed
@@ -89,10 +89,10 @@ def _mixed(blocks: Iterator[Graphs], graphs: int, random: np.random.Generator) -
 def _reordered(parts: list[Graphs], order: NDArray[np.int64]) -> Iterator[Graphs]:
     """A little at a time, so that the buffer is not held twice."""
     labels = pa.concat_tables([part.labels for part in parts]).take(order)
-    columns = [part.columns for part in parts]
-    step = max(1, len(order) * _CHUNK_UNITS // sum(len(part.node_species) for part in parts))
+    columns = [part.storage for part in parts]
+    step = max(1, len(order) * _CHUNK_UNITS // sum(part.total_units for part in parts))
     for start in range(0, len(order), step):
-        chunk = _core.gather(columns, order[start : start + step])
+        chunk = gather(columns, order[start : start + step])
         yield Graphs(chunk, parts[0].species_table, labels.slice(start, step), parts[0].by_weight)
 
 

@@ -29,7 +29,7 @@ def store(graphs: Graphs, manifest: Manifest, folder: Path) -> Dataset:
         for number, piece in enumerate(graphs.pieces(_SHARD_UNITS)):
             draft = draft_in(folder)
             blocks = write_shard(draft, [piece], graphs.species_table)
-            tally = Tally(len(piece), steps=1, work=len(piece.node_species))
+            tally = Tally(len(piece), steps=1, work=piece.total_units)
             shards.append(record_of(draft, number, blocks, tally, graphs.species_table))
             flush_to_disk(draft)
             draft.replace(folder / shards[-1].file)

@@ -152,7 +152,7 @@ def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
     units = 0
     for piece in pieces:
         held.append(piece)
-        units += len(piece.node_species)
+        units += piece.total_units
         if units >= _MIN_BLOCK_UNITS:
             yield from Graphs.joined(held).pieces(_MAX_BLOCK_UNITS)
             held, units = [], 0

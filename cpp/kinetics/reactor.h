@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "kinetics/leaper.h"
+#include "kinetics/picker.h"
+
+namespace polysim {
+
+// One well-stirred reactor. Picks and leaps take turns, by which has lately been the cheaper.
+class Reactor {
+  public:
+    Reactor(const Model& model, Method method);
+
+    // Back to the recipe's first moment, keeping the memory.
+    void reset(const Key& key, bool needs_time);
+
+    // Call after anything has been fed.
+    void take_news();
+
+    // Returns false if it stopped at the horizon. It returns within milliseconds in any case.
+    bool react(Reach reach);
+
+    Contents& contents() { return contents_; }
+    const Contents& contents() const { return contents_; }
+    Assembler& assembler() { return *assembler_; }
+    const Assembler& assembler() const { return *assembler_; }
+    uint64_t cost() const { return cost_; }  // so far, in rough nanoseconds
+    Paths paths;                             // since the reactor was made
+
+    // Throws std::logic_error unless the counters, the ceilings and the pools agree.
+    void check_invariants() const;
+
+  private:
+    void choose_method();
+
+    const Method method_;
+    const bool may_leap_;
+    Contents contents_;
+    std::unique_ptr<Assembler> assembler_;
+    Random random_;
+    Picker picker_;
+    Leaper leaper_;
+    bool is_leaping_ = false, has_begun_ = false;
+    Effort effort_;          // in this turn
+    double other_cost_ = 0;  // for each event, when the idle method last had a turn
+    int64_t patience_ = 0;   // the cost after which it gets another
+    uint64_t cost_ = 0;
+};
+
+}  // namespace polysim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "kinetics/contents.h"
+
+namespace polysim {
+
+enum class StopReason { exhausted, time, events, conversion };
+
+struct Ending {
+    StopReason reason;
+    double time;
+};
+
+// How far the kinetics may go before the course has to look again.
+struct Leg {
+    uint64_t events;  // of the watched channels
+    double horizon;
+};
+
+// The feeds and the stop of one run. Each feed fires once. A timed feed fires at its time. A feed
+// by conversion is armed when all the feeds listed before it have been delivered.
+class Course {
+  public:
+    explicit Course(const Model& model) : model_(&model) {}
+    void reset();
+
+    // Ends the run if its stop is reached, and otherwise fires the feeds by conversion that are due.
+    Leg next_leg(Contents& contents);
+
+    // When the next timed feed starts or the next window of an inflow ends; `never` if none does.
+    double next_feed_time(const Contents& contents) const;
+
+    // When the stop comes by time, or a feed starts or ends; `never` if none does.
+    double next_change_time(const Contents& contents) const;
+
+    // Call when nothing more reacts before a leg's horizon. Delivers what is due, or ends the run.
+    void reach_horizon(Contents& contents);
+
+    const std::optional<Ending>& ending() const { return ending_; }
+    std::vector<uint32_t> unfired() const;
+
+  private:
+    double next_start_time() const;
+    uint64_t fire_by_conversion(Contents& contents);
+    void fire(uint32_t feed, Contents& contents);
+
+    const Model* model_;
+    size_t next_timed_ = 0, first_undelivered_ = 0;
+    std::vector<bool> fired_;
+    std::optional<Ending> ending_;
+};
+
+}  // namespace polysim

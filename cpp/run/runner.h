@@ -1,0 +1,56 @@
+#pragma once
+
+#include "run/lanes.h"
+#include "run/watchdog.h"
+#include "topology/census.h"
+
+namespace polysim {
+
+// The moments at which to look at a run. Looking never changes it.
+struct Schedule {
+    std::vector<double> times, conversions;  // ascending
+    std::vector<SiteType> of;                // also measures progress where there is no stop
+};
+
+struct Snapshot {
+    double time, conversion;
+    uint64_t events;
+    std::vector<int64_t> free_sites;
+    std::vector<int64_t> charged;  // by species, with what has been fed and produced
+};
+
+// Takes a reactor from the start of a recipe to its stop, with the feeds on the way.
+class Runner {
+  public:
+    Runner(const Model& model, Method method, Schedule schedule, MemoryLimit memory_limit, Poll poll);
+
+    // If a lane has begun this copy, it is carried on from there.
+    Ending run(const Key& key, bool needs_time, Lanes::Lane* lane);
+
+    Reactor& reactor() { return reactor_; }
+    const Course& course() const { return course_; }
+    Snapshot snapshot(double time) const;
+
+    // At the moments of the schedule that the last run reached.
+    std::vector<Snapshot> snapshots;
+    std::vector<Moments> moments;
+
+  private:
+    void take_over(Lanes::Lane& lane);
+    void look(double time);
+    uint64_t take_due_conversions();
+    double share_done() const;
+
+    const Model& model_;
+    const Schedule schedule_;
+    Reactor reactor_;
+    Course course_;
+    Watchdog watchdog_;
+    Poll poll_;
+    ConversionGauge gauge_;
+    std::vector<uint8_t> is_watched_;  // by channel
+    std::optional<Census> census_;
+    size_t next_time_ = 0, next_conversion_ = 0;
+};
+
+}  // namespace polysim

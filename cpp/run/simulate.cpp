@@ -1,0 +1,94 @@
+#include "run/simulate.h"
+
+#include "topology/split.h"
+
+namespace polysim {
+namespace {
+
+constexpr uint64_t max_reserved_work = 1 << 23;
+
+// By species. A counted pool has its own; the log names each listed molecule that has bonded.
+std::vector<int64_t> unbonded(const Contents& contents, const BondLog& log, const Poll& poll) {
+    const Model& model = contents.model();
+    std::vector<int64_t> molecules = contents.charged();
+    bool is_any_listed = false;
+    for (uint32_t s = 0; s < molecules.size(); ++s) is_any_listed |= model.is_listed(s);
+    if (is_any_listed)
+        polled_loop(log.size(), poll, [&](size_t r) {
+            const Record& record = log.records[r];
+            molecules[either(record.is_fresh(), record.anchor - fresh, 0)] -= record.is_fresh();
+            molecules[record.cap()] -= record.is_capped();
+        });
+    for (uint32_t s = 0; s < molecules.size(); ++s)
+        if (model.pools[model.untouched[s]].species >= 0) molecules[s] = 0;
+    for (uint32_t p = 0; p < model.pools.size(); ++p)
+        if (model.pools[p].species >= 0)
+            molecules[model.pools[p].species] += contents.counts[Model::first_pool + p];
+    return molecules;
+}
+
+}  // namespace
+
+Batch simulate(const Model& model, const Request& request, MemoryLimit memory_limit,
+               const Poll& poll) {
+    const Schedule& schedule = request.schedule;
+    require((schedule.times.empty() && schedule.conversions.empty()) ||
+                (request.series == 0 && request.first_copy == 0 && request.max_copies == 1),
+            "only the first copy takes a schedule");
+    Runner runner(model, request.method, schedule, std::move(memory_limit), poll);
+    Splitter splitter(model);
+    std::optional<Lanes> lanes;
+    const bool has_lanes = Lanes::suit(model, request.method);
+    Reactor& reactor = runner.reactor();
+    Assembler& assembler = reactor.assembler();
+    const uint64_t work_of_reset = 64 + model.pools.size() + model.channels.size();
+
+    Batch batch;
+    Graphs& graphs = batch.graphs;
+    batch.unbonded.resize(model.recipe.species.size());
+    Ending ending{};
+    while (batch.copies < request.max_copies && graphs.size() < request.max_graphs &&
+           batch.work < request.max_work) {
+        if (batch.copies > 0) poll(0);
+        const Key key{request.seed, request.series, request.first_copy + batch.copies};
+        const bool is_first = key.series == 0 && key.copy == 0;
+        Lanes::Lane* lane = nullptr;
+        if (has_lanes && !is_first) {
+            if (!lanes) lanes.emplace(model, request.method);
+            if (!lanes->find(key.copy)) lanes->run(key, request.max_copies - batch.copies, poll);
+            lane = lanes->find(key.copy);
+        }
+        ending = runner.run(key, is_first || model.is_timed, lane);
+
+        ++batch.copies;
+        batch.events += reactor.contents().events;
+        batch.work += reactor.contents().events + work_of_reset;
+        batch.bytes = std::max(batch.bytes, bytes_needed(reactor));
+        for (uint32_t feed : runner.course().unfired()) batch.unfired_feeds.insert(feed);
+
+        const bool is_last = batch.copies == request.max_copies || batch.work >= request.max_work;
+        assembler.list_growing(assembler.log(), poll);
+        if (is_last) assembler.release();
+        const auto left = unbonded(reactor.contents(), assembler.log(), poll);
+        const size_t before = graphs.size();
+        // The split shuffles, so the first graphs are a uniform subset.
+        const size_t made = splitter.split(
+            assembler.log(), key, {request.max_graphs - before, request.min_degree}, is_last, graphs, poll);
+        const double share = made > 0 ? double(graphs.size() - before) / double(made) : 1.0;
+        for (size_t s = 0; s < left.size(); ++s) batch.unbonded[s] += share * double(left[s]);
+
+        // Making room once is cheaper than growing step by step.
+        if (batch.copies == 1)
+            graphs.reserve_times(std::min({request.max_copies, request.max_work / batch.work + 1,
+                                           request.max_graphs / (graphs.size() + 1) + 1,
+                                           max_reserved_work / batch.work}));
+    }
+    batch.paths = reactor.paths;
+    batch.reason = ending.reason;
+    batch.snapshots = std::move(runner.snapshots);
+    batch.moments = std::move(runner.moments);
+    if (batch.copies > 0) batch.snapshots.push_back(runner.snapshot(ending.time));
+    return batch;
+}
+
+}  // namespace polysim

@@ -1,0 +1,128 @@
+#include "run/watchdog.h"
+
+#include <cstdio>
+
+#include "topology/split.h"
+
+namespace polysim {
+namespace {
+
+// An anchor has 31 bits for a record's number.
+constexpr double max_records = 2e9;
+constexpr double forecast_from_bytes = 2e8;
+constexpr double forecast_from_length = 2e7;
+constexpr double max_idle_events = 1e8;
+constexpr double hopeless_events = 1e11;
+
+std::string text(double value) {
+    char digits[32];
+    std::snprintf(digits, sizeof digits, "%.3g", value);
+    return digits;
+}
+
+[[noreturn]] void refuse_size(const std::string& need, const std::string& limit) {
+    throw RunError("this run would need about " + need + ", and the limit is " + limit +
+                   "; lower the counts (or reactor.molecules), or stop earlier with [stop]");
+}
+
+}  // namespace
+
+// A record's bytes cover the log, the workspace of the split and the finished graphs. Each unit in
+// a pool may yet become one.
+double bytes_needed(const Reactor& reactor) {
+    const Assembler& assembler = reactor.assembler();
+    const Model& model = reactor.contents().model();
+    const auto records = double(assembler.log().size()), stored = double(assembler.stored_units());
+    if (model.letters.empty()) return 36 * records + 4 * stored;
+    const Spelling spelling(model);
+    if (!spelling.is_needed()) return 44 * records + 72 * stored;
+    // Mixed sequences are spelled out. Long blocks are not, and make few records.
+    const double mixed = std::min(double(assembler.grown()), spelling.room() * (records + stored));
+    return 44 * records + 88 * stored + 2 * mixed;
+}
+
+void Watchdog::reset() {
+    baseline_.reset();
+    headway_.reset();
+    longest_ = grown_when_measured_ = 0;
+}
+
+void Watchdog::check(const Reactor& reactor, const Outlook& outlook) {
+    const Assembler& assembler = reactor.assembler();
+    const auto grown = double(assembler.grown());
+    // Seldom enough to cost nothing, and often enough that no length can overflow unseen.
+    if (grown - grown_when_measured_ > std::min(64.0 * double(assembler.stored_units()), 1e9)) {
+        longest_ = assembler.longest_growing();
+        grown_when_measured_ = grown;
+    }
+    const Moment now{reactor.contents().changed_at,
+                     double(reactor.contents().events),
+                     bytes_needed(reactor),
+                     double(assembler.log().size()),
+                     grown,
+                     longest_,
+                     reactor.contents().counts,
+                     reactor.contents().free_sites()};
+    check_size(now, outlook);
+    check_headway(now, outlook);
+}
+
+// How many times the stretch since the baseline can repeat before anything runs out.
+double Watchdog::repeats_left(const Moment& now, const Outlook& outlook) const {
+    double repeats = outlook.events / (now.events - baseline_->events);
+    if (outlook.time != never && now.time > baseline_->time)
+        repeats = std::min(repeats, (outlook.time - now.time) / (now.time - baseline_->time));
+    for (size_t c = 0; c < now.counts.size(); ++c)
+        if (const int64_t used = baseline_->counts[c] - now.counts[c]; used > 0 && now.counts[c] > 0)
+            repeats = std::min(repeats, double(now.counts[c]) / double(used));
+    return std::min(repeats, 1e18);
+}
+
+// Half of the growth that is forecast is safe to count on.
+void Watchdog::check_size(const Moment& now, const Outlook& outlook) {
+    if (!bytes_allowed_) bytes_allowed_ = memory_limit_();
+    if (!baseline_) baseline_ = now;
+
+    const bool is_clear = now.bytes - baseline_->bytes > forecast_from_bytes;
+    const double repeats = is_clear ? repeats_left(now, outlook) : 0;
+    const double records = now.records + repeats * (now.records - baseline_->records);
+    const double bytes = now.bytes + repeats * (now.bytes - baseline_->bytes);
+    if ((now.bytes + bytes) / 2 > *bytes_allowed_)
+        refuse_size(text(bytes / 1e9) + " GB of memory or more",
+                    text(*bytes_allowed_ / 1e9) + " GB");
+    if ((now.records + records) / 2 > max_records)
+        refuse_size(text(records) + " chains, branches or step-growth bonds",
+                    text(max_records) + " in one reactor");
+
+    // A chain's length is forecast only while none ends.
+    double longest = now.longest;
+    if (now.longest - baseline_->longest > forecast_from_length && now.records == baseline_->records)
+        longest += repeats_left(now, outlook) * (now.longest - baseline_->longest);
+    if ((now.longest + longest) / 2 > max_units_in_molecule)
+        refuse_size(text(longest) + " bonded units in one molecule", text(max_units_in_molecule));
+}
+
+void Watchdog::check_headway(const Moment& now, const Outlook& outlook) {
+    if (!headway_) headway_ = now;
+    bool advanced = now.records + now.grown > headway_->records + headway_->grown;
+    for (size_t type = 0; type < now.sites.size(); ++type) {
+        advanced |= now.sites[type] < headway_->sites[type];
+        headway_->sites[type] = std::min(headway_->sites[type], now.sites[type]);
+    }
+    if (advanced) {
+        std::vector<int64_t> lows = std::move(headway_->sites);
+        *headway_ = now;
+        headway_->sites = std::move(lows);
+    }
+
+    const double idle = now.events - headway_->events;
+    if (idle < max_idle_events || outlook.has_event_limit) return;
+    if (outlook.time != never &&
+        (outlook.time - now.time) * idle < hopeless_events * (now.time - headway_->time))
+        return;
+    throw RunError("the reactions cycle without forming a bond or using anything up (" +
+                   text(idle) + " events in a row, up to time " + text(now.time) +
+                   "); give [stop] a time, a conversion or a number of events that it can reach");
+}
+
+}  // namespace polysim
