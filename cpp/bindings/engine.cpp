@@ -46,8 +46,9 @@ void bind_request(py::module_& module) {
         .def(py::init([](uint64_t seed, uint64_t series, uint64_t first_copy, uint64_t max_copies,
                          uint64_t max_graphs, uint64_t max_work, uint32_t min_degree,
                          Schedule schedule, const std::string& method) {
-                 return Request{seed, series, first_copy, max_copies, max_graphs, max_work,
-                                min_degree, std::move(schedule), method_named(method)};
+                 return Request{
+                     seed,     series,     first_copy,          max_copies,          max_graphs,
+                     max_work, min_degree, std::move(schedule), method_named(method)};
              }),
              py::kw_only(), "seed"_a, "series"_a = 0, "first_copy"_a = 0,
              "max_copies"_a = usual.max_copies, "max_graphs"_a = usual.max_graphs,
@@ -66,9 +67,10 @@ void bind_batch(py::module_& module) {
         .def_readonly("bytes", &Batch::bytes)
         .def_property_readonly("paths",
                                [](const Batch& batch) {
-                                   const auto [picks, runs, cycles, lanes] = batch.paths;
+                                   const auto [picks, runs, blocks, cycles, lanes] = batch.paths;
                                    return py::dict("picks"_a = picks, "runs"_a = runs,
-                                                   "cycles"_a = cycles, "lanes"_a = lanes);
+                                                   "blocks"_a = blocks, "cycles"_a = cycles,
+                                                   "lanes"_a = lanes);
                                })
         .def_property_readonly("stop_reason",
                                [](const Batch& batch) {

@@ -41,7 +41,8 @@ std::span<const T> span_of(const Array<T>& array) {
 }
 
 GraphsView view_of(const Storage& storage) {
-    const auto& [species, node_offsets, edges, edge_offsets, mass, stretches, stretch_offsets] = storage;
+    const auto& [species, node_offsets, edges, edge_offsets, mass, stretches, stretch_offsets] =
+        storage;
     GraphsView view{{bool(species), bool(edges), stretches && stretch_offsets},
                     {{}, span_of(node_offsets)},
                     {{}, span_of(edge_offsets)},
@@ -49,7 +50,8 @@ GraphsView view_of(const Storage& storage) {
                     span_of(mass)};
     if (species) view.species.values = span_of(*species);
     if (edges) view.edges.values = rows_of<Edge>(*edges);
-    if (view.form.has_stretches) view.stretches = {rows_of<Stretch>(*stretches), span_of(*stretch_offsets)};
+    if (view.form.has_stretches)
+        view.stretches = {rows_of<Stretch>(*stretches), span_of(*stretch_offsets)};
     return view;
 }
 

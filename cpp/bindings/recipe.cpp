@@ -8,8 +8,8 @@ using namespace py::literals;
 // Each takes the fields of its struct in model/recipe.h, by name.
 void bind_recipe(py::module_& module) {
     py::class_<Species>(module, "Species")
-        .def(py::init<std::string, int64_t, double, std::vector<SiteType>, uint16_t>(), py::kw_only(),
-             "name"_a, "count"_a, "mass"_a, "sites"_a, "label"_a);
+        .def(py::init<std::string, int64_t, double, std::vector<SiteType>, uint16_t>(),
+             py::kw_only(), "name"_a, "count"_a, "mass"_a, "sites"_a, "label"_a);
     py::class_<Reactant>(module, "Reactant")
         .def(py::init<SiteType, SiteType, ActivationMap>(), py::kw_only(), "site"_a, "becomes"_a,
              "activation_map"_a);
@@ -31,7 +31,8 @@ void bind_recipe(py::module_& module) {
              }),
              py::kw_only(), "time"_a, "events"_a, "conversion"_a);
     py::class_<Recipe>(module, "Recipe")
-        .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>, Stop>(),
+        .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>,
+                      Stop>(),
              py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a);
 
     const Limits usual;

@@ -79,7 +79,8 @@ struct Graphs {
     Buffer<double> mass;
 
     Graphs() {
-        for (auto* offsets : {&node_offsets, &edge_offsets, &stretch_offsets}) offsets->push_back(0);
+        for (auto* offsets : {&node_offsets, &edge_offsets, &stretch_offsets})
+            offsets->push_back(0);
     }
 
     size_t size() const { return mass.size(); }

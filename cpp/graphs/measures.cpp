@@ -24,7 +24,8 @@ class Histogram {
         Buffer<Cell> cells;
         for (uint32_t i = 0; i < rows * columns; ++i)
             if (small_[i] > 0) cells.push_back({i / columns, i % columns, small_[i]});
-        for (const auto& [place, count] : large_) cells.push_back({place.first, place.second, count});
+        for (const auto& [place, count] : large_)
+            cells.push_back({place.first, place.second, count});
         return cells;
     }
 

@@ -1,5 +1,6 @@
 #include "graphs/select.h"
 
+#include <cstring>
 #include <vector>
 
 #include "support/errors.h"
@@ -13,8 +14,8 @@ struct Place {
 };
 
 template <class T>
-void gather_column(const std::vector<Place>& places, Ragged<T> GraphsView::* column, bool has_values,
-                   Buffer<int64_t>& offsets, Buffer<T>& values) {
+void gather_column(const std::vector<Place>& places, Ragged<T> GraphsView::* column,
+                   bool has_values, Buffer<int64_t>& offsets, Buffer<T>& values) {
     std::vector<const T*> sources;
     sources.reserve(has_values ? places.size() : 0);
     for (const auto& [part, g] : places) {
@@ -30,7 +31,44 @@ void gather_column(const std::vector<Place>& places, Ragged<T> GraphsView::* col
     }
 }
 
+// The source may lie in the same buffer, at or after the place that it goes to.
+template <class T>
+void move_to(Buffer<T>& values, int64_t offset, std::span<const T> source) {
+    if (!source.empty()) std::memmove(values.data() + offset, source.data(), source.size_bytes());
+}
+
+bool has_degree(size_t nodes, std::span<const Edge> edges, uint32_t degree,
+                Buffer<uint32_t>& degrees) {
+    degrees.assign(nodes, 0);
+    return std::ranges::any_of(edges, [&](Edge edge) {
+        return ++degrees[size_t(edge.first)] >= degree || ++degrees[size_t(edge.last)] >= degree;
+    });
+}
+
 }  // namespace
+
+void keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const Poll& poll) {
+    const GraphsView all = graphs.view();
+    Buffer<uint32_t> degrees;
+    size_t kept = degree > 1 ? first : all.size();
+    // An offset is overwritten only with itself, or after its last use.
+    polled_loop(all.size() - kept, poll, [&](size_t i) {
+        const auto species = all.species[first + i];
+        const auto edges = all.edges[first + i];
+        if (!has_degree(species.size(), edges, degree, degrees)) return;
+        move_to(graphs.node_species, graphs.node_offsets[kept], species);
+        move_to(graphs.edges, graphs.edge_offsets[kept], edges);
+        graphs.node_offsets[kept + 1] = graphs.node_offsets[kept] + int64_t(species.size());
+        graphs.edge_offsets[kept + 1] = graphs.edge_offsets[kept] + int64_t(edges.size());
+        graphs.mass[kept++] = all.mass[first + i];
+    });
+    kept = first + std::min<uint64_t>(kept - first, most);
+    graphs.mass.resize(kept);
+    graphs.node_offsets.resize(kept + 1);
+    graphs.edge_offsets.resize(kept + 1);
+    graphs.node_species.resize(size_t(graphs.node_offsets.back()));
+    graphs.edges.resize(size_t(graphs.edge_offsets.back()));
+}
 
 Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen) {
     Graphs graphs;
@@ -53,7 +91,8 @@ Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen
                   graphs.node_species);
     gather_column(places, &GraphsView::edges, form.has_edges, graphs.edge_offsets, graphs.edges);
     if (form.has_stretches)
-        gather_column(places, &GraphsView::stretches, true, graphs.stretch_offsets, graphs.stretches);
+        gather_column(places, &GraphsView::stretches, true, graphs.stretch_offsets,
+                      graphs.stretches);
     return graphs;
 }
 

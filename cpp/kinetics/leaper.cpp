@@ -1,7 +1,5 @@
 #include "kinetics/leaper.h"
 
-#include <cmath>
-
 namespace polysim {
 namespace {
 
@@ -10,143 +8,97 @@ constexpr uint64_t max_sure = 1 << 16;
 
 }  // namespace
 
-Leaper::Leaper(Contents& contents, Assembler& assembler, Random& random, bool is_forced)
+Leaper::Leaper(Contents& contents, Topology& topology, Random& random, bool is_forced)
     : model_(contents.model()),
       contents_(contents),
-      assembler_(assembler),
+      topology_(topology),
       random_(random),
       is_forced_(is_forced),
-      shifts_(model_.counters()) {
-    for (Phase& phase : phases_) phase.doubts.resize(model_.channels.size());
-}
+      propensities_(model_.channels.size()),
+      fired_(model_.channels.size()),
+      windows_{Window(contents), Window(contents)} {}
 
 void Leaper::start(const Key& key, bool needs_time) {
     key_ = key;
+    leads_.start({key, 2 * uint64_t(Use::leads)});
     needs_time_ = needs_time;
     number_ = 0;
-    is_planned_ = false;
+    is_planned_ = is_open_ = false;
 }
 
 // What had been drawn about later picks has no bearing on the past, and waits have no memory.
 void Leaper::restart() {
-    if (is_planned_) close_cycles();
-    is_planned_ = false;
+    if (is_planned_) end_step();
+    is_open_ = false;
 }
 
-void Leaper::plan() {
+void Leaper::open_window(Effort& effort) {
     uint32_t lead = 0;
     double highest = 0, total = 0;
-    for (uint32_t c = 0; c < model_.channels.size(); ++c) {
-        const double propensity = model_.channels[c].propensity(contents_.counts.data());
-        total += propensity;
-        if (propensity > highest) highest = propensity, lead = c;
+    for (uint32_t c = 0; c < propensities_.size(); ++c) {
+        total += propensities_[c] = model_.channels[c].propensity(contents_.counts.data());
+        if (propensities_[c] > highest) highest = propensities_[c], lead = c;
     }
-    is_cycle_ = highest > 0 && plan_cycles(lead);
-    if (!is_cycle_) plan_run(lead, highest > 0 ? highest / total : 0);
-    schedule();
+    effort.cost += 30 + 12 * propensities_.size();
+    is_open_ = true;
+    is_cycle_ = highest > 0 && is_idle_cycle(lead);
+    if (is_cycle_) {
+        windows_[0].open_for_one_event(lead);
+        apply(lead, 1);
+        windows_[1].open_for_one_event(model_.routes[lead].undone_by);
+        apply(lead, -1);
+    } else if (needs_time_ || highest < total || total == 0 ||
+               !windows_[0].open_without_clock(lead)) {
+        windows_[0].open(propensities_, total, is_forced_);
+    }
 }
 
 // The way back must take the very units that went, so their pools must be empty.
-bool Leaper::plan_cycles(uint32_t lead) {
+bool Leaper::is_idle_cycle(uint32_t lead) const {
     const Route& route = model_.routes[lead];
     if (route.undone_by == Route::none) return false;
+    int64_t fewest = std::numeric_limits<int64_t>::max();
     for (const Side& side : route.sides) {
+        if (side.first_move == 0) continue;
         const uint32_t pool = model_.moves[side.first_move].to;
-        if (side.first_move && model_.pools[pool].is_stored &&
-            contents_.counts[Model::first_pool + pool] > 0)
-            return false;
+        const int64_t there = contents_.counts[Model::first_pool + pool];
+        if (model_.pools[pool].is_stored && there > 0) return false;
+        fewest = std::min(fewest, there);
     }
-    auto& [there, back] = phases_;
-    bound(there, lead, 1);
-    apply(lead, 1);
-    bound(back, route.undone_by, 1);
-    apply(lead, -1);
-
-    const double fails_first = there.doubt / there.total();
-    const double fails = fails_first + there.floor / there.total() * (back.doubt / back.total());
-    sure_ = 2 * random_.geometric(fails, max_sure / 2);
-    has_doubtful_ = sure_ < max_sure;
-    if (has_doubtful_) sure_ += random_.uniform() * fails >= fails_first;
-    return true;
+    // With many units on both sides, the two channels do not take turns.
+    return fewest < 4;
 }
 
-// How often the channel can fire before it runs out of a reactant.
-uint64_t Leaper::most_events(uint32_t number) const {
-    const Channel& channel = model_.channels[number];
-    int64_t most = max_sure * max_sure;
-    for (const auto [counter, by] : model_.changes_in(channel.all_changes))
-        if (counter == channel.first || counter == channel.second)
-            most = std::min(most, (contents_.counts[counter] - 1 - channel.is_like) / std::abs(by) + 1);
-    return uint64_t(most);
-}
-
-// `share` is the lead's share of all propensities.
-void Leaper::plan_run(uint32_t lead, double share) {
-    Phase& phase = phases_[0];
-    if (share > (is_forced_ ? 0 : 0.75) && model_.channels[lead].is_simple) {
-        const uint64_t most = most_events(lead);
-        if (share == 1 && !needs_time_) {
-            // If nothing else can fire meanwhile, the rate decides only the time.
-            bound(phase, lead, sure_ = std::min(most, max_sure));
-            phase.doubts[lead] = 0;
-            has_doubtful_ = false;
-            if (std::ranges::max(phase.doubts) == 0) return;
-        }
-        // Longer windows would have more doubtful picks, and shorter ones more steps.
-        const auto window = std::min(most, 1 + is_forced_ + uint64_t(std::sqrt(double(most - 1))));
-        bound(phase, lead, std::min(window, max_sure));
-        // A ceiling can be far too high if the lead makes a site that reacts at once.
-        if (phase.floor > (is_forced_ ? 0.01 : 1) * phase.doubt) {
-            sure_ = random_.geometric(phase.doubt / phase.total(), std::min(window, max_sure));
-            has_doubtful_ = sure_ < std::min(window, max_sure);
-            return;
-        }
+void Leaper::plan(Effort& effort) {
+    if (!is_open_ || is_cycle_ || windows_[0].is_worn()) open_window(effort);
+    const auto& [there, back] = windows_;
+    if (is_cycle_) {
+        const double fails_first = there.doubt() / there.total();
+        const double fails = fails_first + (1 - fails_first) * (back.doubt() / back.total());
+        sure_ = 2 * Geometric(fails).draw(random_, max_sure / 2);
+        has_doubtful_ = sure_ < max_sure;
+        if (has_doubtful_) sure_ += random_.uniform() * fails >= fails_first;
+    } else {
+        const uint64_t room = std::min(there.room(), max_sure);
+        sure_ = there.doubtful().draw(random_, room);
+        has_doubtful_ = sure_ < room;
+        effort.cost += 5 * there.leads().size() + (there.leads().size() > 1 ? sure_ : 0);
     }
-    bound(phase, lead, 0);
-    sure_ = 0;
-    has_doubtful_ = true;
-}
+    effort.cost += 50;
 
-// For the states in which the lead has fired fewer than `events` times. With 0, nothing is sure.
-void Leaper::bound(Phase& phase, uint32_t lead, uint64_t events) {
-    const auto changes = events > 1 ? model_.changes_in(model_.channels[lead].all_changes)
-                                    : std::span<const Change>{};
-    for (const auto [counter, by] : changes) shifts_[counter] = by * int64_t(events - 1);
-    const int64_t *counts = contents_.counts.data(), *expected = contents_.expected.data();
-    const auto low = [&](uint32_t c) { return counts[c] + std::min<int64_t>(shifts_[c], 0); };
-    const auto high = [&](uint32_t c) {
-        return counts[c] + std::max<int64_t>(shifts_[c], 0) + expected[c];
-    };
-
-    phase.lead = lead;
-    phase.floor = phase.doubt = 0;
-    if (events > 0) {
-        const Channel& channel = model_.channels[lead];
-        phase.floor = channel.propensity(low(channel.first), low(channel.second), 0);
-    }
-    for (uint32_t c = 0; c < model_.channels.size(); ++c) {
-        const Channel& channel = model_.channels[c];
-        const double ceiling =
-            channel.propensity(high(channel.first), high(channel.second), low(channel.within_unit));
-        phase.doubt += phase.doubts[c] = std::max(0.0, ceiling - (c == lead ? phase.floor : 0));
-    }
-    for (Change change : changes) shifts_[change.counter] = 0;
-}
-
-void Leaper::schedule() {
     is_planned_ = true;
     ++number_;
     taken_ = 0;
     times_.clear();
     doubtful_at_ = start_ = end_ = contents_.clock;
-    const double last_total = phases_[is_cycle_ ? sure_ % 2 : 0].total();
-    if (!(last_total > 0)) doubtful_at_ = std::numeric_limits<double>::infinity();
-    if (!needs_time_ || !(last_total > 0)) return;
-
-    const uint64_t backs = is_cycle_ ? sure_ / 2 : 0;
-    end_ += phases_[0].duration = random_.gamma(sure_ - backs) / phases_[0].total();
-    if (is_cycle_) end_ += phases_[1].duration = random_.gamma(backs) / phases_[1].total();
-    if (has_doubtful_) doubtful_at_ = end_ + random_.exponential() / last_total;
+    if (!(last_window().total() > 0)) {
+        doubtful_at_ = std::numeric_limits<double>::infinity();
+    } else if (needs_time_) {
+        const uint64_t backs = is_cycle_ ? sure_ / 2 : 0;
+        end_ += durations_[0] = random_.gamma(sure_ - backs) / there.total();
+        if (is_cycle_) end_ += durations_[1] = random_.gamma(backs) / back.total();
+        if (has_doubtful_) doubtful_at_ = end_ + random_.exponential() / last_window().total();
+    }
 }
 
 // Given their sum, the waits are like any other exponentials scaled to it. They come from a
@@ -157,7 +109,7 @@ void Leaper::spell_times() {
     times_.resize(sure_);
     double sums[2] = {};
     for (size_t i = 0; i < sure_; ++i) sums[i & is_cycle_] += times_[i] = waits.exponential();
-    const double scales[2] = {phases_[0].duration / sums[0], phases_[1].duration / sums[1]};
+    const double scales[2] = {durations_[0] / sums[0], durations_[1] / sums[1]};
     double elapsed = 0;
     for (size_t i = 0; i < sure_; ++i)
         times_[i] = std::min(start_ + (elapsed += times_[i] * scales[i & is_cycle_]), end_);
@@ -169,71 +121,87 @@ void Leaper::apply(uint32_t channel, int64_t times) {
         contents_.counts[counter] += by * times;
 }
 
-void Leaper::take_sure(uint64_t events, double time, Paths& paths) {
-    contents_.catch_up(contents_.clock = contents_.changed_at = time);
+void Leaper::take_sure(uint64_t events, Paths& paths) {
+    const uint32_t lead = windows_[0].leads()[0];
     if (is_cycle_) {
-        apply(phases_[0].lead, int64_t((taken_ + events) % 2) - int64_t(taken_ % 2));
+        apply(lead, int64_t((taken_ + events) % 2) - int64_t(taken_ % 2));
         paths.cycles += events;
-    } else {
-        apply(phases_[0].lead, int64_t(events));
-        assembler_.repeat(phases_[0].lead, events);
+    } else if (windows_[0].leads().size() == 1) {
+        apply(lead, int64_t(events));
+        topology_.repeat(lead, events);
         paths.runs += events;
+    } else {
+        take_mixed(events);
+        paths.blocks += events;
     }
     taken_ += events;
     contents_.events += events;
 }
 
-// Whole cycles leave every unit where it was, so the assembler hears only of a last half.
-void Leaper::close_cycles() {
-    if (is_cycle_ && taken_ % 2) assembler_.repeat(phases_[0].lead, 1);
+void Leaper::take_mixed(uint64_t events) {
+    while (events > 0) {
+        const auto draws = leads_.some(std::min<uint64_t>(events, Topology::max_at_once));
+        const std::span<uint16_t> channels = topology_.queue(draws.size());
+        windows_[0].draw_leads(draws, channels.data());
+        for (uint16_t channel : channels) ++fired_[channel];
+        events -= draws.size();
+    }
+    for (uint32_t lead : windows_[0].leads()) {
+        const int64_t times = std::exchange(fired_[lead], 0);
+        for (const auto [counter, by] : model_.channels[lead].changes)
+            contents_.counts[counter] += by * times;
+    }
+}
+
+// Whole cycles leave every unit where it was, so the topology hears only of a last half.
+void Leaper::end_step() {
+    if (is_cycle_ && taken_ % 2) topology_.queue(1)[0] = uint16_t(windows_[0].leads()[0]);
+    is_planned_ = false;
 }
 
 // Returns the channel that fired, if any did.
 std::optional<uint32_t> Leaper::take_doubtful() {
-    const Phase& phase = phases_[is_cycle_ ? sure_ % 2 : 0];
     contents_.catch_up(contents_.clock = doubtful_at_);
-    double target = random_.uniform() * phase.doubt;
-    uint32_t c = 0;
-    for (; c + 1 < phase.doubts.size() && target >= phase.doubts[c]; ++c) target -= phase.doubts[c];
-    const double truth = model_.channels[c].propensity(contents_.counts.data());
-    if (target >= truth - (c == phase.lead ? phase.floor : 0)) return {};
-
-    assembler_.repeat(assembler_.stage(c, fire(c, contents_, random_, [](uint32_t) {})), 1);
-    if (!contents_.news.empty()) assembler_.charge(contents_.news);
+    const auto channel = last_window().resolve(random_.uniform());
+    if (!channel) return {};
+    topology_.queue(*channel, fire(*channel, contents_, random_, [](uint32_t) {}));
+    if (!contents_.news.empty()) topology_.charge(contents_.news);
     contents_.changed_at = doubtful_at_;
     ++contents_.events;
-    return c;
+    is_open_ = windows_[0].is_lead(*channel);
+    return channel;
 }
 
 bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
+    const auto is_watched = [&](const Window& window) {
+        return std::ranges::any_of(window.leads(), [&](uint32_t c) { return reach.is_watched[c]; });
+    };
     while (effort.steps < steps_in_turn && reach.events > 0) {
-        if (!is_planned_) plan();
+        if (!is_planned_) plan(effort);
         if (taken_ < sure_) {
-            const bool is_watched = reach.is_watched[phases_[0].lead] ||
-                                    (is_cycle_ && reach.is_watched[phases_[1].lead]);
-            const uint64_t wanted = is_watched ? std::min(sure_ - taken_, reach.events) : sure_ - taken_;
-            uint64_t events = wanted;
+            const bool counts = is_watched(windows_[0]) || (is_cycle_ && is_watched(windows_[1]));
+            uint64_t events = counts ? std::min(sure_ - taken_, reach.events) : sure_ - taken_;
             double time = end_;
             if (needs_time_ && (taken_ + events < sure_ || !(end_ <= reach.horizon))) {
                 if (times_.empty()) spell_times();
                 const double* next = times_.data() + taken_;
-                events = uint64_t(std::upper_bound(next, next + wanted, reach.horizon) - next);
+                events = uint64_t(std::upper_bound(next, next + events, reach.horizon) - next);
                 if (events == 0) return false;
                 time = next[events - 1];
             }
-            take_sure(events, time, paths);
+            contents_.catch_up(contents_.clock = contents_.changed_at = time);
+            take_sure(events, paths);
             effort.events += events;
-            if (is_watched) reach.events -= events;
+            if (counts) reach.events -= events;
             continue;
         }
         if (has_doubtful_ && !(doubtful_at_ <= reach.horizon)) return false;
-        restart();
+        end_step();
         if (const auto fired = has_doubtful_ ? take_doubtful() : std::nullopt) {
             reach.events -= reach.is_watched[*fired];
             ++effort.events, ++paths.picks;
         }
         ++effort.steps;
-        effort.cost += 50 + 3 * model_.channels.size();
     }
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include "kinetics/contents.h"
 #include "kinetics/search.h"
-#include "topology/assembler.h"
+#include "topology/topology.h"
 
 namespace polysim {
 
@@ -14,6 +14,7 @@ enum class Method { automatic, picks, leaps, lanes };
 struct Paths {
     uint64_t picks = 0;   // one at a time
     uint64_t runs = 0;    // many of one channel in a step
+    uint64_t blocks = 0;  // likewise, of several channels
     uint64_t cycles = 0;  // likewise, of two channels that undo each other
     uint64_t lanes = 0;   // in step with other reactors
 };

@@ -2,10 +2,10 @@
 
 namespace polysim {
 
-Picker::Picker(Contents& contents, Assembler& assembler, Random& random, bool is_forced)
+Picker::Picker(Contents& contents, Topology& topology, Random& random, bool is_forced)
     : model_(contents.model()),
       contents_(contents),
-      assembler_(assembler),
+      topology_(topology),
       random_(random),
       ceilings_(contents, is_forced ? 2 : 0) {}
 
@@ -36,11 +36,7 @@ bool Picker::advance_with(Reach reach, uint64_t& picks_left) {
             ceilings_.move_band(counter);
     };
 
-    uint16_t tape[steps_in_turn], *end = tape;
-    const auto hand_over = [&] {
-        assembler_.play({tape, end});
-        contents_.events += uint64_t(std::exchange(end, tape) - tape);
-    };
+    uint64_t events = 0;
     double clock = contents_.clock, changed_at = contents_.changed_at, wait = wait_;
     uint64_t picks = picks_left;
     bool is_in_time = true;
@@ -58,23 +54,23 @@ bool Picker::advance_with(Reach reach, uint64_t& picks_left) {
             continue;
         }
         changed_at = clock;
+        ++events;
         reach.events -= reach.is_watched[number];
         if (channel.is_simple) [[likely]] {
             for (const auto [counter, by] : channel.changes) {
                 counts[counter] += by;
                 check_band(counter);
             }
-            *end++ = uint16_t(number);
+            topology_.queue(1)[0] = uint16_t(number);
             continue;
         }
-        *end++ = assembler_.stage(number, fire(number, contents_, random_, check_band));
+        topology_.queue(number, fire(number, contents_, random_, check_band));
         if (!contents_.news.empty()) {
-            hand_over();
             follow_news();
-            assembler_.charge(contents_.news);
+            topology_.charge(contents_.news);
         }
     }
-    hand_over();
+    contents_.events += events;
     contents_.clock = clock, contents_.changed_at = changed_at, wait_ = wait;
     picks_left = picks;
     return is_in_time;
@@ -88,7 +84,7 @@ bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
     const uint64_t picks = steps_in_turn - effort.steps - left;
     effort.steps += picks;
     effort.events += contents_.events - events;
-    effort.cost += 6 * picks + 8 * (ceilings_.leaves_set() - leaves);
+    effort.cost += 12 * picks + 12 * (ceilings_.leaves_set() - leaves);
     paths.picks += contents_.events - events;
     return is_in_time;
 }

@@ -12,9 +12,9 @@ namespace polysim {
 // processor works on several picks at once.
 class Picker {
   public:
-    static constexpr uint64_t steps_in_turn = Assembler::max_staged;
+    static constexpr uint64_t steps_in_turn = 1024;
 
-    Picker(Contents& contents, Assembler& assembler, Random& random, bool is_forced);
+    Picker(Contents& contents, Topology& topology, Random& random, bool is_forced);
 
     // Call before the first step, and whenever another method has changed the contents.
     void take_over();
@@ -33,7 +33,7 @@ class Picker {
 
     const Model& model_;
     Contents& contents_;
-    Assembler& assembler_;
+    Topology& topology_;
     Random& random_;
     Ceilings ceilings_;
     double wait_ = 0;  // until the next pick, in mean waits

@@ -23,13 +23,12 @@ class Reactor {
 
     Contents& contents() { return contents_; }
     const Contents& contents() const { return contents_; }
-    Assembler& assembler() { return *assembler_; }
-    const Assembler& assembler() const { return *assembler_; }
+    Topology& topology() { return *topology_; }
     uint64_t cost() const { return cost_; }  // so far, in rough nanoseconds
     Paths paths;                             // since the reactor was made
 
     // Throws std::logic_error unless the counters, the ceilings and the pools agree.
-    void check_invariants() const;
+    void check_invariants();
 
   private:
     void choose_method();
@@ -37,7 +36,7 @@ class Reactor {
     const Method method_;
     const bool may_leap_;
     Contents contents_;
-    std::unique_ptr<Assembler> assembler_;
+    std::unique_ptr<Topology> topology_;
     Random random_;
     Picker picker_;
     Leaper leaper_;

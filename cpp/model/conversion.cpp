@@ -17,8 +17,8 @@ ConversionGauge::ConversionGauge(const Recipe& recipe, std::vector<SiteType> of,
         for (const Feed& feed : recipe.feeds)
             for (const auto& [species, molecules] : feed.add) planned[species] += double(molecules);
     for (uint32_t s = 0; s < recipe.species.size(); ++s)
-        if (const auto sites = std::ranges::count_if(recipe.species[s].sites,
-                                                     [&](SiteType type) { return is_counted(type); }))
+        if (const auto sites = std::ranges::count_if(
+                recipe.species[s].sites, [&](SiteType type) { return is_counted(type); }))
             carriers_.push_back({s, sites, planned[s]});
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "model/states.h"
 #include "support/errors.h"
 
 namespace polysim {
@@ -340,7 +339,8 @@ void add_triggers(Model& model) {
             model.timed_feeds.push_back(f);
         model.is_timed |= !feed.conversion || feed.duration > 0;
     }
-    std::ranges::stable_sort(model.timed_feeds, {}, [&](uint32_t f) { return recipe.feeds[f].time; });
+    std::ranges::stable_sort(model.timed_feeds, {},
+                             [&](uint32_t f) { return recipe.feeds[f].time; });
 }
 
 }  // namespace
@@ -349,10 +349,6 @@ Model::Model(Recipe tables, Limits limits) : recipe(std::move(tables)) {
     check_tables(recipe);
     Compiler(*this, limits).compile();
     add_triggers(*this);
-}
-
-bool Model::is_listed(uint32_t species) const {
-    return pools[untouched[species]].species == State::listed;
 }
 
 void Model::watch(const ConversionGauge& gauge, std::vector<uint8_t>& marks) const {

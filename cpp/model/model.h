@@ -4,7 +4,7 @@
 #include <span>
 
 #include "model/conversion.h"
-#include "model/recipe.h"
+#include "model/states.h"
 #include "support/compiler.h"
 
 namespace polysim {
@@ -122,7 +122,9 @@ struct Model {
     std::span<const Change> changes_in(Range range) const {
         return {changes.data() + range.begin, changes.data() + range.end};
     }
-    bool is_listed(uint32_t species) const;
+    bool is_listed(uint32_t species) const {
+        return pools[untouched[species]].species == State::listed;
+    }
 
     // Marks the channels that can raise this conversion.
     void watch(const ConversionGauge& gauge, std::vector<uint8_t>& marks) const;

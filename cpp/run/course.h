@@ -24,7 +24,8 @@ class Course {
     explicit Course(const Model& model) : model_(&model) {}
     void reset();
 
-    // Ends the run if its stop is reached, and otherwise fires the feeds by conversion that are due.
+    // Ends the run if its stop is reached, and otherwise fires the feeds by conversion that are
+    // due.
     Leg next_leg(Contents& contents);
 
     // When the next timed feed starts or the next window of an inflow ends; `never` if none does.

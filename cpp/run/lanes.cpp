@@ -21,7 +21,8 @@ bool Lanes::suit(const Model& model, Method method) {
         // Doubles count a solvent's sites exactly, too.
         molecules += double(amount) * (model.can_bond[species] ? 1 : 1e-6);
     };
-    for (uint32_t s = 0; s < model.recipe.species.size(); ++s) count(s, model.recipe.species[s].count);
+    for (uint32_t s = 0; s < model.recipe.species.size(); ++s)
+        count(s, model.recipe.species[s].count);
     for (const Feed& feed : feeds)
         for (const auto& [species, amount] : feed.add) count(species, amount);
     const auto is_plain = [&](const Route& route) {
@@ -111,10 +112,12 @@ void Lanes::read_counts(size_t l) {
 void Lanes::read_tape(size_t l, bool is_time_to_look) {
     Lane& lane = lanes_[l];
     uint8_t* const channels = lane.tape.extend(steps_at_once);
-    for (size_t w = 0; w < steps_at_once / 8; ++w) std::memcpy(channels + 8 * w, &steps_.tape[w][l], 8);
+    for (size_t w = 0; w < steps_at_once / 8; ++w)
+        std::memcpy(channels + 8 * w, &steps_.tape[w][l], 8);
     const bool stands_still = channels[steps_at_once - 1] == max_channels;
     if (stands_still)
-        lane.tape.resize(size_t(std::find(channels, channels + steps_at_once, max_channels) - lane.tape.data()));
+        lane.tape.resize(
+            size_t(std::find(channels, channels + steps_at_once, max_channels) - lane.tape.data()));
     const bool is_due = rows_[budget_].of[l] == 0;
     if (!stands_still && !is_due && !is_time_to_look) return;
 
@@ -135,7 +138,8 @@ void Lanes::find_live(size_t l) {
     for (size_t before = ~size_t{0}; std::exchange(before, live) != live;)
         for (size_t c = 0; c < model_.channels.size(); ++c) {
             const Channel& channel = model_.channels[c];
-            if (lane.is_live[c] || !is_present_[channel.first] || !is_present_[channel.second]) continue;
+            if (lane.is_live[c] || !is_present_[channel.first] || !is_present_[channel.second])
+                continue;
             lane.is_live[c] = true, ++live;
             for (const auto [counter, by] : model_.changes_in(channel.all_changes))
                 is_present_[counter] |= by > 0;
@@ -151,12 +155,14 @@ void Lanes::list_channels() {
     for (auto& changes : changes_by_row_) changes.clear();
     steps_.first_number = steps_.no_event;
     for (uint32_t c = 0; c < model_.channels.size(); ++c) {
-        if (std::ranges::none_of(lanes_, [&](const Lane& one) { return !one.has_left && one.is_live[c]; }))
+        if (std::ranges::none_of(lanes_,
+                                 [&](const Lane& one) { return !one.has_left && one.is_live[c]; }))
             continue;
         const Channel& channel = model_.channels[c];
         const double number = lane_number_base + c;
         (channels_.empty() ? steps_.first_number : channels_.back().number_after) = number;
-        channels_.push_back({channel.rate, double(channel.is_like), steps_.no_event, channel.first, channel.second});
+        channels_.push_back({channel.rate, double(channel.is_like), steps_.no_event, channel.first,
+                             channel.second});
         for (const auto [counter, by] : model_.changes_in(channel.all_changes))
             changes_by_row_[counter].push_back({number, double(by)});
         if (model_.is_watched[c]) changes_by_row_[budget_].push_back({number, -1});

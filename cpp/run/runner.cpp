@@ -38,7 +38,6 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
     reactor_.reset(key, needs_time);
     course_.reset();
     watchdog_.reset();
-    census_.reset();
     snapshots.clear();
     moments.clear();
     next_time_ = next_conversion_ = 0;
@@ -75,23 +74,22 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
             course_.reach_horizon(contents);
         }
     }
+    reactor_.topology().flush();
     return *course_.ending();
 }
 
 void Runner::take_over(Lanes::Lane& lane) {
-    Assembler& assembler = reactor_.assembler();
+    Topology& topology = reactor_.topology();
     size_t done = 0;
     const auto play_until = [&](size_t events) {
-        for (uint16_t steps[Assembler::max_staged]; done < events;) {
-            const size_t count = std::min(events - done, std::size(steps));
-            std::copy_n(lane.tape.data() + done, count, steps);
-            assembler.play({steps, count});
-            done += count;
+        for (size_t count; done < events; done += count) {
+            count = std::min(events - done, Topology::max_at_once);
+            std::copy_n(lane.tape.data() + done, count, topology.queue(count).data());
         }
     };
     for (auto& [events, news] : lane.deliveries) {
         play_until(events);
-        assembler.charge(news);
+        topology.charge(news);
     }
     play_until(lane.tape.size());
     reactor_.paths.lanes += lane.tape.size();
@@ -106,9 +104,9 @@ Snapshot Runner::snapshot(double time) const {
 }
 
 void Runner::look(double time) {
-    if (!census_) census_.emplace(model_);
+    reactor_.topology().flush();
     snapshots.push_back(snapshot(time));
-    moments.push_back(census_->take(reactor_.assembler(), [&](double) { poll_(share_done()); }));
+    moments.push_back(reactor_.topology().take_census([&](double) { poll_(share_done()); }));
     poll_(share_done());
 }
 
@@ -128,7 +126,8 @@ double Runner::share_done() const {
     const Contents& contents = reactor_.contents();
     const Stop& stop = model_.recipe.stop;
     const ConversionGauge& gauge = model_.stop_gauge ? *model_.stop_gauge : gauge_;
-    double share = gauge.read(contents.reading_for(gauge)) / (stop.conversion ? stop.conversion->fraction : 1);
+    double share =
+        gauge.read(contents.reading_for(gauge)) / (stop.conversion ? stop.conversion->fraction : 1);
     if (stop.time > 0) share = std::max(share, contents.changed_at / stop.time);
     if (stop.events) share = std::max(share, double(contents.events) / double(*stop.events));
     return std::clamp(share, 0.0, 1.0);

@@ -2,7 +2,6 @@
 
 #include "run/lanes.h"
 #include "run/watchdog.h"
-#include "topology/census.h"
 
 namespace polysim {
 
@@ -22,7 +21,8 @@ struct Snapshot {
 // Takes a reactor from the start of a recipe to its stop, with the feeds on the way.
 class Runner {
   public:
-    Runner(const Model& model, Method method, Schedule schedule, MemoryLimit memory_limit, Poll poll);
+    Runner(const Model& model, Method method, Schedule schedule, MemoryLimit memory_limit,
+           Poll poll);
 
     // If a lane has begun this copy, it is carried on from there.
     Ending run(const Key& key, bool needs_time, Lanes::Lane* lane);
@@ -49,7 +49,6 @@ class Runner {
     Poll poll_;
     ConversionGauge gauge_;
     std::vector<uint8_t> is_watched_;  // by channel
-    std::optional<Census> census_;
     size_t next_time_ = 0, next_conversion_ = 0;
 };
 

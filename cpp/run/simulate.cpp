@@ -1,24 +1,14 @@
 #include "run/simulate.h"
 
-#include "topology/split.h"
-
 namespace polysim {
 namespace {
 
 constexpr uint64_t max_reserved_work = 1 << 23;
 
-// By species. A counted pool has its own; the log names each listed molecule that has bonded.
-std::vector<int64_t> unbonded(const Contents& contents, const BondLog& log, const Poll& poll) {
+// By species: what the counted pools hold, or for any other species all that was charged.
+std::vector<int64_t> unbonded_or_listed(const Contents& contents) {
     const Model& model = contents.model();
     std::vector<int64_t> molecules = contents.charged();
-    bool is_any_listed = false;
-    for (uint32_t s = 0; s < molecules.size(); ++s) is_any_listed |= model.is_listed(s);
-    if (is_any_listed)
-        polled_loop(log.size(), poll, [&](size_t r) {
-            const Record& record = log.records[r];
-            molecules[either(record.is_fresh(), record.anchor - fresh, 0)] -= record.is_fresh();
-            molecules[record.cap()] -= record.is_capped();
-        });
     for (uint32_t s = 0; s < molecules.size(); ++s)
         if (model.pools[model.untouched[s]].species >= 0) molecules[s] = 0;
     for (uint32_t p = 0; p < model.pools.size(); ++p)
@@ -36,11 +26,9 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
                 (request.series == 0 && request.first_copy == 0 && request.max_copies == 1),
             "only the first copy takes a schedule");
     Runner runner(model, request.method, schedule, std::move(memory_limit), poll);
-    Splitter splitter(model);
     std::optional<Lanes> lanes;
     const bool has_lanes = Lanes::suit(model, request.method);
     Reactor& reactor = runner.reactor();
-    Assembler& assembler = reactor.assembler();
     const uint64_t work_of_reset = 64 + model.pools.size() + model.channels.size();
 
     Batch batch;
@@ -63,17 +51,15 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
         ++batch.copies;
         batch.events += reactor.contents().events;
         batch.work += reactor.contents().events + work_of_reset;
-        batch.bytes = std::max(batch.bytes, bytes_needed(reactor));
+        batch.bytes = std::max(batch.bytes, reactor.topology().extent().bytes);
         for (uint32_t feed : runner.course().unfired()) batch.unfired_feeds.insert(feed);
 
         const bool is_last = batch.copies == request.max_copies || batch.work >= request.max_work;
-        assembler.list_growing(assembler.log(), poll);
-        if (is_last) assembler.release();
-        const auto left = unbonded(reactor.contents(), assembler.log(), poll);
+        std::vector<int64_t> left = unbonded_or_listed(reactor.contents());
         const size_t before = graphs.size();
-        // The split shuffles, so the first graphs are a uniform subset.
-        const size_t made = splitter.split(
-            assembler.log(), key, {request.max_graphs - before, request.min_degree}, is_last, graphs, poll);
+        // The order is random, so the first graphs are a uniform subset.
+        const size_t made = reactor.topology().finish(
+            {request.max_graphs - before, request.min_degree}, is_last, graphs, left, poll);
         const double share = made > 0 ? double(graphs.size() - before) / double(made) : 1.0;
         for (size_t s = 0; s < left.size(); ++s) batch.unbonded[s] += share * double(left[s]);
 

@@ -2,12 +2,9 @@
 
 #include <cstdio>
 
-#include "topology/split.h"
-
 namespace polysim {
 namespace {
 
-// An anchor has 31 bits for a record's number.
 constexpr double max_records = 2e9;
 constexpr double forecast_from_bytes = 2e8;
 constexpr double forecast_from_length = 2e7;
@@ -27,42 +24,17 @@ std::string text(double value) {
 
 }  // namespace
 
-// A record's bytes cover the log, the workspace of the split and the finished graphs. Each unit in
-// a pool may yet become one.
-double bytes_needed(const Reactor& reactor) {
-    const Assembler& assembler = reactor.assembler();
-    const Model& model = reactor.contents().model();
-    const auto records = double(assembler.log().size()), stored = double(assembler.stored_units());
-    if (model.letters.empty()) return 36 * records + 4 * stored;
-    const Spelling spelling(model);
-    if (!spelling.is_needed()) return 44 * records + 72 * stored;
-    // Mixed sequences are spelled out. Long blocks are not, and make few records.
-    const double mixed = std::min(double(assembler.grown()), spelling.room() * (records + stored));
-    return 44 * records + 88 * stored + 2 * mixed;
-}
-
 void Watchdog::reset() {
     baseline_.reset();
     headway_.reset();
-    longest_ = grown_when_measured_ = 0;
 }
 
-void Watchdog::check(const Reactor& reactor, const Outlook& outlook) {
-    const Assembler& assembler = reactor.assembler();
-    const auto grown = double(assembler.grown());
-    // Seldom enough to cost nothing, and often enough that no length can overflow unseen.
-    if (grown - grown_when_measured_ > std::min(64.0 * double(assembler.stored_units()), 1e9)) {
-        longest_ = assembler.longest_growing();
-        grown_when_measured_ = grown;
-    }
-    const Moment now{reactor.contents().changed_at,
-                     double(reactor.contents().events),
-                     bytes_needed(reactor),
-                     double(assembler.log().size()),
-                     grown,
-                     longest_,
-                     reactor.contents().counts,
-                     reactor.contents().free_sites()};
+void Watchdog::check(Reactor& reactor, const Outlook& outlook) {
+    Topology& topology = reactor.topology();
+    topology.flush();
+    const Contents& contents = reactor.contents();
+    const Moment now{topology.extent(),        contents.changed_at, double(contents.events),
+                     topology.longest_chain(), contents.counts,     contents.free_sites()};
     check_size(now, outlook);
     check_headway(now, outlook);
 }
@@ -73,7 +45,8 @@ double Watchdog::repeats_left(const Moment& now, const Outlook& outlook) const {
     if (outlook.time != never && now.time > baseline_->time)
         repeats = std::min(repeats, (outlook.time - now.time) / (now.time - baseline_->time));
     for (size_t c = 0; c < now.counts.size(); ++c)
-        if (const int64_t used = baseline_->counts[c] - now.counts[c]; used > 0 && now.counts[c] > 0)
+        if (const int64_t used = baseline_->counts[c] - now.counts[c];
+            used > 0 && now.counts[c] > 0)
             repeats = std::min(repeats, double(now.counts[c]) / double(used));
     return std::min(repeats, 1e18);
 }
@@ -96,7 +69,8 @@ void Watchdog::check_size(const Moment& now, const Outlook& outlook) {
 
     // A chain's length is forecast only while none ends.
     double longest = now.longest;
-    if (now.longest - baseline_->longest > forecast_from_length && now.records == baseline_->records)
+    if (now.longest - baseline_->longest > forecast_from_length &&
+        now.records == baseline_->records)
         longest += repeats_left(now, outlook) * (now.longest - baseline_->longest);
     if ((now.longest + longest) / 2 > max_units_in_molecule)
         refuse_size(text(longest) + " bonded units in one molecule", text(max_units_in_molecule));
@@ -104,7 +78,7 @@ void Watchdog::check_size(const Moment& now, const Outlook& outlook) {
 
 void Watchdog::check_headway(const Moment& now, const Outlook& outlook) {
     if (!headway_) headway_ = now;
-    bool advanced = now.records + now.grown > headway_->records + headway_->grown;
+    bool advanced = now.bonds > headway_->bonds;
     for (size_t type = 0; type < now.sites.size(); ++type) {
         advanced |= now.sites[type] < headway_->sites[type];
         headway_->sites[type] = std::min(headway_->sites[type], now.sites[type]);

@@ -43,6 +43,8 @@ class Buffer {
         reserve(count);
         size_ = count;
     }
+    // Within the room that has been reserved.
+    void set_size(size_t count) { size_ = count; }
     void assign(size_t count, T value) {
         resize(count);
         std::fill_n(data(), count, value);

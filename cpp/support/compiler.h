@@ -34,6 +34,7 @@ POLYSIM_INLINE uint32_t either(bool condition, uint32_t if_true, uint32_t if_fal
 POLYSIM_INLINE void prefetch([[maybe_unused]] const void* address) {
 #ifndef _MSC_VER
     __builtin_prefetch(address);
+    asm volatile("");  // or GCC drops a lambda that does nothing else, as having no effect
 #endif
 }
 

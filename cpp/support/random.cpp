@@ -52,13 +52,11 @@ double Random::gamma(uint64_t terms) {
     }
 }
 
-uint64_t Random::geometric(double failure, uint64_t most) {
-    const double success = 1 - failure;
-    if (!(success > 0)) return 0;
-    // -log(1 - failure), corrected for the rounding of the difference.
-    const double rate = success == 1 ? failure : logarithm(success) * failure / (success - 1);
-    const double wait = exponential();
-    return wait < rate * double(most) ? std::min(uint64_t(wait / rate), most) : most;
+// Corrected for the rounding of the difference.
+void Geometric::find_scale() const {
+    const double success = 1 - failure_;
+    scale_ = success == 1 ? 1 / std::max(failure_, 1e-300)
+                          : (success - 1) / (logarithm(success) * failure_);
 }
 
 }  // namespace polysim

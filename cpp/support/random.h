@@ -18,7 +18,7 @@ struct Key {
 };
 
 // Within a reactor, each use has a stream of its own, so that none shifts another's numbers.
-enum class Use : uint64_t { picks, lanes, units, retries, order, first_leap };
+enum class Use : uint64_t { picks, lanes, leads, units, retries, order, first_leap };
 
 struct StreamName {
     Key key;
@@ -69,7 +69,8 @@ class Draws {
         for (size_t i = 0; i < 8 && !is_seeded_; ++i) name_.seed(generators_, i, i);
         is_seeded_ = true;
         const Kernels& widest = kernels();
-        (std::is_integral_v<T> ? widest.draw_words : widest.draw_exponentials)(generators_, values_);
+        (std::is_integral_v<T> ? widest.draw_words : widest.draw_exponentials)(generators_,
+                                                                               values_);
         next_ = 0;
     }
 
@@ -117,15 +118,31 @@ class Random {
     // The sum of that many exponentials.
     double gamma(uint64_t terms);
 
-    // How many trials succeed before one fails with this chance, up to `most`.
-    uint64_t geometric(double failure, uint64_t most);
-
   private:
     uint32_t second_try(uint32_t bound, uint64_t product);
     double normal();
 
     Draws<uint64_t> words_;
     Draws<double> waits_;
+};
+
+// How many trials succeed before one fails.
+class Geometric {
+  public:
+    explicit Geometric(double failure) : failure_(failure) {}
+
+    POLYSIM_INLINE uint64_t draw(Random& random, uint64_t most) const {
+        if (failure_ >= 1) return 0;
+        if (scale_ == 0) find_scale();
+        const double trials = random.exponential() * scale_;
+        return trials < double(most) ? uint64_t(int64_t(trials)) : most;
+    }
+
+  private:
+    void find_scale() const;
+
+    double failure_;
+    mutable double scale_ = 0;  // -1 / log(1 - failure), once it is needed
 };
 
 }  // namespace polysim

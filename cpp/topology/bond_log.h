@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "model/model.h"
-#include "support/buffer.h"
+#include "topology/census.h"
 
 namespace polysim {
 
@@ -59,7 +59,8 @@ class Spelling {
         uint64_t differs = word ^ word << width_;
         for (uint32_t shift = 1; shift < width_; shift *= 2) differs |= differs >> shift;
         differs &= filled_with(1) & ~uint64_t{1};
-        return length * uint64_t{width_} < 64 ? differs & ~(~uint64_t{0} << length * width_) : differs;
+        return length * uint64_t{width_} < 64 ? differs & ~(~uint64_t{0} << length * width_)
+                                              : differs;
     }
 
     // Calls `visit(letter, units)` for each run of like letters, in order.
@@ -84,6 +85,25 @@ struct BondLog {
 
     size_t size() const { return records.size(); }
     uint64_t word(size_t record) const { return words.size() ? words[record] : 0; }
+    void clear() { records.clear(), words.clear(); }
+};
+
+// Takes the census of a run under way. Each record of its log is read once, however often that is.
+class LogReader {
+  public:
+    explicit LogReader(const Model& model)
+        : model_(model), spelling_(model), census_(model.recipe.species.size()) {}
+
+    // `growing` has a record for each chain that is still growing, and counts only this time.
+    Moments take(const BondLog& log, const BondLog& growing, const Poll& poll);
+
+  private:
+    double weigh(const BondLog& log, size_t record);
+
+    const Model& model_;
+    const Spelling spelling_;
+    Census census_;
+    Buffer<uint32_t> parts_;  // by record
 };
 
 }  // namespace polysim

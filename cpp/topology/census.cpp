@@ -17,75 +17,53 @@ void Census::Totals::count(const Molecule& molecule, double sign) {
     mass_squared.add(sign * molecule.mass * molecule.mass);
 }
 
-Census::Census(const Model& model) : model_(model), spelling_(model) {
-    totals_.units.resize(model.recipe.species.size());
+uint32_t Census::add_part(double mass) {
+    molecules_.push_back({mass, 0});
+    parts_.grow_to(molecules_.size());
+    totals_.count(molecules_.back(), +1);
+    return uint32_t(molecules_.size() - 1);
 }
 
-// Counts the record's units, and returns the mass that it adds.
-double Census::weigh(const BondLog& log, size_t number, Totals& totals) const {
-    const Record& record = log.records[number];
-    const auto add_unit = [&](uint32_t species) {
-        ++totals.units[species];
-        return model_.recipe.species[species].mass;
-    };
-    double mass = record.is_fresh() ? add_unit(record.anchor - fresh) : 0;
-    spelling_.for_each_run(log.word(number), record.grown(), [&](uint32_t letter, uint32_t units) {
-        totals.units[model_.letters[letter].species] += units;
-        mass += units * model_.letters[letter].mass;
-    });
-    if (record.is_capped()) mass += add_unit(record.cap());
-    if (record.kind() != Record::bare) mass -= model_.recipe.reactions[record.reaction()].mass_loss;
-    return mass;
+void Census::add_mass(uint32_t part, double mass) {
+    Molecule& molecule = molecules_[parts_.root(part)];
+    totals_.count(molecule, -1);
+    molecule.mass += mass;
+    totals_.count(molecule, +1);
 }
 
-void Census::read(const BondLog& log, size_t number) {
-    const Record& record = log.records[number];
-    Molecule joined{weigh(log, number, totals_), 0};
-    const auto take_in = [&](uint32_t cluster) {
-        totals_.count(molecules_[cluster], -1);
-        joined.mass += molecules_[cluster].mass;
-        joined.cycles += molecules_[cluster].cycles;
-    };
-    auto root = uint32_t(sets_.size());
-    if (record.is_fresh()) {
-        sets_.grow_to(root + 1);
-        molecules_.extend(1);
-    } else {
-        take_in(root = sets_.root(clusters_[record.anchor]));
-    }
-    if (record.is_link()) {
-        const uint32_t other = sets_.root(clusters_[record.length]);
-        other == root ? void(++joined.cycles) : take_in(other);
-        root = sets_.join(root, other);
-    }
-    clusters_.push_back(root);
-    totals_.count(molecules_[root] = joined, +1);
+void Census::join(uint32_t part, uint32_t other, double mass_loss) {
+    const uint32_t a = parts_.root(part), b = parts_.root(other);
+    Molecule joined = molecules_[a];
+    totals_.count(joined, -1);
+    if (a != b) totals_.count(molecules_[b], -1);
+    joined.mass += (a == b ? 0 : molecules_[b].mass) - mass_loss;
+    joined.cycles += a == b ? 1 : molecules_[b].cycles;
+    totals_.count(molecules_[parts_.join(a, b)] = joined, +1);
 }
 
-Moments Census::take(const Assembler& assembler, const Poll& poll) {
-    const BondLog& log = assembler.log();
-    const size_t done = clusters_.size();
-    polled_loop(log.size() - done, poll, [&](size_t i) { read(log, done + i); });
+void Census::mark() {
+    marked_totals_ = totals_;
+    marked_units_ = units;
+}
 
-    growing_.records.clear();
-    growing_.words.clear();
-    assembler.list_growing(growing_, poll);
-    Totals totals = totals_;
-    polled_loop(growing_.size(), poll, [&](size_t r) {
-        const double mass = weigh(growing_, r, totals);
-        if (growing_.records[r].is_fresh()) return totals.count({mass, 0}, +1);
-        const uint32_t root = sets_.root(clusters_[growing_.records[r].anchor]);
-        undo_.push_back({root, molecules_[root].mass});
-        totals.count(molecules_[root], -1);
-        molecules_[root].mass += mass;
-        totals.count(molecules_[root], +1);
-    });
-    while (undo_.size() > 0) {
-        const auto [root, mass] = undo_.pop_back();
+void Census::add_loose(uint32_t part, double mass) {
+    const uint32_t root = parts_.root(part);
+    marked_masses_.push_back({root, molecules_[root].mass});
+    add_mass(root, mass);
+}
+
+void Census::undo() {
+    totals_ = marked_totals_;
+    units = marked_units_;
+    while (marked_masses_.size() > 0) {
+        const auto [root, mass] = marked_masses_.pop_back();
         molecules_[root].mass = mass;
     }
-    return {totals.molecules, totals.mass.value(), totals.mass_squared.value(),
-            totals.gel_mass.value(), std::move(totals.units)};
+}
+
+Moments Census::moments() const {
+    return {totals_.molecules, totals_.mass.value(), totals_.mass_squared.value(),
+            totals_.gel_mass.value(), units};
 }
 
 }  // namespace polysim

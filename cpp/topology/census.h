@@ -1,7 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "support/disjoint_sets.h"
-#include "topology/assembler.h"
+#include "support/poll.h"
 
 namespace polysim {
 
@@ -16,13 +18,25 @@ struct Moments {
     std::vector<int64_t> units;  // by species, in sol and gel
 };
 
-// The moments of a run under way. Each record is read once, however often they are taken; the
-// chains that are still growing are read each time.
+// Keeps the moments up to date as it is told of parts of molecules, and of bonds between them.
 class Census {
   public:
-    explicit Census(const Model& model);
+    explicit Census(size_t species) : units(species) {}
 
-    Moments take(const Assembler& assembler, const Poll& poll);
+    // Parts are numbered in turn.
+    uint32_t add_part(double mass);
+    void add_mass(uint32_t part, double mass);
+    void join(uint32_t part, uint32_t other, double mass_loss);
+
+    // Between `mark` and `undo`, these count for the time being.
+    void mark();
+    void add_loose(double mass) { totals_.count({mass, 0}, +1); }
+    void add_loose(uint32_t part, double mass);
+    void undo();
+
+    Moments moments() const;
+
+    std::vector<int64_t> units;  // by species; the caller counts them
 
   private:
     // Neumaier's compensated sum. When a huge molecule leaves the sol, the rest must stay right.
@@ -36,29 +50,22 @@ class Census {
         double mass;
         uint32_t cycles;
     };
+    struct Totals {
+        double molecules = 0;
+        Sum mass, mass_squared, gel_mass;
+
+        void count(const Molecule& molecule, double sign);
+    };
     struct Before {
         uint32_t root;
         double mass;
     };
-    struct Totals {
-        double molecules = 0;
-        Sum mass, mass_squared, gel_mass;
-        std::vector<int64_t> units;
 
-        void count(const Molecule& molecule, double sign);
-    };
-
-    double weigh(const BondLog& log, size_t record, Totals& totals) const;
-    void read(const BondLog& log, size_t record);
-
-    const Model& model_;
-    const Spelling spelling_;
-    Buffer<uint32_t> clusters_;  // by record, as in MoleculeSorter
-    DisjointSets sets_;
-    Buffer<Molecule> molecules_;  // by root cluster
-    Totals totals_;
-    BondLog growing_;
-    Buffer<Before> undo_;  // the masses that growing chains were added to
+    DisjointSets parts_;
+    Buffer<Molecule> molecules_;  // by root part
+    Totals totals_, marked_totals_;
+    std::vector<int64_t> marked_units_;
+    Buffer<Before> marked_masses_;
 };
 
 }  // namespace polysim

@@ -5,7 +5,7 @@
 namespace polysim {
 
 // What a pool keeps of a unit: an anchor, and how the chain has grown from there to this unit.
-// The model's letters decide which of the three kinds it needs.
+// The model's letters decide which of the two kinds it needs.
 
 // How one step grows a chain, worked out so that growing by nothing takes the same instructions.
 struct Growth {
@@ -22,16 +22,9 @@ struct Growth {
     }
 };
 
-// No chain growth, as in step growth: every unit is an anchor.
-struct BareEnd {
-    static constexpr bool can_grow = false, has_word = false;
-    static constexpr uint32_t length = 0;
-    uint32_t anchor;
-};
-
 // One letter, as in a homopolymer.
 struct CountedEnd {
-    static constexpr bool can_grow = true, has_word = false;
+    static constexpr bool has_word = false;
     uint32_t anchor, length = 0;
 
     POLYSIM_INLINE bool is_full(const Growth&) const { return false; }
@@ -40,7 +33,7 @@ struct CountedEnd {
 
 // Several letters. The newest stands in the word's highest bits.
 struct SpelledEnd {
-    static constexpr bool can_grow = true, has_word = true;
+    static constexpr bool has_word = true;
     uint32_t anchor, length = 0;
     uint64_t word = 0;
 

@@ -1,22 +1,6 @@
 #include "topology/molecules.h"
 
 namespace polysim {
-namespace {
-
-// In a large reactor every pass is bound by cache misses, so each asks for its memory ahead.
-constexpr size_t lookahead = 48;
-constexpr size_t cached_records = 100'000;
-
-template <class Fetch, class Step>
-void fetching_loop(size_t count, const Poll& poll, Fetch fetch, Step step) {
-    if (count < cached_records) return polled_loop(count, poll, step);
-    polled_loop(count, poll, [&](size_t i) {
-        fetch(std::min(i + lookahead, count - 1));
-        step(i);
-    });
-}
-
-}  // namespace
 
 void MoleculeSorter::sort(const BondLog& log, Random& random, const Poll& poll) {
     find_clusters(log, poll);
@@ -33,7 +17,7 @@ void MoleculeSorter::release() {
 void MoleculeSorter::find_clusters(const BondLog& log, const Poll& poll) {
     constexpr size_t chunk = 512;
     const Record* const records = log.records.data();
-    const bool is_large = log.size() >= cached_records;
+    const bool is_large = log.size() >= cached_items;
     labels_.resize(log.size());
     uint32_t* const labels = labels_.data();
     clusters_.clear();
@@ -58,19 +42,8 @@ void MoleculeSorter::find_clusters(const BondLog& log, const Poll& poll) {
         }
         molecules_ += uint32_t(clusters - clusters_.size());
         clusters_.grow_to(clusters);
-        join({links, count});
-    }
-}
-
-void MoleculeSorter::join(std::span<std::array<uint32_t, 2>> links) {
-    // Climbing a level for all links at once overlaps the misses, and needs no branch.
-    for (int level = 0; level < 3; ++level)
-        for (auto& link : links)
-            for (uint32_t& cluster : link) prefetch(&clusters_.parent(cluster = clusters_.skip(cluster)));
-    for (const auto [first, last] : links) {
-        const uint32_t a = clusters_.root(first), b = clusters_.root(last);
-        clusters_.join(a, b);
-        molecules_ -= a != b;
+        clusters_.join_all({links, count},
+                           [&](size_t, uint32_t a, uint32_t b) { molecules_ -= a != b; });
     }
 }
 

@@ -21,7 +21,6 @@ class MoleculeSorter {
 
   private:
     void find_clusters(const BondLog& log, const Poll& poll);
-    void join(std::span<std::array<uint32_t, 2>> links);
     void number_molecules(Random& random, const Poll& poll);
     void place_records(const Poll& poll);
 

@@ -23,7 +23,6 @@ Splitter::Splitter(const Model& model) : model_(model), spelling_(model) {
 
 // Whichever takes the least memory.
 Form Splitter::form_for(const BondLog& log) const {
-    if (model_.letters.empty()) return {};
     double units = 0, changes = 0;
     for (size_t r = 0; r < log.words.size(); ++r) {
         units += log.records[r].grown();
@@ -50,33 +49,6 @@ bool Splitter::has_degree(const BondLog& log, std::span<const uint32_t> records,
     });
 }
 
-// Once a record is written, its anchor is replaced by the node number of its last unit.
-//
-// Without chain growth a record is one unit, two, or a link, in random order. So all three are
-// written, and the cursor moves past those that count.
-POLYSIM_INLINE void Splitter::write_units(Record* records, uint32_t number, Cursor& cursor,
-                                          uint16_t* species, Edge* edges) const {
-    const Record record = records[number];
-    const bool is_fresh = record.is_fresh(), is_link = record.is_link();
-    const bool is_capped = record.is_capped(), is_bond = is_capped | is_link;
-    const uint32_t head = either(is_fresh, record.anchor - fresh, 0);
-    const uint32_t from = either(is_fresh, uint32_t(cursor.nodes),
-                                 records[either(is_fresh, number, record.anchor)].anchor);
-    species[cursor.nodes] = labels_[head];
-    cursor.nodes += is_fresh;
-    const uint32_t to = either(is_link, records[either(is_link, record.length, number)].anchor,
-                               uint32_t(cursor.nodes));
-    species[cursor.nodes] = labels_[record.cap()];
-    cursor.nodes += is_capped;
-    const bool is_reversed = record.kind() == Record::capped_reversed;
-    edges[cursor.edges] = {int32_t(either(is_reversed, to, from)), int32_t(either(is_reversed, from, to))};
-    cursor.edges += is_bond;
-    constexpr double weights[2] = {0, 1};
-    cursor.mass += weights[is_fresh] * masses_[head] + weights[is_capped] * masses_[record.cap()] -
-                   weights[is_bond] * losses_[record.reaction()];
-    records[number].anchor = uint32_t(cursor.nodes - 1);
-}
-
 // Returns their mass.
 POLYSIM_INLINE double Splitter::write_letters(uint64_t word, uint32_t length,
                                               Buffer<uint16_t>& species) const {
@@ -98,6 +70,7 @@ POLYSIM_INLINE double Splitter::write_letters(uint64_t word, uint32_t length,
     return mass;
 }
 
+// Once a record is written, its anchor is replaced by the node number of its last unit.
 POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cursor& cursor,
                                               Graphs& graphs) const {
     const Record record = log.records[number];
@@ -129,10 +102,11 @@ POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cur
         cursor.mass += write_letters(log.words[number], record.length, graphs.node_species);
         add(record.length, 0, model_.letters_come_first);
     } else {
-        spelling_.for_each_run(log.word(number), record.length, [&](uint32_t letter, uint32_t units) {
-            add(units, labels_[model_.letters[letter].species], model_.letters_come_first);
-            cursor.mass += units * model_.letters[letter].mass;
-        });
+        spelling_.for_each_run(
+            log.word(number), record.length, [&](uint32_t letter, uint32_t units) {
+                add(units, labels_[model_.letters[letter].species], model_.letters_come_first);
+                cursor.mass += units * model_.letters[letter].mass;
+            });
     }
     if (record.is_capped()) {
         if (has_species) graphs.node_species.push_back(labels_[record.cap()]);
@@ -144,11 +118,10 @@ POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cur
     log.records[number].anchor = uint32_t(cursor.nodes - 1);
 }
 
-template <class Write>
-void Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll,
-                         Write write) {
+void Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll) {
     const uint32_t* const order = sorter_.order.data();
-    const size_t last = log.size() - 1, most = graphs.size() + std::min<uint64_t>(selection.most, log.size());
+    const size_t last = log.size() - 1,
+                 most = graphs.size() + std::min<uint64_t>(selection.most, log.size());
     const bool is_large = log.size() > 50'000;
     size_t next_poll = 1 << 16;
     for (size_t m = 0, begin = 0; m < sorter_.ends.size() && graphs.size() < most; ++m) {
@@ -159,29 +132,25 @@ void Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, cons
         Cursor cursor;
         for (size_t i = first; i < begin; ++i) {
             if (is_large) {
-                const uint32_t far = order[std::min(i + 48, last)];
+                const uint32_t far = order[std::min(i + 2 * lookahead, last)];
                 prefetch(&log.records[far]);
                 prefetch(&log.records[far].about);
                 if (log.words.size()) prefetch(&log.words[far]);
                 // In a gel, the records that one names are long out of the cache.
                 if (begin - first > 10'000) {
-                    const Record& near = log.records[order[std::min(i + 24, last)]];
+                    const Record& near = log.records[order[std::min(i + lookahead, last)]];
                     prefetch(&log.records[either(near.is_fresh(), 0, near.anchor)]);
                     prefetch(&log.records[either(near.is_link(), near.length, 0)]);
                 }
                 if (i >= next_poll) poll(1.0), next_poll = i + (1 << 16);
             }
-            write(order[i], cursor);
+            write_stretches(log, order[i], cursor, graphs);
         }
-        if (double(cursor.nodes) > max_units_in_molecule)
-            throw RunError("one molecule has more than 2 billion units, which is the limit; lower "
-                           "the counts (or reactor.molecules), or stop earlier with [stop]");
-        if (!(cursor.mass > 0))
-            throw RunError("mass_loss takes all of a molecule's mass; lower it, in g/mol per bond");
+        check_molecule(cursor.nodes, cursor.mass);
         graphs.mass.push_back(cursor.mass);
         graphs.node_offsets.push_back(graphs.node_offsets.back() + cursor.nodes);
         graphs.edge_offsets.push_back(graphs.edge_offsets.back() + cursor.edges);
-        if (graphs.form.has_stretches) graphs.stretch_offsets.push_back(int64_t(graphs.stretches.size()));
+        graphs.stretch_offsets.push_back(int64_t(graphs.stretches.size()));
     }
 }
 
@@ -193,23 +162,7 @@ size_t Splitter::split(BondLog& log, const Key& key, Selection selection, bool i
     sorter_.sort(log, random_, poll);
     if (is_last) sorter_.release();
     if (selection.min_degree > 1) count_degrees(log, poll);
-
-    if (graphs.form.has_stretches) {
-        write_all(log, selection, graphs, poll, [&](uint32_t record, Cursor& cursor) {
-            write_stretches(log, record, cursor, graphs);
-        });
-    } else {
-        // Pages that are never written cost nothing.
-        graphs.node_species.reserve(graphs.node_species.size() + 2 * log.size() + 1);
-        graphs.edges.reserve(graphs.edges.size() + log.size() + 1);
-        write_all(log, selection, graphs, poll, [&](uint32_t record, Cursor& cursor) {
-            write_units(log.records.data(), record, cursor,
-                        graphs.node_species.data() + graphs.node_offsets.back(),
-                        graphs.edges.data() + graphs.edge_offsets.back());
-        });
-        graphs.node_species.resize(size_t(graphs.node_offsets.back()));
-        graphs.edges.resize(size_t(graphs.edge_offsets.back()));
-    }
+    write_all(log, selection, graphs, poll);
     return sorter_.ends.size();
 }
 

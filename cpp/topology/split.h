@@ -1,27 +1,16 @@
 #pragma once
 
-#include "graphs/graphs.h"
 #include "topology/molecules.h"
+#include "topology/topology.h"
 
 namespace polysim {
-
-// Node numbers are int32.
-inline constexpr double max_units_in_molecule = 2e9;
-
-// Which of a reactor's molecules become graphs.
-struct Selection {
-    uint64_t most;
-    uint32_t min_degree;  // only those in which some unit has this many bonds
-};
 
 // Turns a bond log into graphs, in linear time. Keeps its workspace between calls.
 class Splitter {
   public:
     explicit Splitter(const Model& model);
 
-    // Appends molecules in random order, and returns how many the log held. The log is spent.
-    // With `is_last`, memory is given back as soon as it has served.
-    // Throws RunError if a molecule is too large, or has no mass left.
+    // As Topology::finish. The log is spent.
     size_t split(BondLog& log, const Key& key, Selection selection, bool is_last, Graphs& graphs,
                  const Poll& poll);
 
@@ -40,10 +29,7 @@ class Splitter {
     Form form_for(const BondLog& log) const;
     void count_degrees(const BondLog& log, const Poll& poll);
     bool has_degree(const BondLog& log, std::span<const uint32_t> records, uint32_t degree) const;
-    template <class Write>
-    void write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll, Write write);
-    void write_units(Record* records, uint32_t number, Cursor& cursor, uint16_t* species,
-                     Edge* edges) const;
+    void write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll);
     void write_stretches(BondLog& log, uint32_t number, Cursor& cursor, Graphs& graphs) const;
     double write_letters(uint64_t word, uint32_t length, Buffer<uint16_t>& species) const;
 

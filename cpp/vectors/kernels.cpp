@@ -96,7 +96,8 @@ void step_lanes(LaneSteps& lanes) {
         Reals total[parts] = {}, target[parts], chosen[parts];
         for (size_t c = 0; c < channel_count; ++c) {
             const LaneChannel channel = channels[c];
-            const Reals *first = reals(rows + channel.first), *second = reals(rows + channel.second);
+            const Reals *first = reals(rows + channel.first),
+                        *second = reals(rows + channel.second);
             for (size_t p = 0; p < parts; ++p)
                 reals(sums + c)[p] = total[p] +=
                     channel.rate * first[p] * (second[p] - channel.is_like);

@@ -1,0 +1,175 @@
+#include "kinetics/window.h"
+
+#include <cmath>
+
+namespace polysim {
+
+Window::Window(const Contents& contents)
+    : model_(contents.model()),
+      contents_(contents),
+      bands_(model_.counters()),
+      floors_(model_.channels.size()),
+      doubts_(model_.channels.size()) {}
+
+void Window::close() {
+    for (uint32_t counter : banded_) bands_[counter] = {};
+    for (uint32_t lead : leads_) floors_[lead] = 0;
+    banded_.clear();
+    leads_.clear();
+}
+
+// Wider bands would have more doubtful picks, and narrower ones shorter steps.
+void Window::widen(uint32_t number, bool to_the_end) {
+    const Channel& channel = model_.channels[number];
+    for (const auto [counter, by] : channel.changes) {
+        if (model_.dependents[counter].empty()) continue;
+        Band& band = bands_[counter];
+        if (band.largest_fall + band.largest_rise == 0) banded_.push_back(counter);
+        const int64_t count = contents_.counts[counter];
+        const int64_t width = std::max<int64_t>(1, int64_t(std::sqrt(double(count))));
+        if (by > 0) {
+            band.up = to_the_end ? int64_t{1} << 20 : width;
+            band.largest_rise = std::max<int64_t>(band.largest_rise, by);
+        } else {
+            band.down = to_the_end ? std::max<int64_t>(count - 1 - channel.is_like, 0)
+                                   : std::min(width, count);
+            band.largest_fall = std::max<int64_t>(band.largest_fall, -by);
+        }
+    }
+}
+
+bool Window::fits(uint32_t number) const {
+    const Channel& channel = model_.channels[number];
+    return channel.is_simple && std::ranges::all_of(channel.changes, [&](Change change) {
+               const Band& band = bands_[change.counter];
+               return (-change.by <= band.largest_fall && change.by <= band.largest_rise) ||
+                      model_.dependents[change.counter].empty();
+           });
+}
+
+void Window::open(std::span<const double> propensities, double total, bool is_forced) {
+    close();
+    // A run of one channel is so much cheaper than a mix that it is worth some doubtful picks.
+    const double highest = std::ranges::max(propensities);
+    const double least = highest > 0.98 * total && !is_forced ? highest : total / 8192;
+    // A band makes about one pick in sqrt(count) doubtful, and spares the channel's own picks that.
+    for (uint32_t c = 0; c < propensities.size(); ++c) {
+        const Channel& channel = model_.channels[c];
+        if (!channel.is_simple || propensities[c] == 0 || propensities[c] < least) continue;
+        const double share = propensities[c] / total;
+        const auto is_large = [&](Change change) {
+            return share * share * double(contents_.counts[change.counter]) > 2 ||
+                   model_.dependents[change.counter].empty();
+        };
+        if (is_forced || std::ranges::all_of(channel.changes, is_large)) widen(c, false);
+    }
+    for (uint32_t c = 0; c < propensities.size(); ++c)
+        if (propensities[c] > 0 && propensities[c] >= least && fits(c)) leads_.push_back(c);
+    bound();
+}
+
+void Window::open_for_one_event(uint32_t lead) {
+    close();
+    leads_.push_back(lead);
+    bound();
+}
+
+bool Window::open_without_clock(uint32_t lead) {
+    if (!model_.channels[lead].is_simple) return false;
+    close();
+    widen(lead, true);
+    leads_.push_back(lead);
+    bound();
+    doubts_[lead] = 0;
+    doubt_ = std::ranges::max(doubts_);
+    return doubt_ == 0;
+}
+
+void Window::bound() {
+    const int64_t *counts = contents_.counts.data(), *expected = contents_.expected.data();
+    const auto low = [&](uint32_t c) { return counts[c] - bands_[c].down; };
+    const auto high = [&](uint32_t c) { return counts[c] + bands_[c].up + expected[c]; };
+
+    floor_ = doubt_ = 0;
+    std::erase_if(leads_, [&](uint32_t c) {
+        const Channel& channel = model_.channels[c];
+        floor_ += floors_[c] =
+            std::max(0.0, channel.propensity(low(channel.first), low(channel.second), 0));
+        return floors_[c] == 0;
+    });
+    if (leads_.size() > 1) build_slots();
+    for (uint32_t c = 0; c < model_.channels.size(); ++c) {
+        const Channel& channel = model_.channels[c];
+        const double ceiling =
+            channel.propensity(high(channel.first), high(channel.second), low(channel.within_unit));
+        doubt_ += doubts_[c] = std::max(0.0, ceiling - floors_[c]);
+    }
+
+    doubtful_ = Geometric(floor_ > 0 ? doubt_ / total() : 1);
+
+    edges_.clear();
+    const auto shift_for = [](int64_t by) { return uint32_t(std::bit_width(uint64_t(by - 1))); };
+    for (uint32_t c : banded_) {
+        const Band& band = bands_[c];
+        if (band.largest_fall) edges_.push_back({c, shift_for(band.largest_fall), -1, -low(c)});
+        if (band.largest_rise) edges_.push_back({c, shift_for(band.largest_rise), +1, high(c)});
+    }
+    first_room_ = room();
+}
+
+uint64_t Window::room() const {
+    int64_t room = std::numeric_limits<int32_t>::max();
+    for (const auto [counter, shift, sign, limit] : edges_) {
+        const int64_t count = contents_.counts[counter] + (sign > 0) * contents_.expected[counter];
+        room = std::min(room, ((limit - sign * count) >> shift) + 1);
+    }
+    return uint64_t(std::max<int64_t>(room, 0));
+}
+
+// The floors are lowered to whole multiples of 2^-32 of their sum, so that 32 bits pick exactly.
+void Window::build_slots() {
+    slot_bits_ = uint32_t(std::bit_width(leads_.size() - 1));
+    const size_t count = size_t{1} << slot_bits_;
+    const uint64_t whole = uint64_t{1} << 32, full = whole >> slot_bits_;
+    floor_ *= 1 - 0x1p-20;
+    const double unit = floor_ * 0x1p-32;
+    weights_.assign(count, 0);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < leads_.size(); ++i)
+        sum += weights_[i] = uint64_t(floors_[leads_[i]] / unit);
+    *std::ranges::max_element(weights_) -= sum - whole;
+    for (size_t i = 0; i < leads_.size(); ++i) floors_[leads_[i]] = double(weights_[i]) * unit;
+
+    // Each slot that is not full is filled from the first that has too much.
+    slots_.resize(count);
+    for (size_t i = 0; i < count; ++i) {
+        const auto own = uint16_t(leads_[std::min(i, leads_.size() - 1)]);
+        slots_[i] = {0, {own, own}};
+    }
+    for (size_t next = 0, giver = 0; next < count; ++next)
+        for (size_t i = next; i <= next && weights_[i] < full; i = giver) {
+            while (weights_[giver] <= full) ++giver;
+            slots_[i].threshold = uint32_t(weights_[i] << slot_bits_);
+            slots_[i].channels[1] = slots_[giver].channels[0];
+            weights_[giver] -= full - std::exchange(weights_[i], full);
+        }
+}
+
+void Window::draw_leads(std::span<const uint32_t> draws, uint16_t* channels) const {
+    const Slot* const slots = slots_.data();
+    for (uint32_t drawn : draws) {
+        const uint64_t shifted = uint64_t{drawn} << slot_bits_;
+        const Slot& slot = slots[shifted >> 32];
+        *channels++ = slot.channels[uint32_t(shifted) >= slot.threshold];
+    }
+}
+
+std::optional<uint32_t> Window::resolve(double uniform) const {
+    double target = uniform * doubt_;
+    uint32_t c = 0;
+    for (; c + 1 < doubts_.size() && target >= doubts_[c]; ++c) target -= doubts_[c];
+    if (target >= model_.channels[c].propensity(contents_.counts.data()) - floors_[c]) return {};
+    return c;
+}
+
+}  // namespace polysim

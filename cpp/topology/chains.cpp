@@ -1,0 +1,276 @@
+// The topology of chain growth, whose cost in memory follows the chains and not their units.
+
+#include "topology/ends.h"
+#include "topology/pools.h"
+#include "topology/split.h"
+
+namespace polysim {
+namespace {
+
+template <class End>
+class Chains final : public Topology {
+  public:
+    explicit Chains(const Model& model)
+        : Topology(model), spelling_(model), pools_(model), steps_(step_count()), splitter_(model) {
+        define_fixed_steps();
+        // A branch between the two kinds would be mispredicted where both take from one pool.
+        std::vector<const Pool*> exits;
+        for (const Step& step : steps_)
+            if (step.kind == Kind::shift) exits.push_back(step.sides[0].from);
+        std::ranges::sort(exits);
+        for (Step& step : steps_)
+            if (step.kind == Kind::in_place &&
+                std::ranges::binary_search(exits, step.sides[0].from))
+                step.kind = Kind::shift;
+    }
+
+    void reset(const Key& key) override {
+        key_ = key;
+        pools_.reset(key);
+        log_.clear();
+        grown_ = grown_when_measured_ = longest_ = 0;
+        census_.reset();
+    }
+
+    void repeat(uint32_t number, uint64_t times) override {
+        const Step& step = steps_[number];
+        if (step.kind == Kind::none) return;
+        if (step.kind > Kind::shift || step.sides[0].from != step.sides[0].to)
+            return Topology::repeat(number, times);
+        flush();
+        const Growth growth = step.growth;
+        End* const ends = step.sides[0].from->data();
+        const size_t size = step.sides[0].from->size();
+        grown_ += times * growth.units;
+        while (times > 0) {
+            const auto draws = pools_.halves(times);
+            for (uint32_t drawn : draws) grow(ends[pools_.index(size, drawn)], growth);
+            times -= draws.size();
+        }
+    }
+
+    Moments take_census(const Poll& poll) override {
+        if (!census_) census_.emplace(model_);
+        BondLog growing;
+        list_growing(growing, poll);
+        return census_->take(log_, growing, poll);
+    }
+
+    // A record's bytes cover the log, the workspace of the split and the finished graphs. Each unit
+    // in a pool may yet become a record, and a graph.
+    Extent extent() const override {
+        const auto records = double(log_.size()), stored = double(pools_.size());
+        double bytes = 44 * records + (64 + sizeof(End)) * stored;
+        // Mixed sequences are spelled out. Long blocks are not, and make few records.
+        if constexpr (End::has_word)
+            bytes += 2 * std::min(double(grown_), spelling_.room() * (records + stored));
+        return {bytes, records + stored, records + double(grown_)};
+    }
+
+    // Seldom enough to cost nothing, and often enough that no length can overflow unseen.
+    double longest_chain() override {
+        if (grown_ - grown_when_measured_ > std::min<uint64_t>(256 * pools_.size(), 1 << 29)) {
+            grown_when_measured_ = grown_;
+            longest_ = 0;
+            for (const Pool* pool : pools_.stored())
+                for (const End& end : pool->span())
+                    longest_ = std::max<uint64_t>(longest_, end.length);
+        }
+        return double(longest_);
+    }
+
+    size_t units_in(uint32_t pool) const override { return pools_.size_of(pool); }
+
+    size_t finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t> unbonded,
+                  const Poll& poll) override {
+        list_growing(log_, poll);
+        census_.reset();
+        if (is_last) pools_.release();
+        polled_loop(log_.size(), poll, [&](size_t r) {
+            const Record& record = log_.records[r];
+            const auto count = [&](uint32_t species) {
+                unbonded[species] -= model_.is_listed(species);
+            };
+            if (record.is_fresh()) count(record.anchor - fresh);
+            if (record.is_capped()) count(record.cap());
+        });
+        return splitter_.split(log_, key_, selection, is_last, graphs, poll);
+    }
+
+  private:
+    using Pool = typename Pools<End>::Pool;
+
+    enum class Kind : uint8_t {
+        in_place,  // a chain grows, and its end stays in its pool
+        shift,     // a unit goes to another pool, or a chain grows and its new end does
+        exchange,  // two units go to other pools
+        other,
+        none,  // no listed unit takes part
+    };
+
+    // The pools are null where they are not stored. A molecule of a counted pool is `anchor`.
+    struct Reactant {
+        Pool *from = nullptr, *to = nullptr;
+        uint32_t anchor = fresh;
+    };
+
+    // In growth the chain's end is side 0, whichever site it has.
+    struct alignas(128) Step {
+        Kind kind = Kind::none;
+        bool bonds = false;
+        uint32_t reaction = 0;
+        Growth growth;
+        std::array<Reactant, 2> sides;
+    };
+
+    void define(size_t number, uint32_t reaction, std::array<uint32_t, 2> moves) override {
+        Step& step = steps_[number] = {
+            Kind::other, model_.recipe.reactions[reaction].bonds, reaction, {}, {}};
+        auto& [a, b] = step.sides;
+        for (size_t side = 0; side < 2 && moves[side]; ++side) {
+            const Move& move = model_.moves[moves[side]];
+            step.sides[side] = {pools_.find(move.from), pools_.find(move.to),
+                                fresh | uint32_t(std::max(model_.pools[move.from].species, 0))};
+            if (move.letter >= 0) step.growth = {spelling_, uint32_t(move.letter)};
+        }
+        const bool grows = step.growth.units > 0;
+        if (grows ? model_.letters_come_first : !step.bonds && !a.from) std::swap(a, b);
+        if (grows && a.from && !a.to) {
+            step.kind = a.from == b.to ? Kind::in_place : Kind::shift;
+            std::swap(a.to, b.to);
+        } else if (!step.bonds && !a.from) {
+            step.kind = Kind::none;
+        } else if (!step.bonds && a.to && (!b.from || b.to)) {
+            step.kind = b.from ? Kind::exchange : Kind::shift;
+        }
+    }
+
+    void add_listed(uint32_t species, int64_t molecules) override {
+        Pool& pool = *pools_.find(model_.untouched[species]);
+        std::fill_n(pool.extend(size_t(molecules)), molecules, End{fresh | species});
+    }
+
+    void play(std::span<const uint16_t> numbers) override {
+        const Step* const steps = steps_.data();
+        const Pool* const sample = steps[numbers[0]].sides[0].from;
+        const bool is_large = sample && sample->size() * sizeof(End) > 200'000;
+        uint64_t grown = 0;
+        while (!numbers.empty()) {
+            const auto words = pools_.words(numbers.size());
+            for (size_t i = 0; is_large && i < words.size(); ++i)
+                for (size_t side = 0; side < 2; ++side)
+                    if (const Pool* pool = steps[numbers[i]].sides[side].from)
+                        prefetch(pool->data() +
+                                 (uint32_t(words[i] >> 32 * side) * uint64_t{pool->size()} >> 32));
+            for (size_t i = 0; i < words.size(); ++i) {
+                const Step& step = steps[numbers[i]];
+                play(step, words[i]);
+                grown += step.growth.units;
+            }
+            numbers = numbers.subspan(words.size());
+        }
+        grown_ += grown;
+    }
+
+    POLYSIM_INLINE void play(const Step& step, uint64_t word) {
+        const auto& [first, second] = step.sides;
+        if (step.kind == Kind::in_place) {
+            Pool& pool = *first.from;
+            grow(pool[pools_.index(pool.size(), uint32_t(word))], step.growth);
+        } else if (step.kind == Kind::shift) {
+            End end = pools_.take(*first.from, uint32_t(word));
+            grow(end, step.growth);
+            first.to->push_back(end);
+        } else if (step.kind == Kind::exchange) {
+            const End a = pools_.take(*first.from, uint32_t(word));
+            const End b = pools_.take(*second.from, uint32_t(word >> 32));
+            first.to->push_back(a), second.to->push_back(b);
+        } else {
+            play_other(step, word);
+        }
+    }
+
+    POLYSIM_NOINLINE void play_other(const Step& step, uint64_t word) {
+        const auto take = [&](const Reactant& side, uint64_t drawn) {
+            return side.from ? pools_.take(*side.from, uint32_t(drawn)) : End{side.anchor};
+        };
+        const auto put = [&](const Reactant& side, const End& end) {
+            if (side.to)
+                side.to->push_back(end);
+            else if (end.length > 0)
+                write(log_, end, 0);
+        };
+        End a = take(step.sides[0], word), b = take(step.sides[1], word >> 32);
+        if (step.bonds) bond(step, a, b);
+        put(step.sides[0], a), put(step.sides[1], b);
+    }
+
+    POLYSIM_INLINE void bond(const Step& step, End& a, End& b) {
+        const auto is_untouched = [](const End& end) { return end.anchor >= fresh && !end.length; };
+        const auto cap = [&](Record::Kind kind, const End& molecule) {
+            return Record::pack(kind, step.reaction, molecule.anchor - fresh);
+        };
+        if (step.growth.units > 0) {
+            b = step.sides[0].to ? a = named(a) : std::exchange(a, End{0});
+            grow(b, step.growth);
+        } else if (is_untouched(b)) {
+            b = attach(a, step.sides[0].to, cap(Record::capped, b));
+        } else if (is_untouched(a)) {
+            a = attach(b, step.sides[1].to, cap(Record::capped_reversed, a));
+        } else {
+            a = named(a), b = named(b);
+            write(log_, {a.anchor, b.anchor}, Record::pack(Record::link, step.reaction, 0));
+        }
+    }
+
+    // Bonds an untouched molecule to the unit `holder`, and returns it.
+    POLYSIM_INLINE End attach(End& holder, bool holder_stays, uint32_t about) {
+        if (holder_stays) holder = named(holder);
+        const End molecule{write(log_, holder, about)};
+        if (!holder_stays) holder = {0};
+        return molecule;
+    }
+
+    POLYSIM_INLINE void grow(End& end, const Growth& growth) {
+        if (end.is_full(growth)) [[unlikely]]
+            end = named(end);
+        end.grow(growth);
+    }
+
+    // The same unit as an anchor that is not fresh.
+    POLYSIM_INLINE End named(const End& end) {
+        return end.length > 0 || end.anchor >= fresh ? End{write(log_, end, 0)} : end;
+    }
+
+    POLYSIM_INLINE uint32_t write(BondLog& log, const End& end, uint32_t about) const {
+        log.records.push_back({end.anchor, end.length, about});
+        if constexpr (End::has_word) log.words.push_back(end.aligned_word(spelling_));
+        return uint32_t(log.size() - 1);
+    }
+
+    // Adds a record for each chain that is still growing.
+    void list_growing(BondLog& log, const Poll& poll) const {
+        for (const Pool* pool : pools_.stored())
+            polled_loop(pool->size(), poll, [&](size_t i) {
+                if ((*pool)[i].length > 0) write(log, (*pool)[i], 0);
+            });
+    }
+
+    const Spelling spelling_;
+    Pools<End> pools_;
+    std::vector<Step> steps_;
+    Splitter splitter_;
+    Key key_;
+    BondLog log_;
+    uint64_t grown_ = 0, grown_when_measured_ = 0, longest_ = 0;  // units
+    std::optional<LogReader> census_;
+};
+
+}  // namespace
+
+std::unique_ptr<Topology> make_chains(const Model& model) {
+    if (model.letters.size() == 1) return std::make_unique<Chains<CountedEnd>>(model);
+    return std::make_unique<Chains<SpelledEnd>>(model);
+}
+
+}  // namespace polysim

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <memory>
+
+#include "graphs/graphs.h"
+#include "model/model.h"
+#include "support/random.h"
+#include "topology/census.h"
+
+namespace polysim {
+
+// Node numbers are int32.
+inline constexpr double max_units_in_molecule = 2e9;
+
+// Which of a reactor's molecules become graphs.
+struct Selection {
+    uint64_t most;
+    uint32_t min_degree;  // only those in which some unit has this many bonds
+};
+
+// How large a run has grown.
+struct Extent {
+    double bytes;    // at the peak, were it to end now, with its graphs but nothing spelled out
+    double records;  // things that have 31-bit numbers
+    double bonds;    // rises with every bond
+};
+
+// Deals events to units, keeps their bonds, and in the end makes graphs of them.
+//
+// Rates depend on the pools' sizes alone, so events can wait in a queue, as steps. Knowing them
+// ahead lets each unit be fetched before it is needed. When the queue is played has no effect.
+class Topology {
+  public:
+    static constexpr size_t max_at_once = 256;
+
+    // The kind that suits the model.
+    static std::unique_ptr<Topology> make(const Model& model);
+    virtual ~Topology() = default;
+
+    // Back to an empty reactor, keeping the memory.
+    virtual void reset(const Key& key) = 0;
+
+    // Room for the next steps, which the caller fills at once. A channel that is not searched is a
+    // step by its own number.
+    POLYSIM_INLINE std::span<uint16_t> queue(size_t steps) {
+        if (queued_ + steps > queue_size) flush();
+        return {queue_ + (queued_ += steps) - steps, steps};
+    }
+    // One event of any channel.
+    void queue(uint32_t channel, std::array<uint32_t, 2> moves);
+    // A run of one step.
+    virtual void repeat(uint32_t step, uint64_t times);
+    // Takes in the molecules that are listed, and clears the news.
+    void charge(Amounts& news);
+    // Plays the queue. All that follows needs this first.
+    void flush();
+
+    virtual Moments take_census(const Poll& poll) = 0;
+    virtual Extent extent() const = 0;
+    // The most units that a growing chain has in a row. It may be out of date by a few percent.
+    virtual double longest_chain() = 0;
+    virtual size_t units_in(uint32_t pool) const = 0;  // that is stored
+
+    // Ends the run. Appends molecules in random order, and returns how many there were. Lowers
+    // `unbonded`, for each listed species, by its molecules that have a bond. With `is_last`,
+    // memory is given back as soon as it has served.
+    // Throws RunError if a molecule is too large, or has no mass left.
+    virtual size_t finish(Selection selection, bool is_last, Graphs& graphs,
+                          std::span<int64_t> unbonded, const Poll& poll) = 0;
+
+  protected:
+    static constexpr size_t queue_size = 2 * max_at_once;
+
+    explicit Topology(const Model& model) : model_(model) {}
+
+    // The reaction and the moves of each step are set once, or for a searched channel each time.
+    size_t step_count() const;
+    void define_fixed_steps();
+    virtual void define(size_t step, uint32_t reaction, std::array<uint32_t, 2> moves) = 0;
+    virtual void play(std::span<const uint16_t> steps) = 0;
+    virtual void add_listed(uint32_t /* species */, int64_t /* molecules */) {}
+
+    const Model& model_;
+
+  private:
+    uint16_t queue_[queue_size];
+    size_t queued_ = 0;
+};
+
+std::unique_ptr<Topology> make_chains(const Model& model);
+std::unique_ptr<Topology> make_clusters(const Model& model);
+
+// Throws RunError unless a graph can have this size and mass.
+POLYSIM_INLINE void check_molecule(int64_t units, double mass) {
+    if (double(units) > max_units_in_molecule)
+        throw RunError(
+            "one molecule has more than 2 billion units, which is the limit; lower the counts (or "
+            "reactor.molecules), or stop earlier with [stop]");
+    if (!(mass > 0))
+        throw RunError("mass_loss takes all of a molecule's mass; lower it, in g/mol per bond");
+}
+
+}  // namespace polysim
