@@ -44,16 +44,16 @@ void bind_request(py::module_& module) {
              py::kw_only(), "times"_a, "conversions"_a, "of"_a);
     py::class_<Request>(module, "Request")
         .def(py::init([](uint64_t seed, uint64_t series, uint64_t first_copy, uint64_t max_copies,
-                         uint64_t max_graphs, uint64_t max_work, uint32_t min_degree,
-                         Schedule schedule, const std::string& method) {
+                         uint64_t max_graphs, uint64_t max_work, bool fills_lanes,
+                         uint32_t min_degree, Schedule schedule, const std::string& method) {
                  return Request{
-                     seed,     series,     first_copy,          max_copies,          max_graphs,
-                     max_work, min_degree, std::move(schedule), method_named(method)};
+                     seed,     series,      first_copy, max_copies,          max_graphs,
+                     max_work, fills_lanes, min_degree, std::move(schedule), method_named(method)};
              }),
              py::kw_only(), "seed"_a, "series"_a = 0, "first_copy"_a = 0,
              "max_copies"_a = usual.max_copies, "max_graphs"_a = usual.max_graphs,
-             "max_work"_a = usual.max_work, "min_degree"_a = 0, "schedule"_a = Schedule{},
-             "method"_a = "automatic");
+             "max_work"_a = usual.max_work, "fills_lanes"_a = false, "min_degree"_a = 0,
+             "schedule"_a = Schedule{}, "method"_a = "automatic");
 }
 
 void bind_batch(py::module_& module) {
@@ -93,6 +93,7 @@ void bind_batch(py::module_& module) {
 
 void bind_engine(py::module_& module) {
     module.attr("STREAM_VERSION") = stream_version;
+    module.attr("LANES") = lane_count;
     module.def("instruction_sets", &instruction_sets);
     module.def("use_instruction_set", &use_instruction_set, "name"_a);
     bind_request(module);

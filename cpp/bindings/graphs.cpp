@@ -3,6 +3,7 @@
 #include "bindings/arrays.h"
 #include "ensemble/match.h"
 #include "graphs/colours.h"
+#include "graphs/join.h"
 #include "graphs/measures.h"
 #include "graphs/select.h"
 #include "graphs/spell.h"
@@ -14,13 +15,19 @@ namespace {
 using namespace py::literals;
 
 template <class Scalar, class T>
-Array<Scalar> adopt(Buffer<T>&& buffer) {
-    std::vector<py::ssize_t> shape{py::ssize_t(buffer.size())};
-    if (sizeof(T) > sizeof(Scalar)) shape.push_back(sizeof(T) / sizeof(Scalar));
+Array<Scalar> writable(Buffer<T>&& buffer, const std::vector<py::ssize_t>& shape) {
     if (!buffer.data()) buffer.reserve(1);  // NumPy would allocate its own for a null pointer
     auto owned = std::make_unique<Buffer<T>>(std::move(buffer));
     const py::capsule owner(owned.get(), [](void* p) { delete static_cast<Buffer<T>*>(p); });
-    Array<Scalar> array(shape, reinterpret_cast<const Scalar*>(owned.release()->data()), owner);
+    return Array<Scalar>(shape, reinterpret_cast<const Scalar*>(owned.release()->data()), owner);
+}
+
+// Read-only, with a row for each struct.
+template <class Scalar, class T>
+Array<Scalar> adopt(Buffer<T>&& buffer) {
+    std::vector<py::ssize_t> shape{py::ssize_t(buffer.size())};
+    if (sizeof(T) > sizeof(Scalar)) shape.push_back(sizeof(T) / sizeof(Scalar));
+    Array<Scalar> array = writable<Scalar>(std::move(buffer), shape);
     array.attr("setflags")(false);
     return array;
 }
@@ -61,12 +68,22 @@ auto without_gil(Work work) {
     return work();
 }
 
-Storage gather_parts(const std::vector<Storage>& parts, const Array<int64_t>& chosen) {
-    std::vector<GraphsView> views;
-    for (const Storage& part : parts) views.push_back(view_of(part));
-    const auto numbers = span_of(chosen);
-    return to_numpy(without_gil([&] { return gather(views, numbers); }));
-}
+// Keeps its parts alive.
+class Shelf {
+  public:
+    explicit Shelf(std::vector<Storage> parts) : parts_(std::move(parts)) {
+        for (const Storage& part : parts_) views_.push_back(view_of(part));
+    }
+
+    Storage take(const Array<int64_t>& chosen) const {
+        const auto numbers = span_of(chosen);
+        return to_numpy(without_gil([&] { return gather(views_, numbers); }));
+    }
+
+  private:
+    std::vector<Storage> parts_;
+    std::vector<GraphsView> views_;
+};
 
 template <class Scalar, auto spell>
 Array<Scalar> spelled(const Storage& storage) {
@@ -102,14 +119,18 @@ py::tuple arrangement(const Storage& storage) {
                           adopt<int64_t>(std::move(degrees)));
 }
 
-py::tuple join_columns(const Storage& storage) {
+py::tuple join_columns(const Storage& storage, const Array<uint8_t>& features) {
     const GraphsView graphs = view_of(storage);
-    const auto arcs = py::ssize_t(2 * graphs.edges.values.size());
-    Array<int64_t> edge_index({py::ssize_t{2}, arcs});
-    Array<int64_t> membership(py::ssize_t(graphs.species.values.size()));
-    int64_t *const ends = edge_index.mutable_data(), *const owners = membership.mutable_data();
-    without_gil([&] { join_for_batch(graphs, ends, ends + arcs, owners); });
-    return py::make_tuple(edge_index, membership);
+    require(features.ndim() == 2, "features must have a row of bytes for each species");
+    const auto width = size_t(features.shape(1));
+    const std::span table(features.data(), size_t(features.size()));
+    Joined joined = without_gil([&] { return join_for_batch(graphs, table, width); });
+    const auto nodes = py::ssize_t(joined.membership.size()),
+               arcs = py::ssize_t(joined.arcs.size() / 2);
+    return py::make_tuple(
+        writable<uint8_t>(std::move(joined.features), {nodes, py::ssize_t(width)}),
+        writable<int64_t>(std::move(joined.arcs), {2, arcs}),
+        writable<int64_t>(std::move(joined.membership), {nodes}));
 }
 
 py::tuple colour_columns(const Storage& storage, uint32_t rounds, bool merge) {
@@ -146,7 +167,9 @@ Storage to_numpy(Graphs graphs) {
 
 void bind_graphs(py::module_& module) {
     module.attr("GEL_CYCLE_RANK") = gel_cycle_rank;
-    module.def("gather", &gather_parts, "parts"_a, "chosen"_a);
+    py::class_<Shelf>(module, "Shelf")
+        .def(py::init<std::vector<Storage>>(), "parts"_a)
+        .def("take", &Shelf::take, "chosen"_a);
     module.def("spell_species", &spelled<uint16_t, spell_species>, "storage"_a);
     module.def("spell_edges", &spelled<int32_t, spell_edges>, "storage"_a);
     module.def("composition", &composition, "storage"_a, "species"_a);
@@ -154,7 +177,7 @@ void bind_graphs(py::module_& module) {
     module.def("arrangement", &arrangement, "storage"_a);
     module.def("match_nearest", &match_masses, "targets"_a, "tolerances"_a, "masses"_a);
     module.def("refine_colours", &colour_columns, "storage"_a, "rounds"_a, "merge"_a);
-    module.def("join_for_batch", &join_columns, "storage"_a);
+    module.def("join_for_batch", &join_columns, "storage"_a, "features"_a);
 }
 
 }  // namespace polysim::bindings

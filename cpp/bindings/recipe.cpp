@@ -1,4 +1,6 @@
 #include "bindings/arrays.h"
+#include "bulk/forecast.h"
+#include "bulk/radicals.h"
 #include "model/model.h"
 
 namespace polysim::bindings {
@@ -33,7 +35,16 @@ void bind_recipe(py::module_& module) {
     py::class_<Recipe>(module, "Recipe")
         .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>,
                       Stop>(),
-             py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a);
+             py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a)
+        .def("with_scaled_radicals", &with_scaled_radicals, "radicals"_a, "scale"_a)
+        .def("with_numbers", &with_numbers, "numbers"_a);
+    py::class_<Numbers>(module, "Numbers")
+        .def(py::init<std::vector<int64_t>, std::vector<double>, std::vector<uint16_t>,
+                      std::vector<double>, std::vector<int64_t>, std::optional<double>,
+                      std::optional<double>>(),
+             py::kw_only(), "counts"_a = py::tuple(), "masses"_a = py::tuple(),
+             "labels"_a = py::tuple(), "rates"_a = py::tuple(), "fed"_a = py::tuple(),
+             "stop_time"_a = py::none(), "stop_conversion"_a = py::none());
 
     const Limits usual;
     py::class_<Model>(module, "Model")
@@ -44,6 +55,27 @@ void bind_recipe(py::module_& module) {
              "recipe"_a, py::kw_only(), "max_pairs"_a = usual.max_pairs,
              "max_listed"_a = usual.max_listed)
         .def_readonly("can_bond", &Model::can_bond);
+
+    py::class_<Forecast>(module, "Forecast")
+        .def_readonly("time", &Forecast::time)
+        .def_readonly("has_stopped", &Forecast::has_stopped)
+        .def_readonly("events", &Forecast::events)
+        .def_readonly("growth", &Forecast::growth)
+        .def_readonly("chains", &Forecast::chains)
+        .def_readonly("squares", &Forecast::squares)
+        .def_readonly("early_radicals", &Forecast::early_radicals)
+        .def_readonly("mean_sites", &Forecast::mean_sites)
+        .def_readonly("lifetimes", &Forecast::lifetimes);
+    module.def(
+        "forecast",
+        [](const Recipe& recipe, const std::vector<SiteType>& radicals, double size,
+           bool has_few_radicals, std::optional<double> until) {
+            const py::object no_callback = py::none();
+            const Poll poll = python_poll(no_callback);
+            const py::gil_scoped_release released;
+            return forecast(recipe, radicals, size, has_few_radicals, until.value_or(never), poll);
+        },
+        "recipe"_a, "radicals"_a, py::kw_only(), "size"_a, "has_few_radicals"_a, "until"_a);
 }
 
 }  // namespace polysim::bindings

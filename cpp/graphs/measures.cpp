@@ -75,17 +75,23 @@ void count_species(const GraphsView& graphs, size_t width, int64_t* counts) {
 }
 
 void count_branch_points(const GraphsView& graphs, int64_t* counts) {
-    Buffer<uint32_t> degrees;
+    // Two halves, so that along a chain no count has to wait for the bond before.
+    Buffer<uint16_t> halves;
     for (size_t g = 0; g < graphs.size(); ++g) {
-        const size_t nodes = graphs.species[g].size();
+        const auto edges = graphs.edges[g];
+        const size_t nodes = graphs.species.size_of(g);
+        require(nodes <= edges.size() + 1, "a graph is not connected");
         counts[g] = 0;
-        if (is_plain_chain(graphs.edges[g], nodes)) continue;
-        degrees.assign(nodes, 0);
-        for (const auto [first, last] : graphs.edges[g]) {
-            require(size_t(first) < nodes && size_t(last) < nodes, wrong_edge);
-            ++degrees[size_t(first)], ++degrees[size_t(last)];
+        if (is_plain_chain(edges, nodes)) continue;
+        halves.assign(2 * nodes, 0);
+        uint16_t *const leaving = halves.data(), *const arriving = leaving + nodes;
+        for (const auto [first, last] : edges) {
+            require(std::max(uint32_t(first), uint32_t(last)) < nodes, wrong_edge);
+            ++leaving[uint32_t(first)], ++arriving[uint32_t(last)];
         }
-        counts[g] = std::ranges::count_if(degrees.span(), [](uint32_t bonds) { return bonds > 2; });
+        uint32_t found = 0;
+        for (size_t node = 0; node < nodes; ++node) found += leaving[node] + arriving[node] > 2;
+        counts[g] = found;
     }
 }
 

@@ -26,7 +26,12 @@ void gather_column(const std::vector<Place>& places, Ragged<T> GraphsView::* col
     }
     if (has_values) values.resize(size_t(offsets.back()));
     for (size_t g = 0; g < sources.size(); ++g) {
-        if (g + 4 < sources.size()) prefetch(sources[g + 4]);
+        // The graphs lie far apart, and are too short for the processor to see a stream in.
+        if (const size_t ahead = g + 4; ahead < sources.size()) {
+            const auto size =
+                std::min<size_t>(size_t(offsets[ahead + 1] - offsets[ahead]), 1024 / sizeof(T));
+            for (size_t i = 0; i < size; i += 64 / sizeof(T)) prefetch(sources[ahead] + i);
+        }
         std::copy_n(sources[g], offsets[g + 1] - offsets[g], values.data() + offsets[g]);
     }
 }
@@ -94,26 +99,6 @@ Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen
         gather_column(places, &GraphsView::stretches, true, graphs.stretch_offsets,
                       graphs.stretches);
     return graphs;
-}
-
-void join_for_batch(const GraphsView& graphs, int64_t* sources, int64_t* targets,
-                    int64_t* membership) {
-    size_t nodes_done = 0, edges_done = 0;
-    for (size_t g = 0; g < graphs.size(); ++g) {
-        const size_t nodes = graphs.species[g].size();
-        bool in_range = true;
-        for (Edge edge : graphs.edges[g]) {
-            in_range &= (size_t(edge.first) < nodes) & (size_t(edge.last) < nodes);
-            const size_t at = 2 * edges_done++;
-            sources[at] = targets[at + 1] = int64_t(nodes_done) + edge.first;
-            targets[at] = sources[at + 1] = int64_t(nodes_done) + edge.last;
-        }
-        require(in_range, "an edge names a node that its graph does not have");
-        std::fill_n(membership + nodes_done, nodes, int64_t(g));
-        nodes_done += nodes;
-    }
-    require(nodes_done == graphs.species.values.size() && edges_done == graphs.edges.values.size(),
-            "the offsets do not cover the columns");
 }
 
 }  // namespace polysim

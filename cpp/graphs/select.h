@@ -13,9 +13,4 @@ void keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const Po
 // Throws std::invalid_argument if a number or an offset is out of range.
 Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen);
 
-// Lays the graphs out as one, for message passing: both directions of each bond, side by side in
-// `sources` and `targets`, and each node's graph in `membership`. Throws like `gather`.
-void join_for_batch(const GraphsView& graphs, int64_t* sources, int64_t* targets,
-                    int64_t* membership);
-
 }  // namespace polysim

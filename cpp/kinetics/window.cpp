@@ -82,6 +82,7 @@ bool Window::open_without_clock(uint32_t lead) {
     bound();
     doubts_[lead] = 0;
     doubt_ = std::ranges::max(doubts_);
+    doubtful_ = Geometric(0);
     return doubt_ == 0;
 }
 

@@ -38,6 +38,28 @@ void check_reactant(const Recipe& recipe, const Reactant& reactant) {
 
 }  // namespace
 
+Recipe with_numbers(Recipe recipe, const Numbers& numbers) {
+    const auto set = [](auto& rows, auto field, const auto& values) {
+        require(values.empty() || values.size() == rows.size(),
+                "the numbers do not fit the recipe");
+        for (size_t i = 0; i < values.size(); ++i) rows[i].*field = values[i];
+    };
+    set(recipe.species, &Species::count, numbers.counts);
+    set(recipe.species, &Species::mass, numbers.masses);
+    set(recipe.species, &Species::label, numbers.labels);
+    set(recipe.reactions, &Reaction::rate, numbers.rates);
+    size_t next = 0;
+    for (Feed& feed : recipe.feeds)
+        for (auto& amount : feed.add)
+            if (next++ < numbers.fed.size()) amount.second = numbers.fed[next - 1];
+    require(numbers.fed.empty() || numbers.fed.size() == next, "the numbers do not fit the feeds");
+    require(!numbers.stop_conversion || recipe.stop.conversion,
+            "there is no conversion to stop at");
+    if (numbers.stop_conversion) recipe.stop.conversion->fraction = *numbers.stop_conversion;
+    recipe.stop.time = numbers.stop_time.value_or(recipe.stop.time);
+    return recipe;
+}
+
 void check_site_types(const Recipe& recipe, const std::vector<SiteType>& types) {
     for (SiteType type : types)
         require(type >= 0 && type < recipe.site_types, "site type out of range");
@@ -55,8 +77,9 @@ void check_tables(const Recipe& recipe) {
     for (const Reaction& reaction : recipe.reactions) {
         const size_t order = reaction.reactants.size();
         require(order == 2 || (order == 1 && !reaction.bonds), "wrong number of reactants");
-        require(reaction.rate == 0 || (reaction.rate >= 1e-200 && reaction.rate <= 1e200),
-                "rate out of range");
+        require(
+            reaction.rate == 0 || (reaction.rate >= least_rate && reaction.rate <= highest_rate),
+            "rate out of range");
         require(within(reaction.mass_loss, never), "mass loss out of range");
         for (const Reactant& reactant : reaction.reactants) check_reactant(recipe, reactant);
         check_amounts(recipe, reaction.produces);

@@ -66,9 +66,24 @@ struct Recipe {
     Stop stop;
 };
 
+inline constexpr double least_rate = 1e-200, highest_rate = 1e200;  // or 0
 inline constexpr size_t max_species = 32'768;
 inline constexpr size_t max_reactions = 32'768;
 inline constexpr size_t max_sites = 10'000;  // on one species
+
+// The numbers in which recipes of one shape may differ, each in the order of its table.
+struct Numbers {
+    std::vector<int64_t> counts;
+    std::vector<double> masses;
+    std::vector<uint16_t> labels;
+    std::vector<double> rates;
+    std::vector<int64_t> fed;  // the amounts of all feeds in turn
+    std::optional<double> stop_time, stop_conversion;
+};
+
+// A list that is empty, or a number that is absent, changes nothing. Throws std::invalid_argument
+// if any other does not fit.
+Recipe with_numbers(Recipe recipe, const Numbers& numbers);
 
 // Throw std::invalid_argument unless every index and number is in range.
 void check_tables(const Recipe& recipe);

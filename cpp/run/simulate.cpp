@@ -35,8 +35,12 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
     Graphs& graphs = batch.graphs;
     batch.unbonded.resize(model.recipe.species.size());
     Ending ending{};
-    while (batch.copies < request.max_copies && graphs.size() < request.max_graphs &&
-           batch.work < request.max_work) {
+    const auto has_work_left = [&] {
+        const bool is_begun =
+            request.fills_lanes && lanes && lanes->find(request.first_copy + batch.copies);
+        return batch.copies < request.max_copies && (batch.work < request.max_work || is_begun);
+    };
+    while (has_work_left() && graphs.size() < request.max_graphs) {
         if (batch.copies > 0) poll(0);
         const Key key{request.seed, request.series, request.first_copy + batch.copies};
         const bool is_first = key.series == 0 && key.copy == 0;
@@ -54,7 +58,7 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
         batch.bytes = std::max(batch.bytes, reactor.topology().extent().bytes);
         for (uint32_t feed : runner.course().unfired()) batch.unfired_feeds.insert(feed);
 
-        const bool is_last = batch.copies == request.max_copies || batch.work >= request.max_work;
+        const bool is_last = !has_work_left();
         std::vector<int64_t> left = unbonded_or_listed(reactor.contents());
         const size_t before = graphs.size();
         // The order is random, so the first graphs are a uniform subset.

@@ -18,7 +18,8 @@ inline constexpr int stream_version = 2;
 struct Request {
     uint64_t seed = 0, series = 0, first_copy = 0;
     uint64_t max_copies = 1, max_graphs = ~uint64_t{0}, max_work = ~uint64_t{0};
-    uint32_t min_degree = 0;  // keep only graphs in which some unit has this many bonds
+    bool fills_lanes = false;  // go past `max_work` for the copies that lanes have already begun
+    uint32_t min_degree = 0;   // keep only graphs in which some unit has this many bonds
     Schedule schedule;
     Method method = Method::automatic;
 };

@@ -1,5 +1,6 @@
 #include "support/block.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -14,64 +15,70 @@
 #endif
 
 namespace polysim {
-
-#ifdef POLYSIM_HUGE_PAGES
 namespace {
 
+// Each batch of `generate` needs blocks of these sizes, in powers of two. Keeping a few spares the
+// kernel clearing them anew, and interrupting the other threads whenever one is unmapped.
+constexpr size_t smallest_spare = size_t{1} << 16, largest_spare = size_t{1} << 24;
+[[maybe_unused]] std::atomic<void*> spares[std::bit_width(largest_spare / smallest_spare)][8];
+
+std::span<std::atomic<void*>> spares_of([[maybe_unused]] size_t bytes) {
+#ifndef POLYSIM_SANITIZED
+    if (bytes >= smallest_spare && bytes <= largest_spare)
+        return std::span(spares[std::bit_width(bytes / smallest_spare) - 1])
+            .first(std::min(2 * largest_spare / bytes, std::size(spares[0])));
+#endif
+    return {};
+}
+
+#ifdef POLYSIM_HUGE_PAGES
 constexpr size_t huge_page = size_t{2} << 20;
 
-// Each batch of `generate` needs blocks of 2 to 16 MB. Keeping a few spares the kernel clearing
-// them anew, and interrupting the other threads whenever one is unmapped.
-std::atomic<void*> spares[4][4];
-
-std::span<std::atomic<void*>> spares_of(size_t bytes) {
-    const auto size_class = size_t(std::bit_width(bytes / huge_page)) - 1;
-    if (size_class >= std::size(spares)) return {};
-    return spares[size_class];
+void* checked(void* mapped, size_t bytes) {
+    if (mapped == MAP_FAILED) throw std::bad_alloc();
+    madvise(mapped, bytes, MADV_HUGEPAGE);
+    return mapped;
 }
+#endif
 
-void* map(size_t bytes) {
+void* allocate(size_t bytes) {
     for (auto& spare : spares_of(bytes))
         if (void* data = spare.exchange(nullptr)) return data;
-    return mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
-void unmap(Block block) {
-    for (auto& spare : spares_of(block.bytes))
-        if (!(block.data = spare.exchange(block.data))) return;
-    munmap(block.data, block.bytes);
-}
-
-void grow_mapped(Block& block, size_t at_least) {
-    const size_t bytes = at_least <= huge_page << std::size(spares)
-                             ? std::bit_ceil(at_least)
-                             : (at_least + huge_page - 1) / huge_page * huge_page;
-    const bool mapped = block.bytes >= huge_page;
-    void* data = mapped ? mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE) : map(bytes);
-    if (data == MAP_FAILED) throw std::bad_alloc();
-    madvise(data, bytes, MADV_HUGEPAGE);
-    if (!mapped && block.data) {
-        std::memcpy(data, block.data, block.bytes);
-        std::free(block.data);
-    }
-    block = {data, bytes};
+#ifdef POLYSIM_HUGE_PAGES
+    if (bytes >= huge_page)
+        return checked(
+            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+            bytes);
+#endif
+    if (void* data = std::malloc(bytes)) return data;
+    throw std::bad_alloc();
 }
 
 }  // namespace
-#endif
 
 void grow_block(Block& block, size_t at_least) {
+    const size_t bytes = spares_of(at_least).empty() ? at_least : std::bit_ceil(at_least);
 #ifdef POLYSIM_HUGE_PAGES
-    if (at_least >= huge_page) return grow_mapped(block, at_least);
+    if (bytes > largest_spare) {
+        const size_t pages = (bytes + huge_page - 1) / huge_page * huge_page;
+        if (block.bytes >= huge_page) {
+            block = {checked(mremap(block.data, block.bytes, pages, MREMAP_MAYMOVE), pages), pages};
+            return;
+        }
+        if (pages != bytes) return grow_block(block, pages);
+    }
 #endif
-    void* data = std::realloc(block.data, at_least);
-    if (!data) throw std::bad_alloc();
-    block = {data, at_least};
+    void* data = allocate(bytes);
+    if (block.data) std::memcpy(data, block.data, block.bytes);
+    free_block(block);
+    block = {data, bytes};
 }
 
 void free_block(Block block) noexcept {
+    for (auto& spare : spares_of(block.bytes))
+        if (!(block.data = spare.exchange(block.data))) return;
 #ifdef POLYSIM_HUGE_PAGES
-    if (block.bytes >= huge_page) return unmap(block);
+    if (block.bytes >= huge_page) return void(munmap(block.data, block.bytes));
 #endif
     std::free(block.data);
 }

@@ -50,15 +50,15 @@ class Spelling {
 
     bool is_needed() const { return width_ > 0; }
     uint32_t width() const { return width_; }
-    uint32_t room() const { return 64 / width_; }
+    uint32_t room() const { return 64 >> std::countr_zero(width_); }
     uint64_t mask() const { return (uint64_t{1} << width_) - 1; }
-    uint64_t filled_with(uint32_t letter) const { return ~uint64_t{0} / mask() * letter; }
+    uint64_t filled_with(uint32_t letter) const { return ones_ * letter; }
 
     // A bit at the start of each letter that differs from the one before it.
     uint64_t changes(uint64_t word, uint32_t length) const {
         uint64_t differs = word ^ word << width_;
         for (uint32_t shift = 1; shift < width_; shift *= 2) differs |= differs >> shift;
-        differs &= filled_with(1) & ~uint64_t{1};
+        differs &= ones_ & ~uint64_t{1};
         return length * uint64_t{width_} < 64 ? differs & ~(~uint64_t{0} << length * width_)
                                               : differs;
     }
@@ -77,6 +77,7 @@ class Spelling {
 
   private:
     uint32_t width_;  // bits
+    uint64_t ones_ = width_ ? ~uint64_t{0} / mask() : 0;
 };
 
 struct BondLog {

@@ -28,6 +28,7 @@ class Chains final : public Topology {
         key_ = key;
         pools_.reset(key);
         log_.clear();
+        named_.assign(model_.recipe.species.size(), 0);
         grown_ = grown_when_measured_ = longest_ = 0;
         census_.reset();
     }
@@ -52,7 +53,7 @@ class Chains final : public Topology {
     Moments take_census(const Poll& poll) override {
         if (!census_) census_.emplace(model_);
         BondLog growing;
-        list_growing(growing, poll);
+        for_each_growing(poll, [&](const End& end) { append(growing, end, 0); });
         return census_->take(log_, growing, poll);
     }
 
@@ -83,17 +84,11 @@ class Chains final : public Topology {
 
     size_t finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t> unbonded,
                   const Poll& poll) override {
-        list_growing(log_, poll);
+        for_each_growing(poll, [&](const End& end) { write(end, 0); });
         census_.reset();
         if (is_last) pools_.release();
-        polled_loop(log_.size(), poll, [&](size_t r) {
-            const Record& record = log_.records[r];
-            const auto count = [&](uint32_t species) {
-                unbonded[species] -= model_.is_listed(species);
-            };
-            if (record.is_fresh()) count(record.anchor - fresh);
-            if (record.is_capped()) count(record.cap());
-        });
+        for (uint32_t s = 0; s < unbonded.size(); ++s)
+            if (model_.is_listed(s)) unbonded[s] -= named_[s];
         return splitter_.split(log_, key_, selection, is_last, graphs, poll);
     }
 
@@ -103,6 +98,7 @@ class Chains final : public Topology {
     enum class Kind : uint8_t {
         in_place,  // a chain grows, and its end stays in its pool
         shift,     // a unit goes to another pool, or a chain grows and its new end does
+        swap,      // two units change places
         exchange,  // two units go to other pools
         other,
         none,  // no listed unit takes part
@@ -141,7 +137,8 @@ class Chains final : public Topology {
         } else if (!step.bonds && !a.from) {
             step.kind = Kind::none;
         } else if (!step.bonds && a.to && (!b.from || b.to)) {
-            step.kind = b.from ? Kind::exchange : Kind::shift;
+            const bool is_swap = a.to == b.from && b.to == a.from && a.from != b.from;
+            step.kind = !b.from ? Kind::shift : is_swap ? Kind::swap : Kind::exchange;
         }
     }
 
@@ -181,6 +178,9 @@ class Chains final : public Topology {
             End end = pools_.take(*first.from, uint32_t(word));
             grow(end, step.growth);
             first.to->push_back(end);
+        } else if (step.kind == Kind::swap) {
+            End& a = (*first.from)[pools_.index(first.from->size(), uint32_t(word))];
+            std::swap(a, (*second.from)[pools_.index(second.from->size(), uint32_t(word >> 32))]);
         } else if (step.kind == Kind::exchange) {
             const End a = pools_.take(*first.from, uint32_t(word));
             const End b = pools_.take(*second.from, uint32_t(word >> 32));
@@ -198,7 +198,7 @@ class Chains final : public Topology {
             if (side.to)
                 side.to->push_back(end);
             else if (end.length > 0)
-                write(log_, end, 0);
+                write(end, 0);
         };
         End a = take(step.sides[0], word), b = take(step.sides[1], word >> 32);
         if (step.bonds) bond(step, a, b);
@@ -208,6 +208,7 @@ class Chains final : public Topology {
     POLYSIM_INLINE void bond(const Step& step, End& a, End& b) {
         const auto is_untouched = [](const End& end) { return end.anchor >= fresh && !end.length; };
         const auto cap = [&](Record::Kind kind, const End& molecule) {
+            ++named_[molecule.anchor - fresh];
             return Record::pack(kind, step.reaction, molecule.anchor - fresh);
         };
         if (step.growth.units > 0) {
@@ -219,14 +220,14 @@ class Chains final : public Topology {
             a = attach(b, step.sides[1].to, cap(Record::capped_reversed, a));
         } else {
             a = named(a), b = named(b);
-            write(log_, {a.anchor, b.anchor}, Record::pack(Record::link, step.reaction, 0));
+            write({a.anchor, b.anchor}, Record::pack(Record::link, step.reaction, 0));
         }
     }
 
     // Bonds an untouched molecule to the unit `holder`, and returns it.
     POLYSIM_INLINE End attach(End& holder, bool holder_stays, uint32_t about) {
         if (holder_stays) holder = named(holder);
-        const End molecule{write(log_, holder, about)};
+        const End molecule{write(holder, about)};
         if (!holder_stays) holder = {0};
         return molecule;
     }
@@ -239,20 +240,26 @@ class Chains final : public Topology {
 
     // The same unit as an anchor that is not fresh.
     POLYSIM_INLINE End named(const End& end) {
-        return end.length > 0 || end.anchor >= fresh ? End{write(log_, end, 0)} : end;
+        return end.length > 0 || end.anchor >= fresh ? End{write(end, 0)} : end;
     }
 
-    POLYSIM_INLINE uint32_t write(BondLog& log, const End& end, uint32_t about) const {
+    // Returns the record's number.
+    POLYSIM_INLINE uint32_t write(const End& end, uint32_t about) {
+        named_[either(end.anchor >= fresh, end.anchor - fresh, 0)] += end.anchor >= fresh;
+        append(log_, end, about);
+        return uint32_t(log_.size() - 1);
+    }
+
+    POLYSIM_INLINE void append(BondLog& log, const End& end, uint32_t about) const {
         log.records.push_back({end.anchor, end.length, about});
         if constexpr (End::has_word) log.words.push_back(end.aligned_word(spelling_));
-        return uint32_t(log.size() - 1);
     }
 
-    // Adds a record for each chain that is still growing.
-    void list_growing(BondLog& log, const Poll& poll) const {
+    template <class Visit>
+    void for_each_growing(const Poll& poll, Visit visit) const {
         for (const Pool* pool : pools_.stored())
             polled_loop(pool->size(), poll, [&](size_t i) {
-                if ((*pool)[i].length > 0) write(log, (*pool)[i], 0);
+                if ((*pool)[i].length > 0) visit((*pool)[i]);
             });
     }
 
@@ -261,6 +268,7 @@ class Chains final : public Topology {
     std::vector<Step> steps_;
     Splitter splitter_;
     Key key_;
+    std::vector<int64_t> named_;  // by species: the molecules that the log names
     BondLog log_;
     uint64_t grown_ = 0, grown_when_measured_ = 0, longest_ = 0;  // units
     std::optional<LogReader> census_;

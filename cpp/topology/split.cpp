@@ -17,7 +17,7 @@ Splitter::Splitter(const Model& model) : model_(model), spelling_(model) {
             const size_t letter = byte >> i * spelling_.width() & spelling_.mask();
             if (letter >= model.letters.size()) break;
             syllables_[byte].labels[i] = labels_[model.letters[letter].species];
-            syllables_[byte].mass += model.letters[letter].mass;
+            syllables_[byte].extra_mass += model.letters[letter].mass - model.letters[0].mass;
         }
 }
 
@@ -36,7 +36,7 @@ void Splitter::count_degrees(const BondLog& log, const Poll& poll) {
     polled_loop(log.size(), poll, [&](size_t r) {
         const Record& record = log.records[r];
         degrees_[r] = record.grown() > 0 || record.is_capped();
-        if (!record.is_fresh()) ++degrees_[record.anchor];
+        degrees_[either(record.is_fresh(), 0, record.anchor)] += !record.is_fresh();
         if (record.is_link()) ++degrees_[record.length];
     });
 }
@@ -52,16 +52,19 @@ bool Splitter::has_degree(const BondLog& log, std::span<const uint32_t> records,
 // Returns their mass.
 POLYSIM_INLINE double Splitter::write_letters(uint64_t word, uint32_t length,
                                               Buffer<uint16_t>& species) const {
-    species.reserve(species.size() + length + 8);
-    uint16_t* out = species.extend(length);
+    species.reserve(species.size() + length + 64);
+    uint16_t* const out = species.extend(length);
     double mass = 0;
-    if (!syllables_.empty() && length <= spelling_.room())
-        for (const uint32_t step = spelling_.room() / 8; length >= step; word >>= 8) {
+    if (!syllables_.empty() && length <= spelling_.room()) {
+        // The whole word is written, with no branch. Past its length it holds letter 0.
+        const size_t step = spelling_.room() / 8;
+        for (size_t byte = 0; byte < 8; ++byte, word >>= 8) {
             const Syllable& syllable = syllables_[word & 255];
-            std::memcpy(out, syllable.labels, sizeof syllable.labels);
-            mass += syllable.mass;
-            out += step, length -= step;
+            std::memcpy(out + byte * step, syllable.labels, sizeof syllable.labels);
+            mass += syllable.extra_mass;
         }
+        return mass + length * model_.letters[0].mass;
+    }
     for (uint32_t i = 0; i < length; ++i, word = std::rotr(word, int(spelling_.width()))) {
         const Letter& letter = model_.letters[word & spelling_.mask()];
         out[i] = labels_[letter.species];

@@ -23,7 +23,7 @@ class Splitter {
     // The letters that one byte of a word holds.
     struct Syllable {
         uint16_t labels[8];
-        double mass;
+        double extra_mass;  // beyond that of as many of letter 0
     };
 
     Form form_for(const BondLog& log) const;

@@ -27,10 +27,12 @@ if TYPE_CHECKING:
     from polysim.store import Dataset as Dataset
     from polysim.store import open as open
     from polysim.store import write as write
+    from polysim.store.pyg import EndlessBatches as EndlessBatches
 
 __version__ = "0.1.0"
 
-# `open` is left out so that a star import does not hide the built-in.
+# `open` is left out so that a star import does not hide the built-in, and `EndlessBatches` so that
+# it does not need torch.
 __all__ = [
     "Dataset",
     "DatasetError",
@@ -68,6 +70,7 @@ _HOMES = {
     **dict.fromkeys(["Library", "Recipe"], "recipe"),
     **dict.fromkeys(["Result", "generate", "measure_scaling", "simulate"], "simulation"),
     **dict.fromkeys(["Dataset", "open", "write"], "store"),
+    "EndlessBatches": "store.pyg",
 }
 
 if not TYPE_CHECKING:

@@ -1,82 +1,185 @@
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Columns: TypeAlias = tuple[
-    NDArray[np.uint16], NDArray[np.int64], NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]
+_Integers: TypeAlias = NDArray[np.int64]
+_Floats: TypeAlias = NDArray[np.float64]
+_Storage: TypeAlias = tuple[
+    NDArray[np.uint16] | None,
+    _Integers,
+    NDArray[np.int32] | None,
+    _Integers,
+    _Floats,
+    NDArray[np.int32] | None,
+    _Integers | None,
 ]
 _Pairs: TypeAlias = Sequence[tuple[int, int]]
-_Conversion: TypeAlias = tuple[float, Sequence[int]] | None
 
 GEL_CYCLE_RANK: int
+LANES: int
 STREAM_VERSION: int
 
 class RunError(Exception): ...
 
-class _Simulation(TypedDict):
-    columns: _Columns
-    stop_reason: Literal["exhausted", "time", "events", "conversion"]
-    unfired_feeds: list[int]
-    bytes: float
-    # One row for each snapshot, and one for the end.
-    time: NDArray[np.float64]
-    conversion: NDArray[np.float64]
-    events: NDArray[np.uint64]
-    free_sites: NDArray[np.int64]
-    unbonded: NDArray[np.int64]
-    # One row for each snapshot.
-    molecules: NDArray[np.float64]
-    mass: NDArray[np.float64]
-    mass_squared: NDArray[np.float64]
-    gel_mass: NDArray[np.float64]
-    units: NDArray[np.int64]
+# The structs of cpp/model/recipe.h.
 
-class _Batch(TypedDict):
-    columns: _Columns
+class Species:
+    def __init__(
+        self, *, name: str, count: int, mass: float, sites: Sequence[int], label: int
+    ) -> None: ...
+
+class Reactant:
+    def __init__(self, *, site: int, becomes: int, activation_map: _Pairs) -> None: ...
+
+class Reaction:
+    def __init__(
+        self,
+        *,
+        reactants: Sequence[Reactant],
+        rate: float,
+        bonds: bool,
+        mass_loss: float,
+        produces: _Pairs,
+    ) -> None: ...
+
+class Conversion:
+    def __init__(self, *, fraction: float, of: Sequence[int]) -> None: ...
+
+class Feed:
+    def __init__(
+        self, *, add: _Pairs, time: float | None, conversion: Conversion | None, duration: float
+    ) -> None: ...
+
+class Stop:
+    def __init__(
+        self, *, time: float | None, events: int | None, conversion: Conversion | None
+    ) -> None: ...
+
+class Numbers:
+    def __init__(
+        self,
+        *,
+        counts: Sequence[int] = (),
+        masses: Sequence[float] = (),
+        labels: Sequence[int] = (),
+        rates: Sequence[float] = (),
+        fed: Sequence[int] = (),
+        stop_time: float | None = None,
+        stop_conversion: float | None = None,
+    ) -> None: ...
+
+class Recipe:
+    def __init__(
+        self,
+        *,
+        site_types: int,
+        species: Sequence[Species],
+        reactions: Sequence[Reaction],
+        feeds: Sequence[Feed],
+        stop: Stop,
+    ) -> None: ...
+    def with_numbers(self, numbers: Numbers) -> Recipe: ...
+    def with_scaled_radicals(self, radicals: Sequence[int], scale: float) -> Recipe: ...
+
+class Model:
+    can_bond: list[bool]
+    def __init__(self, recipe: Recipe, *, max_pairs: int = ..., max_listed: int = ...) -> None: ...
+
+# cpp/bulk/forecast.h
+
+class Forecast:
+    time: float
+    has_stopped: bool
+    events: float
+    growth: float
+    chains: float
+    squares: float
+    early_radicals: float
+    mean_sites: list[float]
+    lifetimes: list[float]
+
+def forecast(
+    recipe: Recipe,
+    radicals: Sequence[int],
+    *,
+    size: float,
+    has_few_radicals: bool,
+    until: float | None,
+) -> Forecast: ...
+
+# cpp/run/simulate.h
+
+class Schedule:
+    def __init__(
+        self, *, times: Sequence[float], conversions: Sequence[float], of: Sequence[int]
+    ) -> None: ...
+
+class Request:
+    def __init__(
+        self,
+        *,
+        seed: int,
+        series: int = 0,
+        first_copy: int = 0,
+        max_copies: int = 1,
+        max_graphs: int = ...,
+        max_work: int = ...,
+        fills_lanes: bool = False,
+        min_degree: int = 0,
+        schedule: Schedule = ...,
+        method: Literal["automatic", "picks", "leaps", "lanes"] = "automatic",
+    ) -> None: ...
+
+class Batch:
     copies: int
     events: int
     work: int
     unbonded: list[float]
     unfired_feeds: set[int]
     bytes: float
+    paths: dict[str, int]
+    # The rest is of the last copy.
+    stop_reason: Literal["exhausted", "time", "events", "conversion"]
+    # One row for each snapshot, and one for the end.
+    times: _Floats
+    conversions: _Floats
+    events_by_then: NDArray[np.uint64]
+    free_sites: _Integers
+    charged: _Integers
+    # One row for each snapshot.
+    molecules: _Floats
+    mass: _Floats
+    mass_squared: _Floats
+    gel_mass: _Floats
+    units: _Integers
+    def take_graphs(self) -> _Storage: ...
 
-class Model:
-    def __init__(
-        self,
-        site_types: int,
-        species: Sequence[tuple[str, int, float, Sequence[int], int]],
-        reactions: Sequence[tuple[Sequence[tuple[int, int, _Pairs]], float, bool, float, _Pairs]],
-        feeds: Sequence[tuple[_Pairs, float | None, _Conversion, float]],
-        stop: tuple[float | None, int | None, _Conversion],
-    ) -> None: ...
-    def simulate(
-        self,
-        seed: int,
-        times: Sequence[float],
-        conversions: Sequence[float],
-        of: Sequence[int],
-        memory_limit: Callable[[], float],
-        poll: Callable[[float], object],
-    ) -> _Simulation: ...
-    def simulate_copies(
-        self,
-        seed: int,
-        first_copy: int,
-        max_copies: int,
-        max_graphs: int,
-        max_work: int,
-        min_degree: int,
-        memory_limit: Callable[[], float],
-        poll: Callable[[float], object],
-    ) -> _Batch: ...
+def simulate(
+    model: Model,
+    request: Request,
+    memory_limit: Callable[[], float],
+    poll: Callable[[float], object] | None,
+) -> Batch: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str) -> None: ...
 
-def gather(parts: Sequence[_Columns], chosen: NDArray[np.int64]) -> _Columns: ...
-def join_for_batch(columns: _Columns) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+# cpp/graphs and cpp/ensemble
+
+class Shelf:
+    def __init__(self, parts: Sequence[_Storage]) -> None: ...
+    def take(self, chosen: _Integers) -> _Storage: ...
+
+def spell_species(storage: _Storage) -> NDArray[np.uint16]: ...
+def spell_edges(storage: _Storage) -> NDArray[np.int32]: ...
+def composition(storage: _Storage, species: int) -> _Integers: ...
+def branch_points(storage: _Storage) -> _Integers: ...
+def arrangement(storage: _Storage) -> tuple[_Integers, _Integers, _Integers]: ...
+def join_for_batch(
+    storage: _Storage, features: NDArray[np.uint8]
+) -> tuple[NDArray[np.uint8], _Integers, _Integers]: ...
 def refine_colours(
-    columns: _Columns, rounds: int, merge: bool
-) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]: ...
-def match_nearest(
-    targets: NDArray[np.float64], tolerances: NDArray[np.float64], masses: NDArray[np.float64]
-) -> NDArray[np.int64]: ...
+    storage: _Storage, rounds: int, merge: bool
+) -> tuple[NDArray[np.int32], _Integers, NDArray[np.int32], _Integers]: ...
+def match_nearest(targets: _Floats, tolerances: _Floats, masses: _Floats) -> _Integers: ...

@@ -28,15 +28,16 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, Mapping):
+        if isinstance(data, dict | Mapping):
+            fields = cls.model_fields
             for key in data:
-                if key not in cls.model_fields:
-                    raise ValueError(unknown("key", key, cls.model_fields))
+                if key not in fields:
+                    raise ValueError(unknown("key", key, fields))
         return data
 
 
 def _real(value: object) -> object:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
         raise ValueError(f"must be a number, not {value!r:.60}")
     return value
 

@@ -1,5 +1,7 @@
 """The `polysim` command. Each command imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -87,6 +89,10 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Searching them for it, as they come and again
+    # at exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="polysim")
     except (PolysimError, ModuleNotFoundError) as error:

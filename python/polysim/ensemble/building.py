@@ -20,9 +20,8 @@ from polysim.graphs import Graphs
 from polysim.graphs.arrow import to_arrow
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
-from polysim.recipe.reach import bonding_species
-from polysim.simulation.engine import chosen_seed
 from polysim.resources import memory_limit
+from polysim.simulation.engine import chosen_seed
 from polysim.simulation.sources import labels_for
 from polysim.store.finished import store
 from polysim.store.folder import check_same_job, stored_manifest
@@ -85,16 +84,17 @@ def make_ensemble(
     ensemble = Ensemble(_labelled(lab, pool, by), targets, distribution, about)
     if out:
         record = record.model_copy(update={"report": ensemble.report})
-        store(ensemble.graphs, manifest.model_copy(update={"ensemble": record}), Path(out))
+        manifest = manifest.model_copy(update={"ensemble": record})
+        store(ensemble.graphs, manifest, Path(out), about["radical_scale"])
     return ensemble
 
 
 def unit_mass(recipe: Recipe) -> float:
     """The mean mass that one unit adds to a molecule."""
-    bonding, tables = bonding_species(recipe.spec), recipe.tables
+    can_bond, tables = recipe.program.model.can_bond, recipe.tables
     charged = [
-        (count + sum(feed.get(name, 0) for feed in tables.fed)) * (name in bonding)
-        for name, count in zip(recipe.species, tables.counts, strict=True)
+        (count + sum(feed.get(name, 0) for feed in tables.fed)) * can
+        for name, count, can in zip(recipe.species, tables.counts, can_bond, strict=True)
     ]
     if not any(charged):
         raise RecipeError(f"{recipe.name}: makes no graph, because nothing in it can bond")
@@ -121,7 +121,12 @@ def _labelled(lab: Laboratory, pool: Pool, by: By) -> Graphs:
     used, rows = np.unique(pool.trial_of, return_inverse=True)
     labels = pa.concat_tables(
         labels_for(
-            1, recipe, recipe.name, trial.number, trial.values | {"reactor_scale": trial.growth}
+            1,
+            recipe,
+            recipe.name,
+            trial.number,
+            trial.values | {"reactor_scale": trial.growth},
+            trial.recipe.program.radical_scale,
         )
         for trial in map(lab.trials.__getitem__, used)
     ).take(to_arrow(rows))
@@ -139,6 +144,7 @@ def _search_report(lab: Laboratory, pool: Pool) -> dict[str, Any]:
     return {
         "trials": len(lab.trials),
         "events": lab.events,
+        "radical_scale": max(trial.recipe.program.radical_scale for trial in used),
         "below_smallest": int(pool.is_too_small.sum()),
         "ranges": {path: [min(values), max(values)] for path, values in as_written.items()},
         "runs": [

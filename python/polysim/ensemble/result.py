@@ -7,6 +7,7 @@ from polysim.display import Facts, Rows
 from polysim.distributions import Distribution
 from polysim.ensemble.pool import Floats
 from polysim.graphs import Graphs, Population
+from polysim.recipe.explaining import scaling_in_words
 
 
 class Ensemble(Facts, Population):
@@ -65,6 +66,8 @@ class Ensemble(Facts, Population):
             rows.append(
                 ("Parameter", f"{path} from {low:.4g} to {high:.4g}, in the reactor as written")
             )
+        if report["radical_scale"] > 1:
+            rows.append(("Radicals", f"{scaling_in_words(report['radical_scale'])}, at most"))
         if (growth := max(run["reactor_scale"] for run in report["runs"])) > 1:
             rows.append(
                 ("Reactor", f"up to {growth} times as large as written, to refine small counts")

@@ -10,7 +10,7 @@ from polysim.ensemble.space import Point, Space, Values
 from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe
-from polysim.recipe.library import identities
+from polysim.recipe.draft import identities
 from polysim.simulation.engine import Request, run_reactors
 
 _PIECE_WORK = 2_000_000

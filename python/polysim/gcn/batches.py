@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from polysim import _core
-from polysim.graphs.storage import gather
 from polysim.gcn.samples import Integers, Samples
+from polysim.graphs.storage import gather
 
 PATTERNS = 11
 """Features of a node that come from its graph and not from its chemistry."""

@@ -1,12 +1,13 @@
 """From the rows of a sample table to ensembles of graphs."""
 
+import itertools
 from collections import defaultdict
+import itertools
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from polysim.graphs.storage import gather
 from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
@@ -16,10 +17,10 @@ from polysim.gcn.polymers import Polymer
 from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
+from polysim.graphs.storage import gather
 from polysim.progress import Report
 from polysim.recipe import Recipe
 from polysim.recipe.masses import read_smiles
-from polysim.recipe.reach import bonding_species
 from polysim.tables.records import Records
 
 PLACEHOLDER = LogNormal(50_000, 70_000)
@@ -177,7 +178,8 @@ def _stratified(masses: Floats, settings: Settings) -> Integers:
 
 def _monomer_places(recipe: Recipe, polymer: Polymer, names: list[str]) -> dict[str, int]:
     """The species that each of the row's units takes over: its namesake, or else the next free."""
-    bonding, units = bonding_species(recipe.spec), list(dict.fromkeys(polymer.units))
+    bonding = set(itertools.compress(recipe.species, recipe.program.model.can_bond))
+    units = list(dict.fromkeys(polymer.units))
     places = {unit: names.index(unit) for unit in units if unit in names}
     free = [
         place

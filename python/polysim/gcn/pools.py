@@ -17,7 +17,7 @@ from polysim.ensemble.trials import Laboratory, Trial
 from polysim.errors import SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe, templates
-from polysim.recipe.library import identities
+from polysim.recipe.draft import identities
 from polysim.simulation.engine import Request, run_reactors
 
 Floats = NDArray[np.float64]

@@ -102,7 +102,9 @@ def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> 
         gel_mass += part.mass[part.is_gel].sum()
         sol = part.mass[~part.is_gel]
         molecules = _molecules(sol, by_weight)
-        moments += [(molecules * sol**power).sum() for power in range(4)]
+        for power in range(4):
+            moments[power] += molecules.sum()
+            molecules = molecules * sol
     with_unreacted = None
     if unreacted is not None:
         extra = sum(molecules * mass ** np.arange(4) for mass, molecules in unreacted)

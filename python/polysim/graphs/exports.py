@@ -1,6 +1,7 @@
 """Files for other tools. All but the sparse matrix are written block by block."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.sax.saxutils import escape
@@ -12,23 +13,30 @@ import pyarrow.compute as pc
 from polysim.errors import PolysimError, unknown
 from polysim.files import PathLike, replacing
 from polysim.graphs.graphs import Graphs
-from polysim.graphs.species import SpeciesTable
+from polysim.graphs.population import Population
 from polysim.graphs.tables import graph_tables
+from polysim.progress import ProgressOption
 from polysim.tables.writing import FORMULA_START
 
+_TITLE = "Exporting"
 
-def export(blocks: Iterable[Graphs], species: SpeciesTable, path: PathLike) -> None:
+
+def export(source: Population, path: PathLike, progress: ProgressOption) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in _WRITERS:
         raise PolysimError(f"{path}: {unknown('file ending', suffix, _WRITERS)}")
     with replacing(path) as draft, draft.open("wb") as file:
-        _WRITERS[suffix](blocks, species, file)
+        _WRITERS[suffix](source, progress, file)
 
 
-def _write_csv(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+def _blocks(source: Population, progress: ProgressOption) -> Iterator[Graphs]:
+    return source.map_blocks(lambda graphs: graphs, progress, _TITLE)
+
+
+def _write_csv(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
     from pyarrow import csv
 
-    for number, table in enumerate(graph_tables(blocks, species.names)):
+    for number, table in enumerate(graph_tables(source, progress, _TITLE)):
         columns = [_defused(c) if pa.types.is_string(c.type) else c for c in table.columns]
         options = csv.WriteOptions(include_header=number == 0)
         csv.write_csv(pa.table(columns, names=table.column_names), file, options)
@@ -39,25 +47,30 @@ def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(text, FORMULA_START, r"'\1")
 
 
-def _write_parquet(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+def _write_parquet(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
     from pyarrow import parquet
 
-    tables = graph_tables(blocks, species.names)
+    tables = graph_tables(source, progress, _TITLE)
     first = next(tables)
-    with parquet.ParquetWriter(file, first.schema, compression="zstd") as writer:
-        group = [first]
-        for table in tables:
-            if sum(part.nbytes for part in group) > 16e6:
+    texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
+    with parquet.ParquetWriter(
+        file, first.schema, compression="zstd", use_dictionary=texts
+    ) as writer:
+        group: list[pa.Table] = []
+        size = 0
+        for table in itertools.chain([first], tables):
+            if size > 16e6:
                 writer.write_table(pa.concat_tables(group))
-                group = []
+                group, size = [], 0
             group.append(table)
+            size += table.get_total_buffer_size()
         writer.write_table(pa.concat_tables(group))
 
 
-def _write_npz(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+def _write_npz(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
     from scipy.sparse import save_npz
 
-    save_npz(file, Graphs.gather(list(blocks)).to_scipy())
+    save_npz(file, Graphs.gather(list(_blocks(source, progress))).to_scipy())
 
 
 _GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
@@ -69,16 +82,16 @@ _GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
-def _write_graphml(blocks: Iterable[Graphs], species: SpeciesTable, file: BinaryIO) -> None:
+def _write_graphml(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
     """One graph whose components are the molecules, because most readers take only one."""
     attributes = pa.array(
         f'<data key="s">{escape(name)}</data>'
         + (f'<data key="u">{escape(smiles)}</data>' if smiles else "")
-        for name, smiles in zip(species.names, species.smiles, strict=True)
+        for name, smiles in zip(source.species, source.smiles, strict=True)
     )
     file.write(_GRAPHML_HEAD)
     graphs_done = nodes_done = 0
-    for graphs in blocks:
+    for graphs in _blocks(source, progress):
         nodes = graphs.total_units
         _write_lines(
             file,
@@ -109,7 +122,7 @@ def _write_lines(file: BinaryIO, *parts: Any) -> None:
         )
 
 
-_WRITERS: dict[str, Callable[[Iterable[Graphs], SpeciesTable, BinaryIO], None]] = {
+_WRITERS: dict[str, Callable[[Population, ProgressOption, BinaryIO], None]] = {
     ".csv": _write_csv,
     ".parquet": _write_parquet,
     ".graphml": _write_graphml,

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from polysim import _core
 from polysim.errors import PolysimError
 from polysim.graphs.graph import Graph, adjacency
+from polysim.graphs.labels import Labels, chosen_rows, made
 from polysim.graphs.population import Population
 from polysim.graphs.species import SpeciesTable
-from polysim.graphs.storage import Columns, Storage, gather
+from polysim.graphs.storage import Columns, Shelf, Storage
 
 if TYPE_CHECKING:
     import pyarrow
@@ -32,7 +33,7 @@ class Graphs(Population):
         self,
         columns: "Storage | _core._Storage | Columns",
         species_table: SpeciesTable,
-        labels: "pyarrow.Table | None" = None,
+        labels: "Labels" = None,
         by_weight: bool = False,
     ) -> None:
         self.storage = storage = Storage(*columns)
@@ -40,22 +41,30 @@ class Graphs(Population):
         self.mass = storage.mass
         for column in storage:
             if column is not None:
-                column.setflags(False)
+                column.setflags(write=False)
         self.species_table = species_table
         self.by_weight = by_weight
-        self.labels = labels
+        self._labels = labels
+
+    @property
+    def labels(self) -> "pyarrow.Table | None":
         """Where each graph comes from, for those of a library or a data set."""
+        return made(self._labels)
+
+    @labels.setter
+    def labels(self, table: "Labels") -> None:
+        self._labels = table
 
     @property
     def node_species(self) -> NDArray[np.uint16]:
-        """For each unit, an index into `species`. Raises PolysimError if it cannot fit in memory."""
+        """For each unit, an index into `species`. A PolysimError says if it cannot fit."""
         self.storage = storage = self.storage.with_species()
         assert storage.node_species is not None
         return storage.node_species
 
     @property
     def edges(self) -> NDArray[np.int32]:
-        """For each bond, its two nodes. Raises PolysimError if they cannot fit in memory."""
+        """For each bond, its two nodes. A PolysimError says if they cannot fit."""
         self.storage = storage = self.storage.with_edges()
         assert storage.edges is not None
         return storage.edges
@@ -79,22 +88,32 @@ class Graphs(Population):
     @staticmethod
     def gather(parts: Sequence["Graphs"], chosen: ArrayLike | None = None) -> "Graphs":
         """Copies the chosen graphs, numbered through all the parts in turn; by default, all."""
+        numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
+        graphs = next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
+        graphs.labels = graphs.labels  # so that they do not keep all the parts' labels alive
+        return graphs
+
+    @staticmethod
+    def gather_in_steps(
+        parts: Sequence["Graphs"], chosen: NDArray[np.int64], step: int
+    ) -> Iterator["Graphs"]:
+        """Like `gather`, but yields the copies in portions of `step` graphs; at least one."""
         if not parts or any(part.species_table != parts[0].species_table for part in parts):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
-        numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
-        columns = gather([part.storage for part in parts], numbers)
-        labels = None
-        if all(part.labels is not None for part in parts):
-            import pyarrow
-
-            labels = pyarrow.concat_tables([part.labels for part in parts])
-            labels = labels if chosen is None else labels.take(numbers)
-        return Graphs(columns, parts[0].species_table, labels, parts[0].by_weight)
+        shelf = Shelf([part.storage for part in parts])
+        labels = chosen_rows([part._labels for part in parts], chosen)
+        for start in range(0, max(len(chosen), 1), step):
+            storage = shelf.take(chosen[start : start + step])
+            own = labels and labels.slice(start, step)
+            yield Graphs(storage, parts[0].species_table, own, parts[0].by_weight)
 
     @staticmethod
     def joined(parts: Sequence["Graphs"]) -> "Graphs":
         """The parts as one, which takes a copy unless there is only one."""
-        return parts[0] if len(parts) == 1 else Graphs.gather(parts)
+        if len(parts) == 1:
+            return parts[0]
+        numbers = np.arange(sum(map(len, parts)))
+        return next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
 
     def __len__(self) -> int:
         return len(self.mass)
@@ -120,7 +139,7 @@ class Graphs(Population):
             return Graphs.gather([self], positions(key, len(self)))
         start, stop, _ = key.indices(len(self))
         stop = max(start, stop)
-        labels = None if self.labels is None else self.labels.slice(start, stop - start)
+        labels = None if self._labels is None else self._labels.slice(start, stop - start)
         return Graphs(self.storage.part(start, stop), self.species_table, labels, self.by_weight)
 
     def __iter__(self) -> Iterator[Graph]:
@@ -174,9 +193,9 @@ class Graphs(Population):
     @property
     def branch_points(self) -> NDArray[np.int64]:
         """For each graph, its units with more than two bonds."""
-        return np.concatenate(
-            [np.zeros(0, np.int64), *(_core.branch_points(block.spelled) for block in self.blocks())]
-        )
+        if self.storage.edges is not None or len(self) < 2:
+            return _core.branch_points(self.storage.with_edges())
+        return np.concatenate([_core.branch_points(b.storage.with_edges()) for b in self.blocks()])
 
     @property
     def composition(self) -> NDArray[np.int64]:

@@ -1,7 +1,7 @@
 """The analyses that graphs, results and data sets share. They work block by block."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from polysim import _core
 from polysim.graphs.averages import Sizes, Summary, mass_distribution, summarize
 from polysim.graphs.species import SpeciesTable
+from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from polysim.files import PathLike
     from polysim.graphs.graphs import Graphs
     from polysim.graphs.structure import Structure
+
+T = TypeVar("T")
+
+_BLOCKS_AHEAD = 24
 
 
 class Population:
@@ -61,9 +66,9 @@ class Population:
 
     def structure(self, *, progress: ProgressOption = None) -> "Structure":
         """Composition, dyads, block lengths, branching and cycles."""
-        from polysim.graphs.structure import analyze
+        from polysim.graphs.structure import analyze, count_parts
 
-        return analyze(self._reported_blocks(progress, "Analyzing"), self.species)
+        return analyze(self.map_blocks(count_parts, progress, "Analyzing"), self.species)
 
     def table(self, *, progress: ProgressOption = None) -> "pandas.DataFrame":
         """One row for each graph: its size, shape, composition and labels."""
@@ -71,22 +76,43 @@ class Population:
 
         from polysim.graphs.tables import graph_tables
 
-        parts = graph_tables(self._reported_blocks(progress, "Tabulating"), self.species)
-        frame: pandas.DataFrame = pyarrow.concat_tables(parts).to_pandas()
+        frame: pandas.DataFrame = pyarrow.concat_tables(
+            graph_tables(self, progress, "Tabulating")
+        ).to_pandas()
         return frame
 
     def export(self, path: "PathLike", *, progress: ProgressOption = None) -> None:
         """Writes a .csv or .parquet table, .graphml, or a SciPy .npz adjacency matrix."""
         from polysim.graphs.exports import export
 
-        export(self._reported_blocks(progress, "Exporting"), self.species_table, path)
+        export(self, path, progress)
 
-    def _reported_blocks(self, progress: ProgressOption, title: str) -> Iterator["Graphs"]:
+    def map_blocks(
+        self, function: "Callable[[Graphs], T]", progress: ProgressOption, title: str
+    ) -> Iterator[T]:
+        """Applies a function to each block, on all cores.
+
+        Args:
+            function: takes a block. It is called from several threads at once.
+            progress: as for `summary`.
+            title: of the progress bar.
+
+        Returns:
+            What the function returns, in the order of the blocks.
+        """
+
+        def work(read: "Callable[[], Graphs]") -> tuple[int, T]:
+            return len(block := read()), function(block)
+
         with reporting(progress, title) as report:
             done = 0
-            for block in self.blocks():
-                yield block
-                report((done := done + len(block)) / len(self))
+            for graphs, outcome in map_ahead(work, self._block_readers(), _BLOCKS_AHEAD):
+                yield outcome
+                report((done := done + graphs) / len(self))
+
+    def _block_readers(self) -> "Iterator[Callable[[], Graphs]]":
+        """For each block, a function that returns it."""
+        return (iter([block]).__next__ for block in self.blocks())
 
     def _sizes(self) -> Iterator[Sizes]:
         return (sizes_of(block.mass, block.units, block.bonds) for block in self.blocks())

@@ -20,6 +20,8 @@ CLASSES: dict[str, tuple[str, ...]] = {
     "sequence": get_args(SequenceKind),
 }
 """What the class labels 0 to 3 stand for."""
+# `Batch(...)` works this class out anew each time, which takes longer than filling the tensors.
+_DATA_BATCH = type(Batch())
 _MEASURES = ("mass", "units", "bonds", "branch_points", "cycle_rank")
 
 
@@ -47,7 +49,8 @@ class Converter:
                 f"features: needs a row for each of the {len(species)} species, "
                 f"but its shape is {matrix.shape}"
             )
-        self._features = torch.tensor(matrix, dtype=torch.get_default_dtype())
+        rows = torch.tensor(matrix, dtype=torch.get_default_dtype()).contiguous()
+        self._dtype, self._rows = rows.dtype, rows.view(torch.uint8).numpy()
         self._labels = [labels] if isinstance(labels, str) else list(labels)
         for name in self._labels:
             if name not in (valid := (*_MEASURES, *CLASSES, "draw")):
@@ -55,10 +58,10 @@ class Converter:
 
     def batch(self, graphs: Graphs) -> Batch:
         """What `Batch.from_data_list` would give, with both directions of each bond."""
-        edge_index, membership = map(torch.from_numpy, _core.join_for_batch(graphs.spelled))
+        x, edge_index, membership = self._joined(graphs)
         ptr = torch.tensor(graphs.node_offsets)
         values = self._label_values(graphs)
-        batch = Batch(x=self._x(graphs), edge_index=edge_index, **values)
+        batch = type.__call__(_DATA_BATCH, x=x, edge_index=edge_index, **values)
         batch.batch, batch.ptr = membership, ptr
 
         # PyG keeps here what it needs to take a batch apart again.
@@ -71,11 +74,15 @@ class Converter:
 
     def data(self, graph: Graphs) -> Data:
         """For a `Graphs` of one."""
-        edge_index = torch.from_numpy(_core.join_for_batch(graph.spelled)[0])
-        return Data(x=self._x(graph), edge_index=edge_index, **self._label_values(graph))
+        x, edge_index, _ = self._joined(graph)
+        return Data(x=x, edge_index=edge_index, **self._label_values(graph))
 
-    def _x(self, graphs: Graphs) -> torch.Tensor:
-        return torch.from_numpy(self._features.numpy().take(graphs.node_species, axis=0))
+    def _joined(self, graphs: Graphs) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """x, edge_index and each node's graph."""
+        x, edge_index, membership = map(
+            torch.from_numpy, _core.join_for_batch(graphs.spelled, self._rows)
+        )
+        return x.view(self._dtype), edge_index, membership
 
     def _label_values(self, graphs: Graphs) -> dict[str, torch.Tensor]:
         values = {name: _label(graphs, name) for name in self._labels}

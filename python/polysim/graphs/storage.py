@@ -55,20 +55,29 @@ class Storage(NamedTuple):
         species, node_offsets = cut(self.node_species, self.node_offsets)
         edges, edge_offsets = cut(self.edges, self.edge_offsets)
         stretches = cut(self.stretches, self.stretch_offsets)
-        return Storage(species, node_offsets, edges, edge_offsets, self.mass[start:stop], *stretches)
+        return Storage(
+            species, node_offsets, edges, edge_offsets, self.mass[start:stop], *stretches
+        )
+
+
+class Shelf:
+    """Several parts, whose graphs are numbered through all of them in turn."""
+
+    def __init__(self, parts: Sequence[Storage]) -> None:
+        if any(part.stretches is None for part in parts):
+            parts = [Storage(*part.with_species().with_edges()[:5]) for part in parts]
+        else:
+            is_mixed = any(part.node_species is not None for part in parts)
+            parts = [(p.with_species() if is_mixed else p)._replace(edges=None) for p in parts]
+        self._parts = _core.Shelf(parts)
+
+    def take(self, chosen: NDArray[np.int64]) -> Storage:
+        """A copy of these graphs. It stays in stretches if all the parts have them."""
+        return Storage(*self._parts.take(chosen))
 
 
 def gather(parts: Sequence[Storage], chosen: NDArray[np.int64]) -> Storage:
-    """A copy of the chosen graphs, numbered through all the parts in turn.
-
-    It stays in stretches if all the parts have them.
-    """
-    if any(part.stretches is None for part in parts):
-        parts = [Storage(*part.with_species().with_edges()[:5]) for part in parts]
-    else:
-        is_mixed = any(part.node_species is not None for part in parts)
-        parts = [(p.with_species() if is_mixed else p)._replace(edges=None) for p in parts]
-    return Storage(*_core.gather(parts, chosen))
+    return Shelf(parts).take(chosen)
 
 
 def _check_room(name: str, rows: int, bytes_in_row: int) -> None:

@@ -1,16 +1,16 @@
 """How the units are arranged: composition, dyads, blocks, branches and cycles."""
 
 import dataclasses
+import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from polysim import _core
 from polysim.display import Facts, Rows, listed
 from polysim.graphs.graphs import Graphs
 
@@ -67,54 +67,53 @@ class Structure(Facts):
         ]
 
 
-def analyze(blocks: Iterable[Graphs], species: tuple[str, ...]) -> Structure:
-    width = len(species)
-    units, dyads, runs, degrees, outward, inward, ranks = (Counter[int]() for _ in range(7))
-    for graphs in blocks:
-        kinds, nodes = graphs.node_species.astype(np.int64), len(graphs.node_species)
-        first, last = graphs.global_edges.T
-        a, b = kinds[first], kinds[last]
-        _tally(units, kinds)
-        _tally(dyads, np.minimum(a, b) * width + np.maximum(a, b))
-        _tally(ranks, graphs.cycle_rank)
+class Counts(NamedTuple):
+    """Of one block. Each array has rows of two numbers and of how often they occur together."""
 
-        leaving, arriving = np.bincount(first, minlength=nodes), np.bincount(last, minlength=nodes)
-        _tally(outward, leaving)
-        _tally(inward, arriving)
-        _tally(degrees, leaving + arriving)
+    dyads: NDArray[np.int64]
+    blocks: NDArray[np.int64]
+    degrees: NDArray[np.int64]
+    cycle_ranks: NDArray[np.int64]
 
-        alike = a == b
-        links = coo_array((np.ones(alike.sum()), (first[alike], last[alike])), (nodes, nodes))
-        count, run_of = connected_components(links, directed=False)
-        run_species = np.empty(count, dtype=np.int64)
-        run_species[run_of] = kinds
-        _tally(runs, np.bincount(run_of) * width + run_species)
 
-    block_lengths: dict[str, dict[int, int]] = {species[s]: {} for s in sorted(units)}
-    for code, count in sorted(runs.items()):
-        block_lengths[species[code % width]][code // width] = count
-    all_units, all_bonds = units.total(), dyads.total()
+def count_parts(graphs: Graphs) -> Counts:
+    ranks, counts = np.unique(graphs.cycle_rank, return_counts=True)
+    return Counts(*_core.arrangement(graphs.spelled), np.stack([ranks, ranks, counts], axis=1))
+
+
+def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
+    totals = Counts(*[np.zeros((0, 3), np.int64)] * 4)
+    parts = iter(parts)
+    while some := list(itertools.islice(parts, 256)):
+        totals = Counts(*map(_added_up, zip(totals, *some, strict=True)))
+
+    block_lengths: dict[str, dict[int, int]] = {}
+    units, degrees, outward, inward = (Counter[int]() for _ in range(4))
+    for kind, length, count in totals.blocks.tolist():
+        block_lengths.setdefault(species[kind], {})[length] = count
+        units[kind] += length * count
+    for leaving, arriving, count in totals.degrees.tolist():
+        degrees[leaving + arriving] += count
+        outward[leaving] += count
+        inward[arriving] += count
+    totals.dyads[:, :2].sort(axis=1)
+    all_units, all_bonds = units.total(), int(totals.dyads[:, 2].sum())
     return Structure(
-        {species[s]: n / all_units for s, n in sorted(units.items())},
-        {
-            (species[c // width], species[c % width]): n / all_bonds
-            for c, n in sorted(dyads.items())
-        },
+        {species[kind]: n / all_units for kind, n in units.items()},
+        {(species[a], species[b]): n / all_bonds for a, b, n in _added_up([totals.dyads]).tolist()},
         block_lengths,
         dict(sorted(degrees.items())),
-        dict(sorted(ranks.items())),
+        {rank: count for rank, _, count in totals.cycle_ranks.tolist()},
         _degree_of_branching(outward, inward, degrees),
     )
 
 
-def _tally(counter: Counter[int], values: NDArray[np.int64]) -> None:
-    if values.max() < 4 * len(values):
-        counts = np.bincount(values)
-        distinct = np.flatnonzero(counts)
-        counts = counts[distinct]
-    else:
-        distinct, counts = np.unique(values, return_counts=True)
-    counter.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+def _added_up(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """One row for each pair of numbers, in ascending order."""
+    rows = np.concatenate(parts)
+    rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+    starts = np.flatnonzero(np.diff(rows[:, :2], axis=0, prepend=-1).any(axis=1))
+    return np.column_stack([rows[starts, :2], np.add.reduceat(rows[:, 2], starts)])
 
 
 def _degree_of_branching(

@@ -1,31 +1,33 @@
 """The table with one row for each graph."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from polysim.errors import PolysimError
+from polysim.graphs.arrow import to_arrow
 from polysim.graphs.graphs import Graphs
+from polysim.graphs.population import Population
+from polysim.progress import ProgressOption
 
 
-def graph_tables(blocks: Iterable[Graphs], species: tuple[str, ...]) -> Iterator[pa.Table]:
+def graph_tables(source: Population, progress: ProgressOption, title: str) -> Iterator[pa.Table]:
     """One table for each block. Throws if there is none."""
     done = 0
-    for graphs in blocks:
-        columns = {
-            "graph": np.arange(done, done + len(graphs)),
-            "mass": graphs.mass,
-            "units": graphs.units,
-            "bonds": graphs.bonds,
-            "branch_points": graphs.branch_points,
-            "cycle_rank": graphs.cycle_rank,
-        }
-        if graphs.labels is not None:
-            columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
-        # The prefix keeps a species' name apart from the other columns, and from being a formula.
-        columns |= dict(zip((f"n_{name}" for name in species), graphs.composition.T, strict=True))
-        yield pa.table(columns)
-        done += len(graphs)
+    for table in source.map_blocks(_table_of, progress, title):
+        yield table.add_column(0, "graph", to_arrow(np.arange(done, done + len(table))))
+        done += len(table)
     if done == 0:
         raise PolysimError("there are no graphs")
+
+
+def _table_of(graphs: Graphs) -> pa.Table:
+    measures = ("mass", "units", "bonds", "branch_points", "cycle_rank")
+    columns = {name: to_arrow(getattr(graphs, name)) for name in measures}
+    if graphs.labels is not None:
+        columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
+    # The prefix keeps a species' name apart from the other columns, and from being a formula.
+    counts = map(to_arrow, np.ascontiguousarray(graphs.composition.T))
+    columns |= dict(zip((f"n_{name}" for name in graphs.species), counts, strict=True))
+    return pa.Table.from_arrays(list(columns.values()), list(columns))

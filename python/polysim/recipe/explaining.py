@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from polysim.display import Rows, listed
 from polysim.recipe.reach import reach
 from polysim.recipe.schema import Feed, Reaction, Spec, Trigger
 from polysim.recipe.tables import Tables
-from polysim.recipe.units import Units
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,9 +18,12 @@ class Explanation:
     inert_sites: list[str]
     """The site types that can never react."""
     warnings: list[str]
+    reactor: list[str]
+    """With concentrations, its size and the scaling of its radicals."""
 
     def __repr__(self) -> str:
         sections = {
+            "Reactor": self.reactor,
             "Species": self.species,
             "Reactions": self.reactions,
             "Feeds": self.feeds,
@@ -41,13 +44,12 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
             f"{name}: {count:,} molecules{amount} of {mass:g} g/mol; sites: {sites or 'none'}"
         )
 
-    units = Units(spec)
     possible = reach(spec)
     live = {id(reaction) for reaction in possible.live}
     reactions, warnings = [], []
     for number, reaction in enumerate(spec.reactions):
         title = reaction.name or f"reaction {number}"
-        rate = f"{units.rate_coefficient(reaction):.4g} {rate_unit(spec, reaction)}"
+        rate = f"{tables.units.rate_coefficient(reaction):.4g} {rate_unit(spec, reaction)}"
         reactions.append(f"{title}, at {rate}: {reaction_in_words(reaction)}")
         if id(reaction) not in live:
             absent = [site for site in reaction.sites if site not in possible.present]
@@ -62,7 +64,26 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     if not any(reaction.bonds for reaction in possible.live):
         warnings.append("no bond can ever form, so there will be no graphs")
     feeds = [feed_in_words(feed) for feed in spec.feeds]
-    return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings)
+    if tables.sizing and tables.sizing.refusal:
+        warnings.append(f"it will not run: {tables.sizing.refusal}")
+    reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, tables)]
+    return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings, reactor)
+
+
+def reactor_facts(spec: Spec, tables: Tables) -> Rows:
+    """What polysim has decided about a reactor in concentrations."""
+    if not (sizing := tables.sizing):
+        return []
+    origin = "as given" if spec.reactor.molecules else "chosen by polysim"
+    rows = [("Size", f"{sizing.molecules:,} molecules, {origin}")]
+    if sizing.radical_scale > 1:
+        sites = listed(list(sizing.radicals))
+        rows.append(("Radicals", f"{scaling_in_words(sizing.radical_scale)} ({sites})"))
+    return rows
+
+
+def scaling_in_words(scale: float) -> str:
+    return f"scaled by {scale:,.10g}: that many times the bulk's, living that much longer"
 
 
 def rate_unit(spec: Spec, reaction: Reaction) -> str:

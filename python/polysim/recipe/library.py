@@ -2,45 +2,24 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from polysim.errors import RecipeError, located, unknown
+from polysim import _core
+from polysim.errors import PolysimError, RecipeError, located
 from polysim.files import PathLike
+from polysim.recipe.draft import Draft, Identity, identities
+from polysim.recipe.makers import Entry, Maker
 from polysim.recipe.masses import read_smiles
-from polysim.recipe.ranges import Drawn, Parameter, Pick, Range
 from polysim.recipe.reading import find, parse
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import MAX_SPECIES, Smiles
-from polysim.recipe.templates import TEMPLATES
-from polysim.recipe.validation import check_known
-from polysim.schemas import Name, Positive, PositiveCount, Table, reworded
-
-Identity = tuple[str, str | None, float]
-"""A species' name, SMILES and mass."""
-
-
-class Entry(Table):
-    name: Name | None = None
-    weight: Positive = 1.0
-    template: str | None = None
-    recipe: Any = None
-    parameters: dict[str, Parameter] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if (self.template is None) == (self.recipe is None):
-            raise ValueError("give either template or recipe")
-        if self.template is not None and self.template not in TEMPLATES:
-            raise ValueError(unknown("template", self.template, TEMPLATES))
-        if not isinstance(self.recipe, str | Mapping | None):
-            raise ValueError("recipe must be a path, the name of an example or a table")
-        return self
+from polysim.recipe.tables import Program
+from polysim.schemas import Name, PositiveCount, Table, reworded
 
 
 class LibrarySpec(Table):
@@ -49,60 +28,14 @@ class LibrarySpec(Table):
     entries: Annotated[tuple[Entry, ...], Field(min_length=1, max_length=10_000)]
 
 
-@dataclass(frozen=True)
-class Draw:
+class Draw(NamedTuple):
     name: str
-    recipe: Recipe
     parameters: dict[str, Any]
-    labels: list[int]
-    """Where the recipe's species stand in the library's table."""
-
-
-class _Maker:
-    """Makes the recipes of one entry."""
-
-    def __init__(self, entry: Entry, monomers: dict[str, str], folder: Path) -> None:
-        self._entry, self._monomers = entry, monomers
-        self.parameters = dict(entry.parameters)
-        self.base: Recipe | None = None
-        self.name = entry.name
-        if isinstance(entry.recipe, str):
-            self.base = Recipe.load(find(entry.recipe, folder))
-            self.name = entry.name or self.base.name
-        elif entry.recipe is not None:
-            self.base = Recipe.from_dict(entry.recipe)
-        else:
-            is_single = self.parameters.get("sequence", "homopolymer") == "homopolymer"
-            is_single &= "+" not in str(self.parameters.get("kind"))
-            self.parameters.setdefault("monomers", Pick(pick=1 if is_single else 2))
-        for key, value in self.parameters.items():
-            if isinstance(value, Range) and key.endswith(".mass"):
-                raise RecipeError(f"{key}: a species table has fixed masses; use choices")
-            if isinstance(value, Pick):
-                among = tuple(dict.fromkeys(value.among or monomers))
-                if value.pick > len(among):
-                    raise RecipeError(f"{key}: cannot pick {value.pick} of {len(among)} [monomers]")
-                self.parameters[key] = Pick(pick=value.pick, among=among)
-
-    def make(self, values: dict[str, Any]) -> Recipe:
-        if self.base is not None:
-            return self.base.replace(values) if values else self.base
-        names = values["monomers"]
-        names = [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
-        check_known("monomers", "monomer", names, self._monomers)
-        smiles = [self._monomers[name] for name in names]
-        return TEMPLATES[str(self._entry.template)](
-            **{**values, "monomers": smiles, "names": names}
-        )
-
-    def extremes(self) -> Iterator[dict[str, Any]]:
-        """Values that between them show every choice, and both ends of every range."""
-        options = {
-            key: value.extremes() if isinstance(value, Drawn) else [value]
-            for key, value in self.parameters.items()
-        }
-        for i in range(max(map(len, options.values()), default=1)):
-            yield {key: values[i % len(values)] for key, values in options.items()}
+    program: Program
+    labels: Sequence[int]
+    """Where its species stand in the library's table."""
+    alike: Recipe
+    """A recipe that differs from it at most in its numbers and its names."""
 
 
 class Library:
@@ -113,15 +46,19 @@ class Library:
         self.species: list[Identity] = []
         self._numbers: dict[Identity, int] = {}
         self._weights = list(itertools.accumulate(entry.weight for entry in spec.entries))
-        self._makers: list[_Maker] = []
+        self._makers: list[Maker] = []
+        self._shapes: dict[Hashable, Recipe] = {}
         for monomer, smiles in spec.monomers.items():
             with located(f"monomers.{monomer}"):
                 self._numbers[monomer, smiles, read_smiles(smiles).mass] = len(self._numbers)
         for number, entry in enumerate(spec.entries):
             with located(f"entries.{number}"):
-                self._makers.append(maker := _Maker(entry, spec.monomers, folder))
+                self._makers.append(maker := Maker(entry, spec.monomers, folder))
                 for values in maker.extremes():
-                    for identity in identities(maker.make(values)):
+                    made = maker.make(values)
+                    # A recipe's own numbers have had no check, unlike a template's arguments.
+                    made = made.finish() if maker.base and isinstance(made, Draft) else made
+                    for identity in self._alike(made)[1]:
                         self._numbers.setdefault(identity, len(self._numbers))
         if len(self._numbers) > MAX_SPECIES:
             raise RecipeError(f"a library can have at most {MAX_SPECIES:,} species")
@@ -159,24 +96,43 @@ class Library:
         random = Random(seed << 64 | number)
         entry = bisect.bisect_left(self._weights, random.random() * self._weights[-1])
         maker = self._makers[entry]
-        values = {
-            key: value.draw(random) if isinstance(value, Drawn) else value
-            for key, value in maker.parameters.items()
-        }
-        with located(f"{self.name}: entries.{entry} with {values}"):
-            recipe = maker.make(values)
-            labels = [self._numbers.get(identity, -1) for identity in identities(recipe)]
+        values = maker.parameters | {key: draw(random) for key, draw in maker.drawn}
+        try:
+            made = maker.make(values)
+            alike, species = self._alike(made)
+            labels = [self._numbers.get(identity, -1) for identity in species]
             if -1 in labels:
                 raise RecipeError("these choices together make a new species; split the entry")
-        return Draw(maker.name or recipe.name, recipe, values, labels)
+            program = alike.tables.program(_numbers_of(made, labels))
+        except PolysimError:
+            with located(f"{self.name}: entries.{entry} with {values}"):
+                raise
+        return Draw(maker.name or alike.name, values, program, labels, alike)
+
+    def _alike(self, made: Recipe | Draft) -> tuple[Recipe, Sequence[Identity]]:
+        """A finished recipe of the same shape, and the species of this one."""
+        if isinstance(made, Recipe):
+            return made, identities(made)
+        if (alike := self._shapes.get(made.shape)) is None:
+            alike = self._shapes[made.shape] = made.finish()
+        return alike, made.species or identities(alike)
 
     def __repr__(self) -> str:
         return f"<Library {self.name}: {len(self._makers)} entries, {len(self.species)} species>"
 
 
-def identities(recipe: Recipe) -> list[Identity]:
-    rows = zip(recipe.spec.species.items(), recipe.tables.masses, strict=True)
-    return [(name, species.smiles, mass) for (name, species), mass in rows]
+def _numbers_of(made: Recipe | Draft, labels: list[int]) -> _core.Numbers:
+    if isinstance(made, Recipe):
+        return _core.Numbers(labels=labels)
+    return _core.Numbers(
+        counts=made.counts,
+        masses=[mass for _, _, mass in made.species],
+        labels=labels,
+        rates=made.rates,
+        fed=made.fed,
+        stop_time=made.stop_time,
+        stop_conversion=made.stop_conversion,
+    )
 
 
 def from_dict(data: Mapping[str, Any], name: str, folder: PathLike = ".") -> Recipe | Library:

@@ -27,8 +27,12 @@ class Range(Table):
             raise ValueError("a log range must be above 0")
         return self
 
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
     def draw(self, random: Random) -> Any:
-        is_whole = isinstance(self.low, int) and isinstance(self.high, int)
+        is_whole = self.is_whole
         low, high, u = self.low, self.high + is_whole, random.random()
         value = low * (high / low) ** u if self.log else low + (high - low) * u
         value = math.floor(value) if is_whole else float(f"{value:.6g}")

@@ -50,8 +50,8 @@ def reach(spec: Spec, without_feeds_from: int | None = None) -> Reach:
     return Reach(present, [reaction for reaction in spec.reactions if id(reaction) in live])
 
 
-def bonding_species(spec: Spec) -> set[str]:
-    """The species that can become part of a polymer, unlike a solvent or a catalyst."""
+def bonding_sites(spec: Spec) -> set[str]:
+    """The site types that can bond, at once or after they have turned into others."""
     sources: dict[str, set[str]] = {}
     for reaction in spec.reactions:
         changes = [pair for table in reaction.maps for pair in table.items()]
@@ -62,7 +62,7 @@ def bonding_species(spec: Spec) -> set[str]:
     while found:
         bonding.add(site := found.pop())
         found += sources.pop(site, ())
-    return {name for name, species in spec.species.items() if bonding & set(species.all_sites)}
+    return bonding
 
 
 def monomer_sites(spec: Spec) -> tuple[str, ...]:

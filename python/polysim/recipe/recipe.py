@@ -84,8 +84,10 @@ class Recipe:
         data.pop("search", None)
         if self.spec.stop.events:
             data["stop"]["events"] = scale("stop.events", self.spec.stop.events)
-        if self.spec.reactor.molecules:
-            data["reactor"]["molecules"] = scale("reactor.molecules", self.spec.reactor.molecules)
+        if sizing := self.tables.sizing:
+            data.setdefault("reactor", {})["molecules"] = scale(
+                "reactor.molecules", sizing.molecules
+            )
             return self.from_dict(data, self.name)
         for name, species in data["species"].items():
             species["count"] = scale(f"species.{name}", species["count"])

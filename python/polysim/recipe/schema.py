@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
 from polysim.recipe.masses import MAX_SMILES
 from polysim.schemas import (
@@ -151,6 +151,9 @@ class Stop(Trigger):
 class Reactor(Table):
     molecules: PositiveCount | None = None
     temperature: Positive | None = None
+    radicals: Annotated[Count, Field(ge=2, le=10**9)] | None = None
+    radical_sites: tuple[Name, ...] | None = None
+    compartment: StrictBool = False
 
 
 class Generate(Table):

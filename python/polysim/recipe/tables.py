@@ -1,12 +1,13 @@
 """Compiles a recipe's names and units to the engine's integer tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from polysim import _core
 from polysim.errors import RecipeError, located
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.schema import Spec, Species, Trigger
+from polysim.recipe.sizing import choose_size
 from polysim.recipe.units import Units
 
 
@@ -16,47 +17,73 @@ class Program(NamedTuple):
     model: _core.Model
     radical_scale: float = 1.0
     refusal: str | None = None
-    """Why it must not run. That is not an error until it does, since stored recipes must load."""
+    """Why it must not run. That is no error until it does, because stored recipes must load."""
 
 
 class Tables:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
-        self._units = Units(spec)
         self._species_numbers = {name: i for i, name in enumerate(spec.species)}
         self.site_types = spec.site_types
         self._site_numbers = {"": -1} | {site: i for i, site in enumerate(self.site_types)}
         self.masses = [_mass(name, species) for name, species in spec.species.items()]
-        self.counts = [
-            self._molecules(f"species.{name}", species.amount)
-            for name, species in spec.species.items()
-        ]
-        self.rates: list[float] = []
-        for number, reaction in enumerate(spec.reactions):
-            with located(f"reactions.{number}.rate"):
-                self.rates.append(self._units.rate(reaction))
-        self.fed = [
-            {
-                name: self._molecules(f"feeds.{number}.add.{name}", amount)
-                for name, amount in feed.add.items()
-            }
-            for number, feed in enumerate(spec.feeds)
-        ]
+        self.sizing = sizing = choose_size(spec, self._at) if spec.has_concentrations else None
+        """None in a recipe of counts."""
+        self.units = Units(spec, sizing.molecules, sizing.advised) if sizing else Units(spec, None)
+        self.counts, self.fed = self._amounts_by(self.units.molecules)
+        self.rates = self._rates_in(self.units)
+        """Per site or per pair of sites, before any scaling of radicals."""
+        self.compiled = self._compiled(self.counts, self.fed, self.rates)
+        if sizing and sizing.radical_scale > 1:
+            radicals = self.sites(sizing.radicals)
+            self.compiled = self.compiled.with_scaled_radicals(radicals, sizing.radical_scale)
 
     def sites(self, names: Sequence[str]) -> list[int]:
         return [self._site_numbers[name] for name in names]
 
-    def program(self, labels: Sequence[int] | None = None) -> Program:
-        """`labels` gives each species its number in `node_species`; by default, its position."""
+    def program(self, numbers: _core.Numbers | None = None) -> Program:
+        """For the recipe as it is, or with some other numbers, which are not checked again."""
+        try:
+            model = _core.Model(self.compiled.with_numbers(numbers) if numbers else self.compiled)
+        except _core.RunError as error:
+            raise RecipeError(str(error)) from None
+        if self.sizing is None:
+            return Program(model)
+        return Program(model, self.sizing.radical_scale, self.sizing.refusal)
+
+    def _at(self, molecules: int) -> _core.Recipe:
+        units = Units(self._spec, molecules)
+        return self._compiled(*self._amounts_by(units.rounded), self._rates_in(units))
+
+    def _amounts_by(self, count: Callable[[float], int]) -> tuple[list[int], list[dict[str, int]]]:
+        def counted(place: str, amount: float) -> int:
+            with located(place):
+                return count(amount)
+
+        spec = self._spec
+        return [counted(f"species.{name}", row.amount) for name, row in spec.species.items()], [
+            {name: counted(f"feeds.{number}.add.{name}", n) for name, n in feed.add.items()}
+            for number, feed in enumerate(spec.feeds)
+        ]
+
+    def _rates_in(self, units: Units) -> list[float]:
+        rates = []
+        for number, reaction in enumerate(self._spec.reactions):
+            with located(f"reactions.{number}.rate"):
+                rates.append(units.rate(reaction))
+        return rates
+
+    def _compiled(
+        self, counts: list[int], fed: list[dict[str, int]], rates: list[float]
+    ) -> _core.Recipe:
         spec, site = self._spec, self._site_numbers
-        labels = labels or range(len(spec.species))
         species = [
             _core.Species(
                 name=name,
-                count=self.counts[i],
+                count=counts[i],
                 mass=self.masses[i],
                 sites=self.sites(row.all_sites),
-                label=labels[i],
+                label=i,
             )
             for i, (name, row) in enumerate(spec.species.items())
         ]
@@ -69,41 +96,37 @@ class Tables:
                         activation_map=[(site[old], site[new]) for old, new in table.items()],
                     )
                     for name, product, table in zip(
-                        reaction.sites, reaction.becomes or ("", ""), reaction.maps, strict=False
+                        reaction.sites, reaction.becomes or ("", ""), reaction.maps, strict=True
                     )
                 ],
                 rate=rate,
                 bonds=reaction.bonds,
                 mass_loss=reaction.mass_loss,
-                produces=self._amounts(reaction.produces),
+                produces=self._numbered(reaction.produces),
             )
-            for reaction, rate in zip(spec.reactions, self.rates, strict=True)
+            for reaction, rate in zip(spec.reactions, rates, strict=True)
         ]
         feeds = [
             _core.Feed(
-                add=self._amounts(molecules),
+                add=self._numbered(molecules),
                 time=feed.time,
                 conversion=self._conversion(feed),
                 duration=feed.duration,
             )
-            for feed, molecules in zip(spec.feeds, self.fed, strict=True)
+            for feed, molecules in zip(spec.feeds, fed, strict=True)
         ]
         stop = _core.Stop(
             time=spec.stop.time, events=spec.stop.events, conversion=self._conversion(spec.stop)
         )
-        recipe = _core.Recipe(
-            site_types=len(self.site_types), species=species, reactions=reactions, feeds=feeds, stop=stop
+        return _core.Recipe(
+            site_types=len(self.site_types),
+            species=species,
+            reactions=reactions,
+            feeds=feeds,
+            stop=stop,
         )
-        try:
-            return Program(_core.Model(recipe))
-        except _core.RunError as error:
-            raise RecipeError(str(error)) from None
 
-    def _molecules(self, place: str, amount: float) -> int:
-        with located(place):
-            return self._units.molecules(amount)
-
-    def _amounts(self, molecules: Mapping[str, int]) -> list[tuple[int, int]]:
+    def _numbered(self, molecules: Mapping[str, int]) -> list[tuple[int, int]]:
         return [(self._species_numbers[name], count) for name, count in molecules.items()]
 
     def _conversion(self, trigger: Trigger) -> _core.Conversion | None:

@@ -7,30 +7,44 @@ from polysim.recipe.schema import Arrhenius, Reaction, Spec
 
 GAS_CONSTANT = 8.314462618e-3  # kJ/(mol K)
 MAX_ROUNDING = 0.02
-_MAX_MOLECULES = 10**15
+MAX_MOLECULES = 10**15
+
+
+def size_for_rarest(spec: Spec, molecules: float = 0.5 / MAX_ROUNDING) -> int:
+    """The round size of a reactor in which the rarest ingredient has that many molecules."""
+    charged = [species.amount for species in spec.species.values()]
+    if sum(charged) == 0:
+        raise RecipeError("species: all concentrations are 0, so there is no volume")
+    amounts = charged + [amount for feed in spec.feeds for amount in feed.add.values()]
+    size = min(molecules * sum(charged) / min(filter(None, amounts)), 1e300)
+    step: int = 10 ** math.floor(math.log10(size))
+    return math.ceil(size / step) * step
 
 
 class Units:
-    def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec, molecules: int | None, advised: int = 0) -> None:
+        """`molecules` is None in a recipe of counts. A message names no size below `advised`."""
+        self._spec, self._advised = spec, advised
         self._molecules_per_molar: float | None = None  # Avogadro's number times the volume
-        if spec.reactor.molecules is not None:
-            self._total = sum(species.amount for species in spec.species.values())
-            if self._total == 0:
-                raise RecipeError("species: all concentrations are 0, so there is no volume")
-            self._molecules_per_molar = spec.reactor.molecules / self._total
+        if molecules is not None:
+            self._molecules_per_molar = molecules / sum(row.amount for row in spec.species.values())
+
+    def rounded(self, amount: float) -> int:
+        """The molecules, however far rounding takes them from the amount."""
+        return round(amount * (self._molecules_per_molar or 1))
 
     def molecules(self, amount: float) -> int:
         share = amount * (self._molecules_per_molar or 1)
-        if not share <= _MAX_MOLECULES:
+        if not share <= MAX_MOLECULES:
             raise RecipeError(f"{share:.3g} molecules are too many; the limit is 1e15")
         count = round(share)
         if self._molecules_per_molar is None and count != share:
             raise RecipeError(f"must be a whole number of molecules, not {amount:g}")
         if abs(count - share) > MAX_ROUNDING * share:
+            enough = max(size_for_rarest(self._spec), self._advised)
             raise RecipeError(
                 f"{amount:g} mol/L is {share:.3g} molecules in this reactor, which would round to "
-                f"{count}; set reactor.molecules to {self._size_that_would_do():.0e} or more"
+                f"{count}; set reactor.molecules to {enough:.0e} or more"
             )
         return count
 
@@ -55,10 +69,3 @@ class Units:
                 "usable rate; ea is in kJ/mol and the temperature in kelvin"
             )
         return reaction.rate.a * math.exp(-exponent)
-
-    def _size_that_would_do(self) -> float:
-        amounts = [species.amount for species in self._spec.species.values()]
-        amounts += [amount for feed in self._spec.feeds for amount in feed.add.values()]
-        size = min(0.5 / MAX_ROUNDING * self._total / min(filter(None, amounts)), 1e300)
-        step = 10.0 ** math.floor(math.log10(size))
-        return math.ceil(size / step) * step

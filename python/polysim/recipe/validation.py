@@ -45,10 +45,11 @@ def _check_units(spec: Spec) -> None:
                 f"species.{name}: mixed units, because one of {first} and {name} has a count and "
                 "the other a concentration; use one kind for all species"
             )
-    if spec.has_concentrations and spec.reactor.molecules is None:
-        raise RecipeError(
-            "reactor.molecules: is missing; with concentrations it sets the reactor's size"
-        )
+    if spec.reactor.compartment and spec.has_concentrations and spec.reactor.molecules is None:
+        raise RecipeError("reactor.molecules: is missing; a compartment needs its size")
+    for key in ("radicals", "radical_sites"):
+        if getattr(spec.reactor, key) is not None and not spec.has_concentrations:
+            raise RecipeError(f"reactor.{key}: goes with concentrations; counts are never scaled")
     if not spec.has_concentrations and spec.reactor.molecules is not None:
         raise RecipeError(
             "reactor.molecules: goes with concentrations; with counts, they set the size"
@@ -74,6 +75,7 @@ def _check_names(spec: Spec) -> None:
     for number, feed in enumerate(spec.feeds):
         check_known(f"feeds.{number}.add", "species", feed.add, spec.species)
         check_conversion_sites(f"feeds.{number}.of", feed.of, spec)
+    check_known("reactor.radical_sites", "site type", spec.reactor.radical_sites or (), sites)
     check_conversion_sites("stop.of", spec.stop.of, spec)
 
 

@@ -20,7 +20,11 @@ def to_toml(spec: Spec, data: dict[str, Any]) -> str:
             parts.append(f"{lines}{header}\n{body}")
 
     add("Labels for the graphs in a data set.", "[info]", data.get("info"))
-    add("molecules sets the size; temperature is in kelvin.", "[reactor]", data.get("reactor"))
+    add(
+        "molecules sets the size, which polysim can also choose; temperature is in kelvin.",
+        "[reactor]",
+        data.get("reactor"),
+    )
     comment = (
         f"What is in the reactor. {amounts}, and mass in g/mol (from smiles unless given).\n"
         "sites and dormant list one entry for each site; two dormant sites never react."

@@ -10,7 +10,7 @@ from polysim import _core
 from polysim.display import Facts, Rows, listed
 from polysim.graphs import Graphs, Population
 from polysim.recipe import Recipe
-from polysim.recipe.reach import bonding_species
+from polysim.recipe.explaining import reactor_facts
 
 if TYPE_CHECKING:
     import pandas
@@ -42,11 +42,12 @@ class Result(Facts, Population):
             zip(recipe.tables.site_types, run.free_sites[-1].tolist(), strict=True)
         )
         self.unfired_feeds = sorted(run.unfired_feeds)
+        self.radical_scale = recipe.program.radical_scale
+        """How many times the bulk's radicals the reactor held. 1 unless it was scaled."""
         self.engine_bytes = run.bytes
         """The engine's own reckoning of its peak memory."""
-        bonding = bonding_species(recipe.spec)
-        unbonded = zip(self.species, map(int, run.unbonded), strict=True)
-        self.unreacted = {name: count for name, count in unbonded if name in bonding}
+        rows = zip(self.species, run.unbonded, recipe.program.model.can_bond, strict=True)
+        self.unreacted = {name: int(count) for name, count, can_bond in rows if can_bond}
 
     def __len__(self) -> int:
         return len(self.graphs)
@@ -93,6 +94,8 @@ class Result(Facts, Population):
         return {
             "recipe": self.recipe.name,
             "seed": self.seed,
+            "molecules": sum(self.recipe.tables.counts),
+            "radical_scale": self.radical_scale,
             "events": self.events,
             "time": self.time,
             "stop_reason": self.stop_reason,
@@ -109,6 +112,7 @@ class Result(Facts, Population):
         moment = f"after {self.events:,} events, at time {self.time:.6g}{seconds}"
         return [
             ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
+            *reactor_facts(self.recipe.spec, self.recipe.tables),
             ("Stopped", f"{moment}: {_STOPS[self.stop_reason]}"),
             ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),
             ("Free sites", listed([f"{site} {n:,}" for site, n in self.free_sites.items()])),

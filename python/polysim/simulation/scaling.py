@@ -119,9 +119,11 @@ def _default_sizes(recipe: Recipe, events: int) -> list[Recipe]:
     recipes = []
     for power in range(top, top - 4, -1):
         try:
-            recipes.append(recipe.scaled(10.0**power))
+            scaled = recipe.scaled(10.0**power)
         except RecipeError:  # too small to hold every species
             break
+        if not scaled.program.refusal:
+            recipes.append(scaled)
     return recipes[::-1] if len(recipes) > 1 else [recipe, recipe.scaled(2)]
 
 

@@ -4,6 +4,7 @@ The cuts follow from the first task's counts, never from timing or from the numb
 """
 
 import dataclasses
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
+from polysim._core import LANES
 from polysim.progress import Report
 from polysim.resources import memory_limit
 from polysim.simulation.sources import Tally, Task
@@ -88,7 +90,10 @@ def run_in_order(
             tally, product = outcome_of(start(dataclasses.replace(task, max_graphs=missing)))
         if task.steps is None:
             work = task_work(tally.work * graphs / max(tally.graphs, 1))
-            upcoming = Task(1, tally.steps, max(1, round(tally.steps * work / tally.work)), 0)
+            steps = max(1, round(tally.steps * work / tally.work))
+            # Small reactors step together, so a part of a group costs nearly as much as the whole.
+            steps = steps if steps < LANES / 2 else LANES * math.ceil(steps / LANES)
+            upcoming = Task(1, tally.steps, steps, 0)
         done.add(tally)
         done.refuse_if_barren(name)
         report(done.graphs / graphs)

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from polysim import _core
 from polysim.errors import PolysimError
 from polysim.files import PathLike
+from polysim.graphs import SpeciesTable
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
+from polysim.recipe.draft import identities
 from polysim.recipe.reach import monomer_sites
 from polysim.recipe.validation import check_conversion_sites
 from polysim.simulation.engine import Request, chosen_seed, run_reactors, warn_of_unfired
-from polysim.graphs import SpeciesTable
-from polysim.recipe.library import identities
 from polysim.simulation.result import Result
 
 MAX_SERIES_CELLS = 50_000_000
@@ -50,7 +50,10 @@ def simulate(
         raise PolysimError(f"a time series of this recipe can have at most {most:,} rows")
 
     request = Request(
-        seed=seed, schedule=_core.Schedule(times=moments[0], conversions=moments[1], of=recipe.tables.sites(of))
+        seed=seed,
+        schedule=_core.Schedule(
+            times=moments[0], conversions=moments[1], of=recipe.tables.sites(of)
+        ),
     )
     species = SpeciesTable.from_rows(identities(recipe))
     with reporting(progress, "Simulating") as report:

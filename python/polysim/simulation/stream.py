@@ -7,8 +7,8 @@ from polysim.files import PathLike
 from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
-from polysim.simulation.engine import chosen_seed
 from polysim.resources import thread_count
+from polysim.simulation.engine import chosen_seed
 from polysim.simulation.scheduling import Outcome, local_workers, run_in_order
 from polysim.simulation.sources import PIECE_WORK, Source, Tally, Task, source_for
 
@@ -53,6 +53,11 @@ def generate(
     return Stream(source, graphs, seed, thread_count(threads), progress)
 
 
+def _task_work(job_work: float) -> float:
+    """The last tasks leave cores idle, so they must be short beside the job."""
+    return min(max(job_work / 64, PIECE_WORK), 8 * PIECE_WORK)
+
+
 def _batches(
     source: Source, graphs: int, threads: int, progress: ProgressOption, done: Tally
 ) -> Iterator[Graphs]:
@@ -66,7 +71,7 @@ def _batches(
             graphs,
             lambda task: workers.start(run, task),
             workers.capacity,
-            lambda _: 2 * PIECE_WORK,
+            _task_work,
             report,
         ):
             done.add(tally)

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from polysim.graphs.storage import gather
 from polysim.errors import PolysimError, whole_number
 from polysim.graphs import Graphs
+from polysim.graphs.regrouping import mixed, regrouped
+from polysim.parallel import map_ahead
 from polysim.simulation.engine import chosen_seed
 
 if TYPE_CHECKING:
@@ -18,7 +17,8 @@ if TYPE_CHECKING:
 
 SHUFFLE_BUFFER = 100_000
 """The fewest graphs that are mixed at a time, where the pass has that many."""
-_CHUNK_UNITS = 500_000
+# Blocks that are read in the background. With shuffling, about a buffer: 0.3 GB at the most.
+_BLOCKS_AHEAD, _BUFFER_AHEAD = 4, 56
 
 
 def batches(
@@ -42,12 +42,16 @@ def batches(
     if shuffle:
         order = np.random.default_rng(seed).permutation(order)
     start, stop = share_of(len(dataset), rank, world_size)
-    chunks = _stretch(dataset, order.tolist(), start, stop)
+    chunks = _stretch(
+        dataset, order.tolist(), start, stop, _BUFFER_AHEAD if shuffle else _BLOCKS_AHEAD
+    )
     if shuffle:
-        chunks = _mixed(chunks, stop - start, np.random.default_rng([seed, rank + 1]))
+        chunks = mixed(
+            chunks, stop - start, SHUFFLE_BUFFER, np.random.default_rng([seed, rank + 1])
+        )
     if max_nodes is not None:
-        return _cut(chunks, itertools.repeat(size), max_nodes)
-    return _cut(chunks, _even_sizes(stop - start, -(-len(dataset) // world_size), size), 2**62)
+        return regrouped(chunks, itertools.repeat(size), max_nodes)
+    return regrouped(chunks, _even_sizes(stop - start, -(-len(dataset) // world_size), size), 2**62)
 
 
 def share_of(graphs: int, rank: int, world_size: int) -> tuple[int, int]:
@@ -65,53 +69,16 @@ def _even_sizes(graphs: int, most_graphs: int, size: int) -> Iterator[int]:
         graphs -= taken
 
 
-def _stretch(dataset: "Dataset", order: list[int], start: int, stop: int) -> Iterator[Graphs]:
+def _stretch(
+    dataset: "Dataset", order: list[int], start: int, stop: int, ahead: int
+) -> Iterator[Graphs]:
     """The graphs from `start` up to `stop`, counted through the blocks in that order."""
-    lengths = dataset.block_lengths[order].tolist()
-    for block, length, end in zip(order, lengths, itertools.accumulate(lengths), strict=True):
-        begin = end - length
-        if max(begin, start) < min(end, stop):
-            yield dataset.block(block)[max(start - begin, 0) : stop - begin]
+    lengths = dataset.block_lengths[order]
+    begins = np.cumsum(lengths) - lengths
+    is_needed = (begins < stop) & (begins + lengths > start)
 
+    def read(place: int) -> Graphs:
+        begin = int(begins[place])
+        return dataset.block(order[place])[max(start - begin, 0) : stop - begin]
 
-def _mixed(blocks: Iterator[Graphs], graphs: int, random: np.random.Generator) -> Iterator[Graphs]:
-    held: list[Graphs] = []
-    count = 0
-    for block in blocks:
-        held.append(block)
-        count += len(block)
-        # A remainder that is too small for a buffer of its own joins this one.
-        if count == graphs or SHUFFLE_BUFFER <= count <= graphs - SHUFFLE_BUFFER:
-            yield from _reordered(held, random.permutation(count))
-            held, count, graphs = [], 0, graphs - count
-
-
-def _reordered(parts: list[Graphs], order: NDArray[np.int64]) -> Iterator[Graphs]:
-    """A little at a time, so that the buffer is not held twice."""
-    labels = pa.concat_tables([part.labels for part in parts]).take(order)
-    columns = [part.storage for part in parts]
-    step = max(1, len(order) * _CHUNK_UNITS // sum(part.total_units for part in parts))
-    for start in range(0, len(order), step):
-        chunk = gather(columns, order[start : start + step])
-        yield Graphs(chunk, parts[0].species_table, labels.slice(start, step), parts[0].by_weight)
-
-
-def _cut(chunks: Iterator[Graphs], sizes: Iterator[int], max_nodes: int) -> Iterator[Graphs]:
-    """A batch is a view, unless it spans two chunks."""
-    held: list[Graphs] = []
-    graphs_left, nodes_left = next(sizes, 0), max_nodes
-    for chunk in chunks:
-        offsets, start = chunk.node_offsets, 0
-        while start < len(chunk):
-            fits = int(offsets.searchsorted(offsets[start] + nodes_left, "right")) - 1
-            stop = min(start + graphs_left, max(fits, start + (not held)))
-            if stop > start:
-                held.append(chunk[start:stop])
-                graphs_left -= stop - start
-                nodes_left -= int(offsets[stop] - offsets[start])
-                start = stop
-            if graphs_left == 0 or start < len(chunk):
-                yield Graphs.joined(held)
-                held, graphs_left, nodes_left = [], next(sizes, 0), max_nodes
-    if held:
-        yield Graphs.joined(held)
+    return map_ahead(read, np.flatnonzero(is_needed).tolist(), ahead)

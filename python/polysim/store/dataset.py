@@ -1,8 +1,10 @@
 """Reading a data set. Only the blocks and columns that are asked for are touched."""
 
 import copy
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -18,8 +20,10 @@ from polysim.graphs.arrow import to_numpy
 from polysim.graphs.averages import Sizes
 from polysim.graphs.graphs import Selection, positions
 from polysim.graphs.population import sizes_of
+from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Library, Recipe
+from polysim.recipe.explaining import scaling_in_words
 from polysim.recipe.library import from_dict
 from polysim.store import batching, splitting
 from polysim.store.manifest import FINISHED, UNFINISHED, Manifest
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from polysim.store.pyg import BatchDataset, GraphDataset
 
 _COLUMNS = SCHEMA.names[2:]
+_SHARDS_AHEAD = 4
 
 
 class Dataset(Facts, Population):
@@ -38,7 +43,7 @@ class Dataset(Facts, Population):
         self.path = Path(path).absolute()
         self.manifest = _read_finished(Path(path))
         self.species_table = self.manifest.species_table
-        self._reader = ShardReader(self.path, self.species_table)
+        self._reader = ShardReader(self.path, self.species_table, self.manifest.format_version)
         self._blocks = [(s, i) for s in self.manifest.shards for i in range(len(s.blocks))]
         # A selection lists its rows in the whole set. `_starts` counts the rows that are selected.
         self._rows: NDArray[np.int64] | None = None
@@ -57,6 +62,11 @@ class Dataset(Facts, Population):
     @property
     def seed(self) -> int:
         return self.manifest.seed
+
+    @property
+    def radical_scale(self) -> float:
+        """The most by which the radicals of any of its reactors were scaled; 1 if none were."""
+        return max(shard.radical_scale for shard in self.manifest.shards)
 
     @property
     def recipe(self) -> Recipe | Library:
@@ -199,6 +209,7 @@ class Dataset(Facts, Population):
                 include={"seed", "format_version", "polysim_version", "species"}
             ),
             "ensemble": self.manifest.ensemble and self.manifest.ensemble.model_dump(),
+            "radical_scale": self.radical_scale,
             "shards": len(shards),
             "bytes": sum(shard.bytes for shard in shards),
             "events": sum(shard.events for shard in shards),
@@ -208,10 +219,12 @@ class Dataset(Facts, Population):
         about = self.to_dict()
         size = f"{about['shards']:,} shards, {about['bytes'] / 1e6:,.2f} MB"
         selected = [] if self._rows is None else [("Selected", f"{len(self):,} graphs")]
+        scaled = [("Radicals", scaling_in_words(self.radical_scale))] * (self.radical_scale > 1)
         return [
             ("Data set", f"{self.path}: {self.manifest.graphs:,} graphs in {size}"),
             *selected,
             ("Recipe", f"{self.manifest.name}, seed {self.seed}"),
+            *scaled,
             ("Species", listed(list(self.species))),
         ]
 
@@ -225,9 +238,22 @@ class Dataset(Facts, Population):
         return rows - self._stored_starts[block]  # type: ignore[no-any-return]
 
     def _columns(self, names: list[str]) -> Iterator[pa.RecordBatch]:
-        for block in np.flatnonzero(self.block_lengths).tolist():
-            batch = self._reader.columns(*self._blocks[block], names)
-            yield batch if self._rows is None else batch.take(self._selected(block))
+        """One batch for each shard."""
+
+        def read(blocks: list[int]) -> pa.RecordBatch:
+            shard, places = self._blocks[blocks[0]][0], [self._blocks[b][1] for b in blocks]
+            batches = self._reader.columns(shard, places, names)
+            if self._rows is not None:
+                rows = map(self._selected, blocks)
+                batches = [batch.take(own) for batch, own in zip(batches, rows, strict=True)]
+            return pa.Table.from_batches(batches).combine_chunks().to_batches()[0]
+
+        used = np.flatnonzero(self.block_lengths).tolist()
+        by_shard = itertools.groupby(used, lambda block: self._blocks[block][0].file)
+        return map_ahead(read, (list(blocks) for _, blocks in by_shard), _SHARDS_AHEAD)
+
+    def _block_readers(self) -> Iterator[Callable[[], Graphs]]:
+        return (partial(self.block, n) for n in np.flatnonzero(self.block_lengths).tolist())
 
     def _sizes(self) -> Iterator[Sizes]:
         for batch in self._columns(["mass", "units", "bonds"]):

@@ -13,7 +13,7 @@ from polysim.store.shards import fault_of, record_of, write_shard
 _SHARD_UNITS = 30_000_000
 
 
-def store(graphs: Graphs, manifest: Manifest, folder: Path) -> Dataset:
+def store(graphs: Graphs, manifest: Manifest, folder: Path, radical_scale: float) -> Dataset:
     """A whole set of the same job is left as it is, and a damaged one is written anew."""
     if stored := stored_manifest(folder):
         check_same_job(folder, stored, manifest)
@@ -29,7 +29,7 @@ def store(graphs: Graphs, manifest: Manifest, folder: Path) -> Dataset:
         for number, piece in enumerate(graphs.pieces(_SHARD_UNITS)):
             draft = draft_in(folder)
             blocks = write_shard(draft, [piece], graphs.species_table)
-            tally = Tally(len(piece), steps=1, work=piece.total_units)
+            tally = Tally(len(piece), steps=1, work=piece.total_units, radical_scale=radical_scale)
             shards.append(record_of(draft, number, blocks, tally, graphs.species_table))
             flush_to_disk(draft)
             draft.replace(folder / shards[-1].file)

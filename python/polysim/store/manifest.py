@@ -14,7 +14,7 @@ from polysim.recipe import Library, Recipe
 from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
 
 FORMAT: Final = "polysim-dataset"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 FINISHED = "manifest.json"
 UNFINISHED = "unfinished.json"
 """The manifest's name until the last shard is safe, so that no tool takes a part for the whole."""
@@ -41,6 +41,8 @@ class Shard(Table):
     work: PositiveCount
     engine_bytes: NonNegative
     unreacted: dict[Name, NonNegative]
+    radical_scale: Annotated[Positive, Field(ge=1)] = 1
+    """Version 1 has none, and was never scaled."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -59,7 +61,7 @@ class EnsembleRecord(Table):
 
 class Manifest(Table):
     format: Literal["polysim-dataset"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     polysim_version: str
     stream_version: int
     name: str

@@ -1,12 +1,20 @@
-"""Data sets for PyTorch Geometric. Needs the `learn` extra."""
+"""Data sets, and endless streams, for PyTorch Geometric. Needs the `learn` extra."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from polysim.errors import needs_extra, whole_number
+from polysim.files import PathLike
+from polysim.graphs import Graphs
 from polysim.graphs.pyg import Converter
+from polysim.graphs.regrouping import mixed, regrouped
+from polysim.recipe import Library, Recipe, load
+from polysim.resources import thread_count
+from polysim.simulation.sources import source_for
+from polysim.simulation.stream import MAX_GRAPHS, Stream
 from polysim.store.dataset import Dataset
 
 with needs_extra("learn"):
@@ -14,6 +22,8 @@ with needs_extra("learn"):
     import torch_geometric.data
 
 _MAX_WORKERS = 1024
+# A library then draws a recipe for every 100 graphs, so that a buffer holds many.
+_AS_FOR_A_SET_OF = 100_000
 
 
 class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
@@ -32,7 +42,41 @@ class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
         return self._converter.data(block[row : row + 1])
 
 
-class BatchDataset(torch.utils.data.IterableDataset[Any]):
+class _SharedBatches(torch.utils.data.IterableDataset[Any]):
+    """Whole batches, which the loader's workers and the ranks share between them."""
+
+    def __init__(
+        self, converter: Converter, seed: int, rank: int | None, world_size: int | None
+    ) -> None:
+        self._converter, self._seed = converter, whole_number("seed", seed, 0, 2**64 - 1)
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            rank = torch.distributed.get_rank() if rank is None else rank
+            world_size = world_size or torch.distributed.get_world_size()
+        self._world_size = whole_number("world_size", world_size or 1, 1)
+        self._rank = whole_number("rank", rank or 0, 0, self._world_size - 1)
+        # The passes that each worker has begun. Shared, because workers get a copy of this object
+        # for each epoch, and would otherwise repeat the first one's order.
+        self._passes = torch.zeros(_MAX_WORKERS, dtype=torch.long)
+        self._passes.share_memory_()  # type: ignore[no-untyped-call]
+
+    def set_epoch(self, epoch: int) -> None:
+        """Sets which pass comes next, as when resuming. Otherwise each takes the next number."""
+        self._passes.fill_(whole_number("epoch", epoch, 0))
+
+    def __iter__(self) -> Iterator[torch_geometric.data.Batch]:
+        info = torch.utils.data.get_worker_info()
+        worker, workers = (info.id, info.num_workers) if info else (0, 1)
+        epoch = int(self._passes[worker])
+        # Every slot keeps count, in case the next pass has more workers.
+        self._passes[worker::workers] = epoch + 1
+        share = self._share(epoch, self._rank * workers + worker, self._world_size * workers)
+        return map(self._converter.batch, share)
+
+    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
+        raise NotImplementedError
+
+
+class BatchDataset(_SharedBatches):
     """Yields whole batches. Iterate over it, or give it to `DataLoader(batch_size=None)`.
 
     The loader's workers and the ranks of `torch.distributed` share the graphs between them.
@@ -52,35 +96,76 @@ class BatchDataset(torch.utils.data.IterableDataset[Any]):
         world_size: int | None = None,
     ) -> None:
         """`features` and `labels` are `Converter`'s, and the rest are as in `Dataset.batches`."""
-        self._dataset, self._size, self._max_nodes = dataset, size, max_nodes
-        self._converter = Converter(dataset.species, features, labels)
-        self._shuffle, self._seed = shuffle, whole_number("seed", seed, 0, 2**64 - 1)
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            rank = torch.distributed.get_rank() if rank is None else rank
-            world_size = world_size or torch.distributed.get_world_size()
-        self._world_size = whole_number("world_size", world_size or 1, 1)
-        self._rank = whole_number("rank", rank or 0, 0, self._world_size - 1)
-        # The passes that each worker has begun. Shared, because workers get a copy of this object
-        # for each epoch, and would otherwise repeat the first one's order.
-        self._passes = torch.zeros(_MAX_WORKERS, dtype=torch.long)
-        self._passes.share_memory_()  # type: ignore[no-untyped-call]
+        super().__init__(Converter(dataset.species, features, labels), seed, rank, world_size)
+        self._dataset, self._size, self._max_nodes, self._shuffle = (
+            dataset,
+            size,
+            max_nodes,
+            shuffle,
+        )
 
-    def set_epoch(self, epoch: int) -> None:
-        """Sets which order comes next, as when resuming. Otherwise each pass takes the next."""
-        self._passes.fill_(whole_number("epoch", epoch, 0))
-
-    def __iter__(self) -> Iterator[torch_geometric.data.Batch]:
-        info = torch.utils.data.get_worker_info()
-        worker, workers = (info.id, info.num_workers) if info else (0, 1)
-        epoch = int(self._passes[worker])
-        # Every slot keeps count, in case the next pass has more workers.
-        self._passes[worker::workers] = epoch + 1
-        batches = self._dataset.batches(
+    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
+        return self._dataset.batches(
             self._size,
             shuffle=self._shuffle,
             seed=int(np.random.SeedSequence([self._seed, epoch]).generate_state(1)[0]),
             max_nodes=self._max_nodes,
-            rank=self._rank * workers + worker,
-            world_size=self._world_size * workers,
+            rank=reader,
+            world_size=readers,
         )
-        return map(self._converter.batch, batches)
+
+
+class EndlessBatches(_SharedBatches):
+    """PyTorch Geometric batches of new graphs, made while the model trains, with nothing on disk.
+
+    Iterate over it, or give it to `DataLoader(batch_size=None)`. It never ends. Each of the
+    loader's workers, each rank of `torch.distributed` and each new pass gets graphs of its own.
+
+    Args:
+        recipe: a recipe or a library, the path of one, or the name of a built-in example.
+        size: the graphs in a batch.
+        features: a row for each species, or a row by name, for `x`. One-hot by default.
+        labels: each becomes an attribute with a value for each graph, and the first is `y`.
+        seed: with the same numbers of workers and ranks, one seed gives the same batches.
+        max_nodes: cuts a batch short at this many units. A larger graph comes alone.
+        buffer: how many graphs are shuffled together, which mixes a library's recipes.
+        threads: that make graphs, in each worker.
+        rank: of this process. By default it is taken from `torch.distributed`.
+        world_size: the number of ranks, likewise.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe | Library | PathLike,
+        size: int = 256,
+        *,
+        features: Any = None,
+        labels: str | Sequence[str] = (),
+        seed: int = 0,
+        max_nodes: int | None = None,
+        buffer: int = 20_000,
+        threads: int = 1,
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> None:
+        self._origin = load(recipe)
+        self.species_table = source_for(self._origin, 0, 1).species_table
+        self.species = self.species_table.names
+        """The names, in the order of the rows of `features`."""
+        super().__init__(Converter(self.species, features, labels), seed, rank, world_size)
+        self._size, self._buffer = (
+            whole_number("size", size, 1),
+            whole_number("buffer", buffer, 1, 10**9),
+        )
+        self._max_nodes = (
+            2**62 if max_nodes is None else whole_number("max_nodes", max_nodes, 1, 2**62)
+        )
+        self._threads = thread_count(threads)
+
+    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
+        seeds = np.random.SeedSequence(self._seed, spawn_key=(epoch, reader))
+        seed = int(seeds.generate_state(1, np.uint64)[0])
+        source = source_for(self._origin, seed, _AS_FOR_A_SET_OF, labelled=True)
+        stream = Stream(source, MAX_GRAPHS, seed, self._threads, progress=False)
+        shuffled = mixed(stream, MAX_GRAPHS, self._buffer, np.random.default_rng(seed))
+        return regrouped(shuffled, itertools.repeat(self._size), self._max_nodes)

@@ -1,8 +1,9 @@
 """One shard: an Arrow IPC file with a row for each graph, in blocks that are read one at a time."""
 
 import hashlib
+import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from polysim.errors import DatasetError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.arrow import to_arrow, to_numpy
+from polysim.graphs.regrouping import regrouped
 from polysim.simulation.sources import Tally
 from polysim.store.manifest import FORMAT_VERSION, Shard, shard_name
 
@@ -28,17 +30,17 @@ SCHEMA = pa.schema(
         "target": pa.float64(),
     }
 )
-_MIN_BLOCK_UNITS, _MAX_BLOCK_UNITS = 1 << 16, 1 << 18
+_BLOCK_UNITS = 1 << 19
 
 
 def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> list[int]:
     """Returns the number of graphs in each block. The pieces must have labels."""
-    schema = SCHEMA.with_metadata(_metadata(species))
+    schema = SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
     # Each shard already has a thread of its own.
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
     lengths = []
     with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema, options=options) as sink:
-        for block in _blocks(pieces):
+        for block in regrouped(pieces, itertools.repeat(_BLOCK_UNITS), _BLOCK_UNITS):
             sink.write_batch(_to_arrow(block))
             lengths.append(len(block))
     return lengths
@@ -65,31 +67,34 @@ def fault_of(folder: Path, shard: Shard) -> str | None:
 class ShardReader:
     """Checks a shard before its first use, and again if the file changes."""
 
-    def __init__(self, folder: Path, species: SpeciesTable) -> None:
+    def __init__(self, folder: Path, species: SpeciesTable, version: int) -> None:
         self._folder, self._species = folder, species
-        self._metadata = _metadata(species)
+        self._metadata = _metadata(species, version)
         self._checked: dict[str, tuple[int, ...]] = {}
 
-    def columns(self, shard: Shard, block: int, names: Sequence[str]) -> pa.RecordBatch:
+    def columns(
+        self, shard: Shard, blocks: Sequence[int], names: Sequence[str]
+    ) -> list[pa.RecordBatch]:
         path = self._folder / shard.file
         self._check(shard)
         fields = [SCHEMA.get_field_index(name) for name in names]
         options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
         try:
             with pa.OSFile(str(path)) as file:
-                batch = pa.ipc.open_file(file, options=options).get_batch(block)
-            # Arrow trusts a file's offsets, and only the full check looks at them all.
-            batch.validate(full=True)
+                batches = list(map(pa.ipc.open_file(file, options=options).get_batch, blocks))
+            for batch in batches:
+                # Arrow trusts a file's offsets, and only the full check looks at them all.
+                batch.validate(full=True)
         except (pa.ArrowException, ValueError) as error:
             raise DatasetError(f"{path}: does not match the manifest: {error}") from None
         except OSError as error:
             raise DatasetError(f"{path}: cannot be read: {error}") from None
-        if len(batch) != shard.blocks[block]:
+        if list(map(len, batches)) != [shard.blocks[block] for block in blocks]:
             raise DatasetError(f"{path}: does not match the manifest: a block's length differs")
-        return batch
+        return batches
 
     def graphs(self, shard: Shard, block: int) -> Graphs:
-        batch = self.columns(shard, block, ["node_species", "edges", "mass", *LABELS])
+        (batch,) = self.columns(shard, [block], ["node_species", "edges", "mass", *LABELS])
         nodes, edges = batch["node_species"], batch["edges"]
         columns = (
             to_numpy(nodes.values),
@@ -134,30 +139,17 @@ def record_of(
         events=tally.events,
         work=tally.work,
         engine_bytes=tally.engine_bytes,
+        radical_scale=tally.radical_scale,
         unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
     )
 
 
-def _metadata(species: SpeciesTable) -> dict[bytes, bytes]:
+def _metadata(species: SpeciesTable, version: int) -> dict[bytes, bytes]:
     rows = [
         {"name": name, "smiles": smiles, "mass": mass}
         for name, smiles, mass in zip(*species, strict=True)
     ]
-    return {b"format_version": b"%d" % FORMAT_VERSION, b"species": json.dumps(rows).encode()}
-
-
-def _blocks(pieces: Iterable[Graphs]) -> Iterator[Graphs]:
-    """Joins small pieces and cuts large ones."""
-    held: list[Graphs] = []
-    units = 0
-    for piece in pieces:
-        held.append(piece)
-        units += piece.total_units
-        if units >= _MIN_BLOCK_UNITS:
-            yield from Graphs.joined(held).pieces(_MAX_BLOCK_UNITS)
-            held, units = [], 0
-    if held:
-        yield Graphs.joined(held)
+    return {b"format_version": b"%d" % version, b"species": json.dumps(rows).encode()}
 
 
 def _to_arrow(graphs: Graphs) -> pa.RecordBatch:

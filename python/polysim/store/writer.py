@@ -13,13 +13,12 @@ from typing import Any
 from polysim import __version__, _core
 from polysim.errors import DatasetError, PolysimError, whole_number
 from polysim.files import DRAFTS, PathLike, draft_in, flush_to_disk
-from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
-from polysim.simulation.engine import chosen_seed
 from polysim.resources import thread_count
+from polysim.simulation.engine import chosen_seed
 from polysim.simulation.scheduling import Outcome, Workers, local_workers, run_in_order
-from polysim.simulation.sources import RecipeSource, Source, Tally, Task, labels_for, source_for
+from polysim.simulation.sources import Source, Tally, Task, source_for
 from polysim.simulation.stream import MAX_GRAPHS
 from polysim.store.dataset import Dataset
 from polysim.store.folder import check_same_engine, check_same_job, sole_writer, stored_manifest
@@ -60,7 +59,7 @@ def write(
     seed = stored.seed if stored and seed is None else chosen_seed(seed)
     if stored and stored.name != origin.name:
         origin = type(origin).from_dict(origin.to_dict(), stored.name)
-    source = source_for(origin, seed, graphs)
+    source = source_for(origin, seed, graphs, labelled=True)
     asked = Manifest.begin(origin, source.species_table, seed, graphs)
     if stored:
         check_same_job(folder, stored, asked)
@@ -180,14 +179,7 @@ def _make_shard(
     if not (folder / UNFINISHED).exists():
         raise DatasetError(f"{folder}: a worker cannot see this folder; use one that all share")
 
-    def labelled(graphs: Graphs) -> Graphs:
-        if isinstance(source, RecipeSource):
-            graphs.labels = labels_for(len(graphs), source.recipe, source.name, 0, {})
-        return graphs
-
     tally, draft = Tally(), draft_in(folder)
-    blocks = write_shard(
-        draft, map(labelled, source.pieces(task, tally, poll)), source.species_table
-    )
+    blocks = write_shard(draft, source.pieces(task, tally, poll), source.species_table)
     shard = record_of(draft, task.number, blocks, tally, source.species_table)
     return tally, (shard, draft.name)

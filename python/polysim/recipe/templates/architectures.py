@@ -1,12 +1,15 @@
 """Living chain growth: four architectures, each with four kinds of sequence."""
 
+import functools
+import itertools
 import math
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
-from polysim.errors import RecipeError
+from polysim.errors import RecipeError, located
+from polysim.recipe.draft import Draft, Identity
+from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Architecture, SequenceKind, Smiles
 from polysim.recipe.templates.arguments import (
@@ -27,15 +30,11 @@ JunctionShare = Annotated[Positive, Field(le=0.3)]
 # A "start" site adds a monomer at once. So every arm grows, and no junction stays at a chain end.
 _START_RATE = 1e6
 _SEC_BUTYL = "[*]C(C)CC"
-_JUNCTIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "branched": (
-        "brancher",
-        {"smiles": "[*]CC([*])c1ccc(C[*])cc1", "dormant": ["vinyl", "stub", "side"]},
-    ),
-    "crosslinked": (
-        "crosslinker",
-        {"smiles": "[*]CC([*])c1ccc(C([*])C[*])cc1", "dormant": ["vinyl", "stub"] * 2},
-    ),
+_CORE_MASS = 100.0
+# The name, the SMILES and the dormant sites.
+_JUNCTIONS = {
+    "branched": ("brancher", "[*]CC([*])c1ccc(C[*])cc1", ["vinyl", "stub", "side"]),
+    "crosslinked": ("crosslinker", "[*]CC([*])c1ccc(C([*])C[*])cc1", ["vinyl", "stub"] * 2),
 }
 _MIN_DEGREE = {"linear": 0, "star": 3, "branched": 3, "crosslinked": 4}
 
@@ -55,7 +54,7 @@ def living(
     chains: PositiveCount | None = None,
     initiator: Smiles | None = None,
     names: Names | None = None,
-) -> Recipe:
+) -> Draft:
     """Living polymerization to full conversion.
 
     Args:
@@ -89,50 +88,68 @@ def living(
 
     # Each charge goes in when the one before is used up.
     counts = list(zip(mix.order, mix.counts(chains * length), strict=True))
-    charges: list[dict[str, float]] = (
-        [{name: count} for name, count in counts] if sequence == "block" else [dict(counts)]
-    )
+    charges = [{name: n} for name, n in counts] if sequence == "block" else [dict(counts)]
     first = "core" if architecture == "star" else "initiator"
     smiles = initiator or (None if architecture == "star" else _SEC_BUTYL)
-    identity = {"smiles": smiles} if smiles else {"mass": 100.0}
-    species: dict[str, Any] = {first: {"count": chains, **identity, "sites": ["start"] * arms}}
-    start_rates = mix.reactivities() * _START_RATE * mix.rates.max() / mix.reactivities().max()
-    reactions = mix.additions("start", "end", start_rates) + mix.propagation("end")
+    others = {first: smiles}
+    reactivities = mix.reactivities()
+    start_factor = _START_RATE * max(map(max, mix.rates)) / max(reactivities)
+    start_rates = [start_factor * rate for rate in reactivities]
 
     fewest_chains = chains / 100
+    junction_rates: list[float] = []
     if architecture in _JUNCTIONS:
         share = branching or crosslinker
         share = share or (0.05 if architecture == "branched" else 0.5 / (2 * length + 1))
-        name, junction = _JUNCTIONS[architecture]
+        name, others[name], _ = _JUNCTIONS[architecture]
         argument = "branching" if architecture == "branched" else "crosslinker"
         total = whole_molecules(argument, chains * length * share / (1 - share))
-        shares = mix.fractions if sequence == "block" else np.ones(1)
-        amounts = np.diff(np.round(total * np.cumsum([0, *shares])))
-        for charge, amount in zip(charges, amounts, strict=True):
-            charge[name] = int(amount)
-        species[name] = {"count": charges[0][name], **junction}
-        reactions += _junction_reactions(mix, name, junction)
+        shares = mix.fractions if sequence == "block" else [1.0]
+        marks = [round(total * done) for done in itertools.accumulate(shares, initial=0.0)]
+        for charge, (before, after) in zip(charges, itertools.pairwise(marks), strict=True):
+            charge[name] = after - before
+        # A junction is as reactive as the average monomer, so it is spread along the chains.
+        junction_rates = [math.exp(sum(map(math.log, row)) / len(row)) for row in mix.rates]
         if architecture == "crosslinked" and 2 * total < chains:
             fewest_chains = min(chains, 2.5 * total)  # stays short of the gel point
 
-    most_chains = chains * length / (2 * arms + len(mix.order))
-    return Recipe.from_dict(
-        {
+    species = [_identity(*row) for row in merged(mix.smiles, others).items()]
+    at_start = charges[0] | {first: chains}
+
+    def finish() -> Recipe:
+        identity = {"smiles": smiles} if smiles else {"mass": _CORE_MASS}
+        rows: dict[str, Any] = {first: {"count": chains, **identity, "sites": ["start"] * arms}}
+        reactions = mix.additions("start", "end", start_rates) + mix.propagation("end")
+        if architecture in _JUNCTIONS:
+            name, unit, sites = _JUNCTIONS[architecture]
+            rows[name] = {"count": at_start[name], "smiles": unit, "dormant": sites}
+            reactions += _junction_reactions(mix, name, sites, junction_rates)
+        most_chains = max(math.floor(chains * length / (2 * arms + len(mix.order))), chains + 1)
+        data = {
             "info": {"architecture": architecture, "sequence": sequence},
-            "species": merged(mix.species("count", charges[0]), species),
+            "species": rows | mix.species("count", at_start),
             "reactions": reactions,
             "feeds": [{"conversion": 1, "of": mix.heads, "add": charge} for charge in charges[1:]],
             "stop": {"conversion": 1, "of": mix.heads},
             "generate": {"min_degree": _MIN_DEGREE[architecture]},
-            "search": {
-                f"species.{first}.count": [
-                    math.ceil(fewest_chains),
-                    max(math.floor(most_chains), chains + 1),
-                ]
-            },
-        },
-        f"{architecture} {sequence}",
+            "search": {f"species.{first}.count": [math.ceil(fewest_chains), most_chains]},
+        }
+        return Recipe.from_dict(data, f"{architecture} {sequence}")
+
+    return Draft(
+        finish,
+        (living, architecture, sequence, arms, len(mix.rates), *map(mix.order.index, mix.order)),
+        species,
+        [at_start.get(name, 0) for name, _, _ in species],
+        [*map(rounded, itertools.chain(start_rates, *mix.rates, junction_rates))],
+        [count for charge in charges[1:] for count in charge.values()],
     )
+
+
+@functools.lru_cache(maxsize=65_536)
+def _identity(name: str, smiles: str | None) -> Identity:
+    with located(f"species.{name}.smiles"):
+        return name, smiles, read_smiles(smiles).mass if smiles else _CORE_MASS
 
 
 def _copolymer(
@@ -153,10 +170,12 @@ def _copolymer(
         ratios = ratios or [[min(5.0, 1e4 ** (1 / (len(monomers) - 1)))]]
     mix = Copolymer(monomers, names, composition, ratios, may_repeat=sequence == "block")
     if sequence == "random" and len(mix.rates) == 1:
-        mix.rates = np.ones_like(mix.rates)
+        mix.rates = [[1.0] * len(mix.smiles)]
     elif sequence == "random":
         mix.remove_drift()
-    elif sequence == "gradient" and not (np.diff(np.log(mix.reactivities())) < -1e-6).all():
+    elif sequence == "gradient" and any(
+        later > 0.999999 * earlier for earlier, later in itertools.pairwise(mix.reactivities())
+    ):
         raise RecipeError(
             "reactivity_ratios: for a gradient each monomer must be used up faster than the next, "
             "as with 5 and 0.2"
@@ -165,15 +184,14 @@ def _copolymer(
 
 
 def _junction_reactions(
-    mix: Copolymer, name: str, junction: dict[str, Any]
+    mix: Copolymer, name: str, sites: list[str], rates: list[float]
 ) -> list[dict[str, Any]]:
-    """A junction is as reactive as the average monomer, so it is spread along the chains."""
     return [
         {
             "name": f"{end} adds {name}",
             "sites": [end, "vinyl"],
-            "rate": rounded(np.exp(np.log(row).mean())),
-            "activation_map": {site: "start" for site in junction["dormant"] if site != "vinyl"},
+            "rate": rounded(rate),
+            "activation_map": {site: "start" for site in sites if site != "vinyl"},
         }
-        for end, row in zip(mix.ends("end"), mix.rates, strict=True)
+        for end, rate in zip(mix.ends("end"), rates, strict=True)
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, create_model
 
 from polysim.errors import RecipeError, located
+from polysim.recipe.draft import Draft
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
@@ -42,29 +43,38 @@ Length = Annotated[Positive, Field(ge=2, le=1e8)]
 Share = Annotated[NonNegative, Field(le=1)]
 
 
-def template(function: Callable[P, Recipe]) -> Callable[..., Recipe]:
-    """Checks a template's arguments against their annotations.
+def template(function: Callable[P, Recipe | Draft]) -> Callable[..., Recipe]:
+    """Checks a template's arguments against their annotations, and finishes its draft.
 
-    These describe the arguments once checked: a single value stands for a list of one.
+    The annotations describe the arguments once checked: a single value stands for a list of one.
     """
-    signature = inspect.signature(function)
-
-    @functools.cache
-    def schema() -> type[Table]:
-        hints = get_type_hints(function, include_extras=True)
-        fields: dict[str, Any] = {
-            name: (hints[name], ... if given.default is given.empty else given.default)
-            for name, given in signature.parameters.items()
-        }
-        return create_model(function.__name__, __base__=Table, **fields)
 
     @functools.wraps(function)
     def checked(monomers: Any = None, **arguments: Any) -> Recipe:
-        with reworded(RecipeError):
-            valid = schema().model_validate({"monomers": monomers or [], **arguments})
-        return function(**dict(valid))  # type: ignore[call-arg]
+        made = drafting(checked)({"monomers": monomers or [], **arguments})
+        return made if isinstance(made, Recipe) else made.finish()
 
+    checked.__signature__ = inspect.signature(function).replace(return_annotation=Recipe)  # type: ignore[attr-defined]
     return checked
+
+
+@functools.cache
+def drafting(checked: Callable[..., Recipe]) -> Callable[[dict[str, Any]], Recipe | Draft]:
+    """A template as a function of a table of arguments, which leaves a draft unfinished."""
+    function: Callable[..., Recipe | Draft] = checked.__wrapped__  # type: ignore[attr-defined]
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints[name], ... if given.default is given.empty else given.default)
+        for name, given in inspect.signature(function).parameters.items()
+    }
+    schema = create_model(function.__name__, __base__=Table, **fields)
+
+    def draft(arguments: dict[str, Any]) -> Recipe | Draft:
+        with reworded(RecipeError):
+            valid = schema.model_validate(arguments)
+        return function(**vars(valid))
+
+    return draft
 
 
 def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
@@ -83,10 +93,15 @@ def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
 def check_attachment_points(monomers: list[str], bonds: list[int]) -> None:
     """A repeat unit has one * for each bond. A whole monomer, with none, gives a mass too."""
     for number, (smiles, expected) in enumerate(zip(monomers, bonds, strict=True)):
-        with located(f"monomers.{number}"):
-            found = read_smiles(smiles).attachment_points
-            if found not in (0, expected):
-                raise RecipeError(f'"{smiles}" has {found} *, but this unit makes {expected} bonds')
+        _check_monomer(number, smiles, expected)
+
+
+@functools.lru_cache(maxsize=65_536)
+def _check_monomer(number: int, smiles: str, expected: int) -> None:
+    with located(f"monomers.{number}"):
+        found = read_smiles(smiles).attachment_points
+        if found not in (0, expected):
+            raise RecipeError(f'"{smiles}" has {found} *, but this unit makes {expected} bonds')
 
 
 def merged(monomers: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,19 @@
 """The monomers of a chain-growth template, and the terminal model of their propagation."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polysim.errors import RecipeError
 from polysim.recipe.templates.arguments import check_attachment_points, rounded, species_names
 from polysim.recipe.units import MAX_ROUNDING
 
-Floats = NDArray[np.float64]
+Floats = list[float]
 
 
 class Copolymer:
-    """`rates[i, j]` is how fast an end of kind i adds monomer j. One row serves all ends alike."""
+    """`rates[i][j]` is how fast an end of kind i adds monomer j. One row serves all ends alike."""
 
     def __init__(
         self,
@@ -32,13 +32,16 @@ class Copolymer:
             raise RecipeError("monomers: only a block copolymer can list a monomer twice")
         self.fractions = _fractions(composition, len(monomers))
         self.rates = _rates(ratios, len(self.smiles))
-        self.heads = [f"head_{name}" for name in self.smiles]
+
+    @property
+    def heads(self) -> list[str]:
+        return [f"head_{name}" for name in self.smiles]
 
     def ends(self, stem: str) -> list[str]:
         """The site types of the growing ends, one for each row of `rates`."""
         return [stem] if len(self.rates) == 1 else [f"{stem}_{name}" for name in self.smiles]
 
-    def species(self, key: str, amounts: dict[str, float]) -> dict[str, Any]:
+    def species(self, key: str, amounts: Mapping[str, float]) -> dict[str, Any]:
         return {
             name: {key: amounts.get(name, 0), "smiles": smiles, "dormant": [head, "tail"]}
             for (name, smiles), head in zip(self.smiles.items(), self.heads, strict=True)
@@ -50,11 +53,11 @@ class Copolymer:
 
     def additions(self, site: str, stem: str, rates: Floats) -> list[dict[str, Any]]:
         """The reactions in which `site` adds each monomer and leaves an end."""
-        ends = self.ends(stem)
+        ends, heads = self.ends(stem), self.heads
         return [
             {
                 "name": f"{site} adds {name}",
-                "sites": [site, self.heads[j]],
+                "sites": [site, heads[j]],
                 "rate": rounded(rates[j]),
                 "activation_map": {"tail": ends[j % len(ends)]},
             }
@@ -65,24 +68,22 @@ class Copolymer:
         reactions = [
             reaction
             for end, row in zip(self.ends(stem), self.rates, strict=True)
-            for reaction in self.additions(end, stem, rate * row)
+            for reaction in self.additions(end, stem, [rate * k for k in row])
         ]
         if len(reactions) == 1:
             reactions[0]["name"] = "propagation"
         return reactions
 
-    def end_fractions(self) -> Floats:
-        """The share of each kind of end while the monomers are as charged."""
+    def reactivities(self) -> Floats:
+        """How fast the average end adds each monomer, while the monomers are as charged."""
         if len(self.rates) == 1:
-            return np.ones(1)
-        flows = self.rates * self.fractions
+            return self.rates[0]
+        flows = np.array(self.rates) * self.fractions
         balance = flows.T - np.diag(flows.sum(axis=1))
         balance[-1] = 1
-        return np.linalg.solve(balance, np.eye(len(flows))[-1]).astype(np.float64)
-
-    def reactivities(self) -> Floats:
-        """How fast the average end adds each monomer, at the start."""
-        return self.end_fractions() @ self.rates
+        ends = np.linalg.solve(balance, np.eye(len(flows))[-1])
+        reactivities: Floats = (ends @ self.rates).tolist()
+        return reactivities
 
     def remove_drift(self) -> None:
         """Scales each monomer's rates until the charge is azeotropic.
@@ -92,14 +93,14 @@ class Copolymer:
         """
         if len(self.rates) == 1:
             return
-        flows = self.rates.copy()
+        flows = np.array(self.rates)
         for _ in range(100_000):
             flows *= self.fractions / flows.sum(axis=0)
             excess = flows.sum(axis=1) / self.fractions
             flows /= excess[:, None]
             if abs(excess - 1).max() < 1e-7:
                 break
-        self.rates = flows / np.outer(self.fractions, self.fractions)
+        self.rates = (flows / np.outer(self.fractions, self.fractions)).tolist()
 
 
 def whole_molecules(argument: str, share: float) -> int:
@@ -113,33 +114,35 @@ def whole_molecules(argument: str, share: float) -> int:
 
 def _fractions(composition: list[float] | None, monomers: int) -> Floats:
     if composition is None:
-        return np.full(monomers, 1 / monomers)
+        return [1 / monomers] * monomers
     if len(composition) == 1 < monomers:
         if composition[0] >= 1:
             raise RecipeError("composition: the first monomer's mole fraction must be below 1")
         composition = composition + [(1 - composition[0]) / (monomers - 1)] * (monomers - 1)
     if len(composition) != monomers:
         raise RecipeError(f"composition: give a mole fraction for each of the {monomers} monomers")
-    if abs(sum(composition) - 1) > 0.011:
-        raise RecipeError(f"composition: mole fractions must add up to 1, not {sum(composition):g}")
-    return np.array([share / sum(composition) for share in composition])
+    total = sum(composition)
+    if abs(total - 1) > 0.011:
+        raise RecipeError(f"composition: mole fractions must add up to 1, not {total:g}")
+    return [share / total for share in composition]
 
 
-def _rates(ratios: list[list[float]] | None, monomers: int) -> Floats:
+def _rates(ratios: list[list[float]] | None, monomers: int) -> list[Floats]:
     if ratios is None:
-        return np.ones((1, monomers))
+        return [[1.0] * monomers]
     if monomers == 1:
         raise RecipeError("reactivity_ratios: these need at least two monomers")
     widths = {len(row) for row in ratios}
     if len(ratios) == 1 and widths == {1}:
-        return np.array([ratios[0][0] ** -np.arange(monomers)])
+        return [[ratios[0][0] ** -j for j in range(monomers)]]
     if len(ratios) != monomers or widths not in ({1}, {monomers}):
         raise RecipeError(
             f"reactivity_ratios: give one number, one for each of the {monomers} monomers, "
             f"or a {monomers} by {monomers} matrix"
         )
-    rates: Floats = 1 / np.broadcast_to(np.array(ratios), (monomers, monomers))
+    rates = 1 / np.broadcast_to(np.array(ratios), (monomers, monomers))
     if widths == {monomers} and (rates.diagonal() != 1).any():
         raise RecipeError("reactivity_ratios: the matrix holds k_ii / k_ij, so its diagonal is 1")
     np.fill_diagonal(rates, 1)
-    return rates
+    matrix: list[Floats] = rates.tolist()
+    return matrix

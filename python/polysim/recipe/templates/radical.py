@@ -69,7 +69,7 @@ def free_radical(
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     ends = mix.ends("radical")
-    mean_kp = kp * float(mix.reactivities() @ mix.fractions)
+    mean_kp = kp * sum(k * f for k, f in zip(mix.reactivities(), mix.fractions, strict=True))
     kinetic_length = length * (1 + disproportionation) / 2
     radical_level = mean_kp * concentration / (2 * kt * kinetic_length)
     azo = rounded(kt * radical_level**2 / (efficiency * kd))
@@ -253,4 +253,5 @@ def _info(mix: Copolymer) -> dict[str, str]:
     """A copolymer whose composition may drift gets no label for its sequence."""
     if len(mix.order) == 1:
         return {"architecture": "linear", "sequence": "homopolymer"}
-    return {"architecture": "linear"} | ({"sequence": "random"} if (mix.rates == 1).all() else {})
+    is_ideal = all(rate == 1 for row in mix.rates for rate in row)
+    return {"architecture": "linear"} | ({"sequence": "random"} if is_ideal else {})

@@ -1,0 +1,19 @@
+#include "bulk/radicals.h"
+
+#include <algorithm>
+
+#include "support/errors.h"
+
+namespace polysim {
+
+Recipe with_scaled_radicals(Recipe recipe, const std::vector<SiteType>& radicals, double scale) {
+    check_site_types(recipe, radicals);
+    require(scale >= 1 && scale <= 1e20, "scale out of range");
+    for (Reaction& reaction : recipe.reactions)
+        for (const Reactant& reactant : reaction.reactants)
+            if (reaction.rate > 0 && std::ranges::count(radicals, reactant.site))
+                reaction.rate = std::max(reaction.rate / scale, least_rate);
+    return recipe;
+}
+
+}  // namespace polysim

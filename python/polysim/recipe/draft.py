@@ -1,0 +1,31 @@
+"""A recipe whose numbers are known before it is written out or checked."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from polysim.recipe.recipe import Recipe
+
+Identity = tuple[str, str | None, float]
+"""A species' name, SMILES and mass."""
+
+
+class Draft(NamedTuple):
+    """Drafts of one shape differ only in these numbers and in their names.
+
+    So a library checks and compiles one recipe of each shape, and puts each draw's numbers into
+    that. The lists are in the order of the recipe's tables, and an empty one is as in that recipe.
+    """
+
+    finish: Callable[[], Recipe]
+    shape: Hashable
+    species: Sequence[Identity] = ()
+    counts: Sequence[int] = ()
+    rates: Sequence[float] = ()
+    fed: Sequence[int] = ()
+    stop_time: float | None = None
+    stop_conversion: float | None = None
+
+
+def identities(recipe: Recipe) -> list[Identity]:
+    rows = zip(recipe.spec.species.items(), recipe.tables.masses, strict=True)
+    return [(name, species.smiles, mass) for (name, species), mass in rows]

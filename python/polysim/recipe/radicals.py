@@ -1,0 +1,56 @@
+"""Which site types are radicals, judged by the reactions alone."""
+
+from polysim.recipe.reach import bonding_sites, reach
+from polysim.recipe.schema import Reaction, Spec
+
+
+def paired_enders(spec: Spec) -> set[str]:
+    """The site types that are made as the run goes on, and end each other in pairs.
+
+    There are none unless they, or what they turn into, grow chains.
+    """
+    if not any(len(r.sites) == 2 and r.sites[0] == r.sites[1] for r in spec.reactions):
+        return set()
+    live = reach(spec).live
+    made = {site for reaction in live for site in _brought_by(reaction, spec)}
+    made |= {s for feed in spec.feeds for name in feed.add for s in spec.species[name].all_sites}
+    pairs = (r for r in live if len(r.sites) == 2 and r.sites[0] == r.sites[1])
+    enders = {r.sites[0] for r in pairs if r.sites[0] not in r.made} & made
+    family = enders | offspring(spec, enders)
+    grows = any(r.bonds and family & set(r.sites) and family & set(r.made) for r in live)
+    return enders if grows else set()
+
+
+def offspring(spec: Spec, radicals: set[str]) -> set[str]:
+    """The site types that radicals lead to, that are not charged and that could go on to bond."""
+    charged = {site for row in spec.species.values() if row.amount for site in row.all_sites}
+    possible = bonding_sites(spec) - charged
+    family, size = set(radicals), 0
+    while size != (size := len(family)):
+        for reaction in spec.reactions:
+            if not family.isdisjoint(reaction.sites):
+                family |= possible.intersection(_brought_by(reaction, spec))
+    return family - radicals
+
+
+def has_initiation(spec: Spec, radicals: set[str]) -> bool:
+    """Whether radicals come from anything but waking dormant chains, as they do in ATRP."""
+    asleep = {
+        new
+        for reaction in spec.reactions
+        for old, new in zip(reaction.sites, reaction.becomes or (), strict=False)
+        if old in radicals
+    }
+    fed = (
+        site for feed in spec.feeds for name in feed.add for site in spec.species[name].all_sites
+    )
+    return not radicals.isdisjoint(fed) or any(
+        not radicals.isdisjoint(_brought_by(reaction, spec))
+        for reaction in reach(spec).live
+        if (radicals | asleep).isdisjoint(reaction.sites)
+    )
+
+
+def _brought_by(reaction: Reaction, spec: Spec) -> list[str]:
+    produced = (name for name, molecules in reaction.produces.items() if molecules)
+    return [*reaction.made, *(site for name in produced for site in spec.species[name].all_sites)]
