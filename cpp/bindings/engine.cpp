@@ -31,7 +31,7 @@ auto matrix(std::vector<Row> Batch::* rows, std::vector<int64_t> Row::* field) {
 }
 
 Method method_named(const std::string& name) {
-    const std::vector<std::string> names{"automatic", "picks", "leaps", "lanes"};
+    const std::vector<std::string> names{"automatic", "alone", "steps", "picks", "leaps", "lanes"};
     const auto found = std::ranges::find(names, name);
     require(found != names.end(), "unknown method");
     return Method(found - names.begin());
@@ -65,13 +65,13 @@ void bind_batch(py::module_& module) {
         .def_readonly("unbonded", &Batch::unbonded)
         .def_readonly("unfired_feeds", &Batch::unfired_feeds)
         .def_readonly("bytes", &Batch::bytes)
-        .def_property_readonly("paths",
-                               [](const Batch& batch) {
-                                   const auto [picks, runs, blocks, cycles, lanes] = batch.paths;
-                                   return py::dict("picks"_a = picks, "runs"_a = runs,
-                                                   "blocks"_a = blocks, "cycles"_a = cycles,
-                                                   "lanes"_a = lanes);
-                               })
+        .def_property_readonly(
+            "paths",
+            [](const Batch& batch) {
+                const auto [steps, picks, runs, blocks, cycles, lanes] = batch.paths;
+                return py::dict("steps"_a = steps, "picks"_a = picks, "runs"_a = runs,
+                                "blocks"_a = blocks, "cycles"_a = cycles, "lanes"_a = lanes);
+            })
         .def_property_readonly("stop_reason",
                                [](const Batch& batch) {
                                    return std::array{"exhausted", "time", "events",
@@ -98,15 +98,24 @@ void bind_engine(py::module_& module) {
     module.def("use_instruction_set", &use_instruction_set, "name"_a);
     bind_request(module);
     bind_batch(module);
+    // Several jobs in one call spare a library of small recipes most of its time in Python.
     module.def(
         "simulate",
-        [](const Model& model, const Request& request, const MemoryLimit& memory_limit,
-           const py::object& callback) {
+        [](const std::vector<std::pair<const Model*, const Request*>>& jobs,
+           const MemoryLimit& memory_limit, const py::object& callback) {
             const Poll poll = python_poll(callback);
             const py::gil_scoped_release released;
-            return simulate(model, request, std::cref(memory_limit), std::cref(poll));
+            std::vector<Batch> batches;
+            batches.reserve(jobs.size());
+            for (const auto& [model, request] : jobs) {
+                require(model && request, "a job needs a model and a request");
+                poll(0);
+                batches.push_back(
+                    simulate(*model, *request, std::cref(memory_limit), std::cref(poll)));
+            }
+            return batches;
         },
-        "model"_a, "request"_a, "memory_limit"_a, "poll"_a);
+        "jobs"_a, "memory_limit"_a, "poll"_a);
 }
 
 }  // namespace polysim::bindings

@@ -48,11 +48,11 @@ void bind_recipe(py::module_& module) {
 
     const Limits usual;
     py::class_<Model>(module, "Model")
-        .def(py::init([](const Recipe& recipe, size_t max_pairs, int64_t max_listed) {
+        .def(py::init([](const Recipe& recipe, size_t max_pools, int64_t max_listed) {
                  const py::gil_scoped_release released;
-                 return Model(recipe, {max_pairs, max_listed});
+                 return Model(recipe, {max_pools, max_listed});
              }),
-             "recipe"_a, py::kw_only(), "max_pairs"_a = usual.max_pairs,
+             "recipe"_a, py::kw_only(), "max_pools"_a = usual.max_pools,
              "max_listed"_a = usual.max_listed)
         .def_readonly("can_bond", &Model::can_bond);
 

@@ -11,6 +11,7 @@ namespace {
 // How many molecules may arrive unannounced beside this many. More would mean fewer windows, but
 // higher ceilings.
 int64_t allowance_for(int64_t count) {
+    if (count < 4) return 0;
     return std::min(count / 4, std::max(count / 1024, 4 * int64_t(std::sqrt(double(count)))));
 }
 
@@ -105,8 +106,8 @@ void Contents::add_arrivals(double time) {
     }
 }
 
-void Contents::turn_windows() {
-    catch_up(clock);
+void Contents::turn_windows(double time) {
+    catch_up(clock = changed_at = time);
     for (Inflow& inflow : inflows_) {
         if (inflow.time_of(inflow.last) > clock) continue;
         feed(inflow.species, 1);

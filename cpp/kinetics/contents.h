@@ -43,8 +43,8 @@ class Contents {
         if (time >= next_arrival_) [[unlikely]]
             add_arrivals(time);
     }
-    // Ends the windows that are due, and opens the next.
-    void turn_windows();
+    // Moves the clock to that time, ends the windows that are due, and opens the next.
+    void turn_windows(double time);
 
     const Model& model() const { return *model_; }
     bool is_flowing(uint32_t feed) const;

@@ -9,10 +9,7 @@ constexpr uint64_t max_sure = 1 << 16;
 }  // namespace
 
 Leaper::Leaper(Contents& contents, Topology& topology, Random& random, bool is_forced)
-    : model_(contents.model()),
-      contents_(contents),
-      topology_(topology),
-      random_(random),
+    : Kinetics(contents, topology, random, 32),
       is_forced_(is_forced),
       propensities_(model_.channels.size()),
       fired_(model_.channels.size()),
@@ -26,7 +23,6 @@ void Leaper::start(const Key& key, bool needs_time) {
     is_planned_ = is_open_ = false;
 }
 
-// What had been drawn about later picks has no bearing on the past, and waits have no memory.
 void Leaper::restart() {
     if (is_planned_) end_step();
     is_open_ = false;
@@ -41,6 +37,7 @@ void Leaper::open_window(Effort& effort) {
     }
     effort.cost += 30 + 12 * propensities_.size();
     is_open_ = true;
+    is_watched_.reset();
     is_cycle_ = highest > 0 && is_idle_cycle(lead);
     if (is_cycle_) {
         windows_[0].open_for_one_event(lead);
@@ -82,7 +79,8 @@ void Leaper::plan(Effort& effort) {
         const uint64_t room = std::min(there.room(), max_sure);
         sure_ = there.doubtful().draw(random_, room);
         has_doubtful_ = sure_ < room;
-        effort.cost += 5 * there.leads().size() + (there.leads().size() > 1 ? sure_ : 0);
+        const uint64_t leads = there.leads().size();
+        if (leads > 1) effort.cost += sure_ + 2 * std::min(sure_, leads) + propensities_.size() / 2;
     }
     effort.cost += 50;
 
@@ -139,18 +137,22 @@ void Leaper::take_sure(uint64_t events, Paths& paths) {
 }
 
 void Leaper::take_mixed(uint64_t events) {
+    const auto apply_simple = [&](uint32_t channel, int64_t times) {
+        for (const auto [counter, by] : model_.channels[channel].changes)
+            contents_.counts[counter] += by * times;
+    };
+    const bool is_tallied = events > 2 * windows_[0].leads().size();
     while (events > 0) {
         const auto draws = leads_.some(std::min<uint64_t>(events, Topology::max_at_once));
         const std::span<uint16_t> channels = topology_.queue(draws.size());
         windows_[0].draw_leads(draws, channels.data());
-        for (uint16_t channel : channels) ++fired_[channel];
+        for (uint16_t channel : channels)
+            is_tallied ? void(++fired_[channel]) : apply_simple(channel, 1);
         events -= draws.size();
     }
-    for (uint32_t lead : windows_[0].leads()) {
-        const int64_t times = std::exchange(fired_[lead], 0);
-        for (const auto [counter, by] : model_.channels[lead].changes)
-            contents_.counts[counter] += by * times;
-    }
+    if (is_tallied)
+        for (uint32_t lead : windows_[0].leads())
+            apply_simple(lead, std::exchange(fired_[lead], 0));
 }
 
 // Whole cycles leave every unit where it was, so the topology hears only of a last half.
@@ -164,8 +166,7 @@ std::optional<uint32_t> Leaper::take_doubtful() {
     contents_.catch_up(contents_.clock = doubtful_at_);
     const auto channel = last_window().resolve(random_.uniform());
     if (!channel) return {};
-    topology_.queue(*channel, fire(*channel, contents_, random_, [](uint32_t) {}));
-    if (!contents_.news.empty()) topology_.charge(contents_.news);
+    fire(*channel, [](uint32_t) {});
     contents_.changed_at = doubtful_at_;
     ++contents_.events;
     is_open_ = windows_[0].is_lead(*channel);
@@ -179,7 +180,9 @@ bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
     while (effort.steps < steps_in_turn && reach.events > 0) {
         if (!is_planned_) plan(effort);
         if (taken_ < sure_) {
-            const bool counts = is_watched(windows_[0]) || (is_cycle_ && is_watched(windows_[1]));
+            if (!is_watched_)
+                is_watched_ = is_watched(windows_[0]) || (is_cycle_ && is_watched(windows_[1]));
+            const bool counts = *is_watched_;
             uint64_t events = counts ? std::min(sure_ - taken_, reach.events) : sure_ - taken_;
             double time = end_;
             if (needs_time_ && (taken_ + events < sure_ || !(end_ <= reach.horizon))) {
@@ -199,7 +202,7 @@ bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
         end_step();
         if (const auto fired = has_doubtful_ ? take_doubtful() : std::nullopt) {
             reach.events -= reach.is_watched[*fired];
-            ++effort.events, ++paths.picks;
+            ++effort.events, ++paths.steps;
         }
         ++effort.steps;
     }

@@ -10,9 +10,8 @@ namespace polysim {
 // Within a window, a pick below the floors is sure: it fires whatever the state. So the number of
 // sure picks before the first doubtful one is geometric, and their time is a gamma variate. Only
 // the doubtful pick is compared with a true propensity.
-class Leaper {
+class Leaper final : public Kinetics {
   public:
-    static constexpr uint64_t steps_in_turn = 32;
     // A window looks at every channel.
     static constexpr size_t max_channels = 512;
 
@@ -20,12 +19,10 @@ class Leaper {
 
     // If `needs_time` is false, the clock may be left behind.
     void start(const Key& key, bool needs_time);
-    // Drops what is left of the step. Call after a feed or another method has changed the
-    // contents, before the news are cleared.
-    void restart();
 
-    // Returns false if it stopped at the horizon. It also stops when its turn is over.
-    bool advance(Reach reach, Effort& effort, Paths& paths);
+    void take_over() override { restart(); }
+    void restart() override;
+    bool advance(Reach reach, Effort& effort, Paths& paths) override;
 
   private:
     void open_window(Effort& effort);
@@ -39,10 +36,6 @@ class Leaper {
     std::optional<uint32_t> take_doubtful();
     const Window& last_window() const { return windows_[is_cycle_ ? sure_ % 2 : 0]; }
 
-    const Model& model_;
-    Contents& contents_;
-    Topology& topology_;
-    Random& random_;
     const bool is_forced_;
     Key key_;
     Draws<uint32_t> leads_;
@@ -53,6 +46,7 @@ class Leaper {
     // A cycle alternates between the two, and anything else has the first alone.
     std::array<Window, 2> windows_;
     bool is_open_ = false, is_cycle_ = false;
+    std::optional<bool> is_watched_;  // whether any lead is
 
     // The step under way.
     bool is_planned_ = false, has_doubtful_ = false;

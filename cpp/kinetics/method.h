@@ -6,14 +6,22 @@
 
 namespace polysim {
 
-// How the next events are decided. Each way is exact, and they differ only in speed.
-// Tests force one, with its thresholds lowered so that the smallest reactor takes it.
-enum class Method { automatic, picks, leaps, lanes };
+// How events are decided. Each way is exact, and they differ only in speed.
+enum class Method {
+    automatic,
+    alone,  // likewise, but never in lanes, for callers that want only a few copies
+    // Tests force one of these, with its thresholds lowered so that the smallest reactor takes it.
+    steps,
+    picks,
+    leaps,
+    lanes,
+};
 
 // How many events each way has decided.
 struct Paths {
-    uint64_t picks = 0;   // one at a time
-    uint64_t runs = 0;    // many of one channel in a step
+    uint64_t steps = 0;   // one at a time, from the propensities
+    uint64_t picks = 0;   // one at a time, from ceilings
+    uint64_t runs = 0;    // many of one channel in a leap
     uint64_t blocks = 0;  // likewise, of several channels
     uint64_t cycles = 0;  // likewise, of two channels that undo each other
     uint64_t lanes = 0;   // in step with other reactors
@@ -26,29 +34,65 @@ struct Reach {
     double horizon;
 };
 
-// The work of a method since it last reported. The cost is reckoned in rough nanoseconds from
-// counts alone, so it is the same on every machine.
+// The work of a method in its present turn. The cost is reckoned in rough nanoseconds from counts
+// alone, so it is the same on every machine.
 struct Effort {
     uint64_t steps = 0, events = 0, cost = 0;
 };
 
-// Does to the counts what one event of any channel does, and returns its moves.
-// `changed(counter)` follows each change.
-template <class Changed>
-std::array<uint32_t, 2> fire(uint32_t channel, Contents& contents, Random& random,
-                             Changed changed) {
-    const Model& model = contents.model();
-    const auto moves = choose_moves(model, channel, contents.counts.data(), random);
-    const std::array ranges{model.channels[channel].all_changes, model.moves[moves[0]].changes,
-                            model.moves[moves[1]].changes};
-    for (Range range : ranges)
-        for (const auto [counter, by] : model.changes_in(range)) contents.counts[counter] += by;
-    for (Range range : ranges)
-        for (Change change : model.changes_in(range)) changed(change.counter);
-    for (const auto& [species, molecules] :
-         model.recipe.reactions[model.routes[channel].reaction].produces)
-        contents.charge(species, molecules);
-    return moves;
-}
+// One way to decide which channels fire and when, from the counts alone.
+//
+// Waits have no memory, so a method may drop what it has drawn about later picks at any moment
+// that does not depend on them, and another may carry on from there.
+class Kinetics {
+  public:
+    virtual ~Kinetics() = default;
+
+    // Call before the first step, and whenever another method has changed the contents.
+    virtual void take_over() = 0;
+    // Call after a feed, before the news are cleared.
+    virtual void restart() = 0;
+    // Returns false if it stopped at the horizon. It also stops when its turn is over.
+    virtual bool advance(Reach reach, Effort& effort, Paths& paths) = 0;
+
+    const uint64_t steps_in_turn;
+
+  protected:
+    Kinetics(Contents& contents, Topology& topology, Random& random, uint64_t turn)
+        : steps_in_turn(turn),
+          model_(contents.model()),
+          contents_(contents),
+          topology_(topology),
+          random_(random) {}
+
+    template <class Visit>
+    void for_each_in_news(Visit visit) const {
+        for (const auto& [species, molecules] : contents_.news)
+            for (Change change : model_.charges[species]) visit(change.counter);
+    }
+
+    // All that one event of any channel does. `changed(counter)` follows each change.
+    template <class Changed>
+    void fire(uint32_t channel, Changed changed) {
+        const auto moves = choose_moves(model_, channel, contents_.counts.data(), random_);
+        topology_.queue(channel, moves);
+        for (Range range : {model_.channels[channel].all_changes, model_.moves[moves[0]].changes,
+                            model_.moves[moves[1]].changes})
+            for (const auto [counter, by] : model_.changes_in(range)) {
+                contents_.counts[counter] += by;
+                changed(counter);
+            }
+        const Amounts& produces = model_.recipe.reactions[model_.routes[channel].reaction].produces;
+        if (produces.empty()) return;
+        for (const auto& [species, molecules] : produces) contents_.charge(species, molecules);
+        for_each_in_news(changed);
+        topology_.charge(contents_.news);
+    }
+
+    const Model& model_;
+    Contents& contents_;
+    Topology& topology_;
+    Random& random_;
+};
 
 }  // namespace polysim

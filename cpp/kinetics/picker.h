@@ -5,38 +5,33 @@
 
 namespace polysim {
 
-// Gillespie's direct method with thinning, for any model.
+// Gillespie's direct method with thinning, for any model, however many channels it has.
 //
 // A channel is picked by its ceiling. A pick that lands between the true propensity and the
-// ceiling is a null event: time passes and nothing reacts. The ceilings seldom change, so the
-// processor works on several picks at once.
-class Picker {
+// ceiling is a null event: time passes and nothing reacts.
+class Picker final : public Kinetics {
   public:
-    static constexpr uint64_t steps_in_turn = 1024;
-
     Picker(Contents& contents, Topology& topology, Random& random, bool is_forced);
 
-    // Call before the first step, and whenever another method has changed the contents.
-    void take_over();
-    // Call after a feed, before the news are cleared.
-    void restart();
-
-    // Returns false if it stopped at the horizon. It also stops when its turn is over.
-    bool advance(Reach reach, Effort& effort, Paths& paths);
+    void take_over() override;
+    void restart() override;
+    bool advance(Reach reach, Effort& effort, Paths& paths) override;
 
     const Ceilings& ceilings() const { return ceilings_; }
 
   private:
-    template <bool is_shallow>
-    bool advance_with(Reach reach, uint64_t& picks_left);
-    void follow_news();
+    // The tree is walked for this many picks at once, so that the walks overlap.
+    static constexpr size_t ahead = 16;
 
-    const Model& model_;
-    Contents& contents_;
-    Topology& topology_;
-    Random& random_;
+    void look_ahead();
+
     Ceilings ceilings_;
     double wait_ = 0;  // until the next pick, in mean waits
+    // If the tree changes first, the same random numbers are walked again.
+    double uniforms_[ahead]{}, targets_[ahead]{};
+    uint32_t channels_[ahead]{};
+    size_t next_ = ahead, found_ = ahead, depth_ = ahead;
+    uint64_t leaves_set_ = 0;  // when they were found
 };
 
 }  // namespace polysim

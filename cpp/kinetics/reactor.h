@@ -3,11 +3,10 @@
 #include <memory>
 
 #include "kinetics/leaper.h"
-#include "kinetics/picker.h"
 
 namespace polysim {
 
-// One well-stirred reactor. Picks and leaps take turns, by which has lately been the cheaper.
+// One well-stirred reactor. Leaps take turns with single events, by which has lately been cheaper.
 class Reactor {
   public:
     Reactor(const Model& model, Method method);
@@ -19,6 +18,7 @@ class Reactor {
     void take_news();
 
     // Returns false if it stopped at the horizon. It returns within milliseconds in any case.
+    // On the way it turns the windows of inflows, up to and at the horizon.
     bool react(Reach reach);
 
     Contents& contents() { return contents_; }
@@ -33,17 +33,16 @@ class Reactor {
   private:
     void choose_method();
 
-    const Method method_;
-    const bool may_leap_;
     Contents contents_;
     std::unique_ptr<Topology> topology_;
     Random random_;
-    Picker picker_;
-    Leaper leaper_;
-    bool is_leaping_ = false, has_begun_ = false;
-    Effort effort_;          // in this turn
-    double other_cost_ = 0;  // for each event, when the idle method last had a turn
-    int64_t patience_ = 0;   // the cost after which it gets another
+    // Either may be null.
+    std::unique_ptr<Leaper> leaper_;
+    std::unique_ptr<Kinetics> single_;
+    Kinetics* current_ = nullptr;  // null before the first step
+    Effort effort_;                // in this turn
+    double other_cost_ = 0;        // for each event, when the idle method last had a turn
+    int64_t patience_ = 0;         // the cost after which it gets another
     uint64_t cost_ = 0;
 };
 

@@ -35,4 +35,11 @@ void SumTree::add_up(std::span<const uint32_t> ancestors) {
     total_ = weights_[0];
 }
 
+void SumTree::find(size_t count, double* targets, uint32_t* leaves) const {
+    std::fill_n(leaves, count, 0);
+    while (leaves[0] < first_leaf_)
+        for (size_t i = 0; i < count; ++i) leaves[i] = descend(leaves[i], targets[i]);
+    for (size_t i = 0; i < count; ++i) leaves[i] = leaf_at(leaves[i], targets[i]);
+}
+
 }  // namespace polysim

@@ -24,20 +24,10 @@ class SumTree {
     void set(uint32_t leaf, double weight) { weights_[first_leaf_ + leaf] = weight; }
     void add_up(std::span<const uint32_t> ancestors);
 
-    // The leaf that holds `target`, which is left as the distance into that leaf. Rounding can
-    // leave it just past the leaf's weight, so the caller compares the two. A leaf of weight zero
-    // never passes that test.
-    POLYSIM_INLINE uint32_t find(double& target) const {
-        uint32_t node = 0;
-        while (node < first_leaf_) node = descend(node, target);
-        return leaf_at(node, target);
-    }
-
-    // The same, with no loop, for a tree of one node.
-    bool is_shallow() const { return first_leaf_ == 1; }
-    POLYSIM_INLINE uint32_t find_at_top(double& target) const {
-        return leaf_at(descend(0, target), target);
-    }
+    // For each target, the leaf that holds it. The target is left as the distance into that leaf.
+    // Rounding can leave it just past the leaf's weight, so the caller compares the two. A leaf of
+    // weight zero never passes that test.
+    void find(size_t count, double* targets, uint32_t* leaves) const;
 
   private:
     static constexpr size_t fan_out = 8;

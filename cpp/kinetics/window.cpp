@@ -8,6 +8,7 @@ Window::Window(const Contents& contents)
     : model_(contents.model()),
       contents_(contents),
       bands_(model_.counters()),
+      flows_(model_.counters()),
       floors_(model_.channels.size()),
       doubts_(model_.channels.size()) {}
 
@@ -38,33 +39,34 @@ void Window::widen(uint32_t number, bool to_the_end) {
     }
 }
 
-bool Window::fits(uint32_t number) const {
-    const Channel& channel = model_.channels[number];
-    return channel.is_simple && std::ranges::all_of(channel.changes, [&](Change change) {
-               const Band& band = bands_[change.counter];
-               return (-change.by <= band.largest_fall && change.by <= band.largest_rise) ||
-                      model_.dependents[change.counter].empty();
-           });
-}
-
 void Window::open(std::span<const double> propensities, double total, bool is_forced) {
     close();
     // A run of one channel is so much cheaper than a mix that it is worth some doubtful picks.
     const double highest = std::ranges::max(propensities);
     const double least = highest > 0.98 * total && !is_forced ? highest : total / 8192;
-    // A band makes about one pick in sqrt(count) doubtful, and spares the channel's own picks that.
-    for (uint32_t c = 0; c < propensities.size(); ++c) {
-        const Channel& channel = model_.channels[c];
-        if (!channel.is_simple || propensities[c] == 0 || propensities[c] < least) continue;
-        const double share = propensities[c] / total;
-        const auto is_large = [&](Change change) {
-            return share * share * double(contents_.counts[change.counter]) > 2 ||
-                   model_.dependents[change.counter].empty();
-        };
-        if (is_forced || std::ranges::all_of(channel.changes, is_large)) widen(c, false);
-    }
+    const auto may_lead = [&](uint32_t c) {
+        return propensities[c] > 0 && propensities[c] >= least && model_.channels[c].is_simple;
+    };
     for (uint32_t c = 0; c < propensities.size(); ++c)
-        if (propensities[c] > 0 && propensities[c] >= least && fits(c)) leads_.push_back(c);
+        for (size_t i = 0; may_lead(c) && i < model_.channels[c].changes.size(); ++i)
+            flows_[model_.channels[c].changes[i].counter] += propensities[c];
+    // A band spares the picks that change its counter the doubt, and casts it on about one in
+    // sqrt(count) of those that read it.
+    const auto is_worth_a_band = [&](Change change) {
+        double readers = 0;
+        for (uint32_t c : model_.dependents[change.counter]) readers += propensities[c];
+        const auto count = double(contents_.counts[change.counter]);
+        return model_.dependents[change.counter].empty() ||
+               (count > 8 && flows_[change.counter] * std::sqrt(count) > 1.5 * readers);
+    };
+    for (uint32_t c = 0; c < propensities.size(); ++c)
+        if (may_lead(c) &&
+            (is_forced || std::ranges::all_of(model_.channels[c].changes, is_worth_a_band))) {
+            widen(c, false);
+            leads_.push_back(c);
+        }
+    for (const Channel& channel : model_.channels)
+        for (Change change : channel.changes) flows_[change.counter] = 0;
     bound();
 }
 

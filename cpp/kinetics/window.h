@@ -57,7 +57,6 @@ class Window {
 
     void close();
     void widen(uint32_t channel, bool to_the_end);
-    bool fits(uint32_t channel) const;
     void bound();
     void build_slots();
 
@@ -67,6 +66,7 @@ class Window {
     std::vector<uint32_t> banded_;  // counters
     std::vector<Edge> edges_;
     std::vector<uint32_t> leads_;
+    std::vector<double> flows_;            // by counter; all 0 between calls
     std::vector<double> floors_, doubts_;  // by channel
     double floor_ = 0, doubt_ = 0;
     Geometric doubtful_{1};

@@ -107,11 +107,13 @@ class Compiler {
         std::vector<bool> is_searched;
         size_t extra = 0;
         for (const Reaction& reaction : recipe_.reactions) {
-            size_t pairs = 1;
-            for (const Reactant& one : reaction.reactants)
+            size_t pairs = 1, widest = 0;
+            for (const Reactant& one : reaction.reactants) {
                 pairs *= machine_.carriers[one.site].size();
+                widest = std::max(widest, machine_.carriers[one.site].size());
+            }
             const size_t more = std::max<size_t>(pairs, 1) - 1;
-            is_searched.push_back(pairs > limits_.max_pairs || extra + more > max_extra_channels);
+            is_searched.push_back(widest > limits_.max_pools || extra + more > max_extra_channels);
             if (!is_searched.back()) {
                 extra += more;
                 continue;

@@ -80,8 +80,9 @@ struct Route {
 
 // The thresholds of compiling. Tests lower them.
 struct Limits {
-    // A reaction with more pairs of pools gets one searched channel, not a channel for each.
-    size_t max_pairs = 64;
+    // A reaction gets a channel for each pair of pools, or if one of its sites is on more pools
+    // than this, one searched channel.
+    size_t max_pools = 32;
     int64_t max_listed = 1 << 20;  // see StateMachine
 };
 

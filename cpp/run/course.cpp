@@ -27,7 +27,7 @@ Leg Course::next_leg(Contents& contents) {
         return {0, never};
     }
     events = std::min(events, fire_by_conversion(contents));
-    return {events, std::min(stop.time, next_feed_time(contents))};
+    return {events, std::min({stop.time, next_start_time(), contents.inflow_end()})};
 }
 
 // No other feed can fire in fewer events than the number returned.
@@ -52,26 +52,18 @@ double Course::next_start_time() const {
     return next_timed_ < timed.size() ? model_->recipe.feeds[timed[next_timed_]].time : never;
 }
 
-double Course::next_feed_time(const Contents& contents) const {
-    return std::min(next_start_time(), contents.window_end());
-}
-
-double Course::next_change_time(const Contents& contents) const {
-    return std::min({model_->recipe.stop.time, next_start_time(), contents.inflow_end()});
-}
-
 void Course::reach_horizon(Contents& contents) {
-    const double now = next_feed_time(contents), stop = model_->recipe.stop.time;
-    if (now == never && stop == never) {
+    const double start = next_start_time(), stop = model_->recipe.stop.time;
+    if (start == never && stop == never) {
         ending_ = {StopReason::exhausted, contents.changed_at};
-    } else if (stop < now) {
+    } else if (stop < start) {
         contents.catch_up(stop);
-        const bool is_spent = now == never && !contents.can_react();
+        const bool is_spent =
+            start == never && contents.inflow_end() == never && !contents.can_react();
         ending_ = {is_spent ? StopReason::exhausted : StopReason::time, stop};
     } else {
-        contents.catch_up(contents.clock = contents.changed_at = now);
-        while (next_start_time() <= now) fire(model_->timed_feeds[next_timed_++], contents);
-        contents.turn_windows();
+        contents.catch_up(contents.clock = contents.changed_at = start);
+        while (next_start_time() <= start) fire(model_->timed_feeds[next_timed_++], contents);
     }
 }
 

@@ -28,11 +28,8 @@ class Course {
     // due.
     Leg next_leg(Contents& contents);
 
-    // When the next timed feed starts or the next window of an inflow ends; `never` if none does.
-    double next_feed_time(const Contents& contents) const;
-
-    // When the stop comes by time, or a feed starts or ends; `never` if none does.
-    double next_change_time(const Contents& contents) const;
+    // Of the next timed feed; `never` if there is none.
+    double next_start_time() const;
 
     // Call when nothing more reacts before a leg's horizon. Delivers what is due, or ends the run.
     void reach_horizon(Contents& contents);
@@ -41,7 +38,6 @@ class Course {
     std::vector<uint32_t> unfired() const;
 
   private:
-    double next_start_time() const;
     uint64_t fire_by_conversion(Contents& contents);
     void fire(uint32_t feed, Contents& contents);
 

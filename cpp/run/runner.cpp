@@ -56,8 +56,8 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
             next_poll = reactor_.cost() + cost_between_polls;
         }
         if (reactor_.cost() >= next_check) {
-            watchdog_.check(reactor_, {course_.next_change_time(contents), double(leg.events),
-                                       model_.recipe.stop.events.has_value()});
+            watchdog_.check(
+                reactor_, {leg.horizon, double(leg.events), model_.recipe.stop.events.has_value()});
             next_check = reactor_.cost() + cost_between_checks;
         }
 
@@ -67,7 +67,7 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
                             std::min(leg.horizon, look_time)}))
             continue;
         // A snapshot sees the feeds of its own moment, and comes before the stop.
-        if (look_time <= leg.horizon && look_time < course_.next_feed_time(contents)) {
+        if (look_time <= leg.horizon && look_time < course_.next_start_time()) {
             contents.catch_up(look_time);
             look(schedule_.times[next_time_++]);
         } else {

@@ -25,6 +25,9 @@ struct Request {
 };
 
 struct Batch {
+    Batch() = default;
+    Batch(Batch&&) = default;
+
     Graphs graphs;
     uint64_t copies = 0, events = 0;
     uint64_t work = 0;                 // about one for each event; the same on every machine

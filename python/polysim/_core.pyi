@@ -85,7 +85,7 @@ class Recipe:
 
 class Model:
     can_bond: list[bool]
-    def __init__(self, recipe: Recipe, *, max_pairs: int = ..., max_listed: int = ...) -> None: ...
+    def __init__(self, recipe: Recipe, *, max_pools: int = ..., max_listed: int = ...) -> None: ...
 
 # cpp/bulk/forecast.h
 
@@ -129,7 +129,7 @@ class Request:
         fills_lanes: bool = False,
         min_degree: int = 0,
         schedule: Schedule = ...,
-        method: Literal["automatic", "picks", "leaps", "lanes"] = "automatic",
+        method: Literal["automatic", "alone", "steps", "picks", "leaps", "lanes"] = "automatic",
     ) -> None: ...
 
 class Batch:
@@ -157,11 +157,10 @@ class Batch:
     def take_graphs(self) -> _Storage: ...
 
 def simulate(
-    model: Model,
-    request: Request,
+    jobs: Sequence[tuple[Model, Request]],
     memory_limit: Callable[[], float],
     poll: Callable[[float], object] | None,
-) -> Batch: ...
+) -> list[Batch]: ...
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str) -> None: ...
 

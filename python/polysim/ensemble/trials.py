@@ -11,7 +11,7 @@ from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe
 from polysim.recipe.draft import identities
-from polysim.simulation.engine import Request, run_reactors
+from polysim.simulation.engine import WORK_FOR_LANES, Job, Request, run_reactors
 
 _PIECE_WORK = 2_000_000
 
@@ -79,14 +79,10 @@ class Laboratory:
                     max_copies=_PIECE_WORK,
                     max_work=int(np.clip(work - trial.work, 1, _PIECE_WORK)),
                     min_degree=min_degree,
+                    method="alone" if work < WORK_FOR_LANES else "automatic",
                 )
-                graphs, batch = run_reactors(
-                    trial.recipe.name,
-                    trial.recipe.program,
-                    self.species_table,
-                    request,
-                    lambda _: self._poll(),
-                )
+                job = Job(trial.recipe.name, trial.recipe.program, request)
+                ((graphs, batch),) = run_reactors([job], self.species_table, lambda _: self._poll())
                 copies += batch.copies
                 trial.work += batch.work
                 self.work += batch.work

@@ -2,7 +2,6 @@
 
 import itertools
 from collections import defaultdict
-import itertools
 from collections.abc import Callable
 from functools import cache
 

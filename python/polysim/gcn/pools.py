@@ -18,7 +18,7 @@ from polysim.errors import SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe, templates
 from polysim.recipe.draft import identities
-from polysim.simulation.engine import Request, run_reactors
+from polysim.simulation.engine import GRAPHS_FOR_LANES, Job, Request, run_reactors
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -122,10 +122,11 @@ def _sol(recipe: Recipe, seed: int, series: int, graphs: int) -> Graphs:
         max_copies=1 << 20,
         max_graphs=graphs,
         max_work=10**8,
+        method="alone" if graphs < GRAPHS_FOR_LANES else "automatic",
         min_degree=recipe.spec.generate.min_degree,
     )
     species = SpeciesTable.from_rows(identities(recipe))
-    made, _ = run_reactors(recipe.name, recipe.program, species, request, None)
+    ((made, _),) = run_reactors([Job(recipe.name, recipe.program, request)], species, None)
     if made.is_gel.all():
         raise SimulationError(f"{recipe.name}: makes no graph that is not a gel")
     return made[~made.is_gel] if made.is_gel.any() else made

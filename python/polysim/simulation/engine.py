@@ -2,7 +2,8 @@
 
 import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from polysim import _core
 from polysim.errors import SimulationError, whole_number
@@ -15,39 +16,51 @@ Request = _core.Request
 """Which copies of a reactor to run. A seed has many series of copies, all independent: series 0
 is the plain recipe's, and a library's draws or a search's trials each take one of their own."""
 
+GRAPHS_FOR_LANES, WORK_FOR_LANES = 300, 100_000
+"""A request for less takes too few reactors to step together, and asks for the method "alone"."""
+
+_OUT_OF_MEMORY = (
+    "out of memory; lower the counts (or reactor.molecules) or the threads, "
+    "or stop earlier with [stop]"
+)
+
 
 def chosen_seed(seed: int | None) -> int:
     # 53 bits survive any JSON reader.
     return secrets.randbits(53) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
 
+class Job(NamedTuple):
+    name: object
+    """Stands before the message of an error."""
+    program: Program
+    request: Request
+
+
 def run_reactors(
-    name: object, program: Program, species: SpeciesTable, request: Request, poll: Report | None
-) -> tuple[Graphs, _core.Batch]:
-    """Runs the copies that are asked for, without the GIL.
+    jobs: Sequence[Job], species: SpeciesTable, poll: Report | None
+) -> list[tuple[Graphs, _core.Batch]]:
+    """Runs the copies that each job asks for, one job after another, without the GIL.
 
     Args:
-        name: stands before the message of an error.
-        program: the compiled recipe.
-        species: the table that its labels refer to.
-        request: the copies, and when to stop.
+        jobs: each a compiled recipe, and which copies of it to run.
+        species: the table that the recipes' labels refer to.
         poll: is called twenty times a second with the share of a reactor that is done.
 
     Returns:
-        The graphs, and the counts of what it took to make them.
+        For each job, its graphs and the counts of what it took to make them.
     """
-    if program.refusal:
-        raise SimulationError(f"{name}: {program.refusal}")
+    for name, program, _ in jobs:
+        if program.refusal:
+            raise SimulationError(f"{name}: {program.refusal}")
     try:
-        batch = _core.simulate(program.model, request, memory_limit, poll)
-    except _core.RunError as error:
-        raise SimulationError(f"{name}: {error}") from None
-    except MemoryError:
-        raise SimulationError(
-            f"{name}: out of memory; lower the counts (or reactor.molecules) or the threads, "
-            "or stop earlier with [stop]"
-        ) from None
-    return Graphs(batch.take_graphs(), species), batch
+        batches = _core.simulate([(j.program.model, j.request) for j in jobs], memory_limit, poll)
+    except (_core.RunError, MemoryError) as error:
+        if len(jobs) > 1:  # to find out which it was
+            return [run_reactors([job], species, poll)[0] for job in jobs]
+        cause = error if isinstance(error, _core.RunError) else _OUT_OF_MEMORY
+        raise SimulationError(f"{jobs[0].name}: {cause}") from None
+    return [(Graphs(batch.take_graphs(), species), batch) for batch in batches]
 
 
 def warn_of_unfired(name: object, feeds: Iterable[int]) -> None:

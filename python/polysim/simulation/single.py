@@ -14,7 +14,7 @@ from polysim.recipe import Recipe
 from polysim.recipe.draft import identities
 from polysim.recipe.reach import monomer_sites
 from polysim.recipe.validation import check_conversion_sites
-from polysim.simulation.engine import Request, chosen_seed, run_reactors, warn_of_unfired
+from polysim.simulation.engine import Job, Request, chosen_seed, run_reactors, warn_of_unfired
 from polysim.simulation.result import Result
 
 MAX_SERIES_CELLS = 50_000_000
@@ -57,7 +57,9 @@ def simulate(
     )
     species = SpeciesTable.from_rows(identities(recipe))
     with reporting(progress, "Simulating") as report:
-        graphs, run = run_reactors(recipe.name, recipe.program, species, request, report)
+        ((graphs, run),) = run_reactors(
+            [Job(recipe.name, recipe.program, request)], species, report
+        )
     warn_of_unfired(recipe.name, run.unfired_feeds)
     return Result(recipe, seed, of, graphs, run)
 

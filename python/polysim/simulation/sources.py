@@ -5,13 +5,14 @@ fixed number of graphs. What a step gives depends on the seed and its number alo
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from polysim._core import Batch
 from polysim.errors import RecipeError, SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.labels import LazyTable
@@ -20,7 +21,7 @@ from polysim.recipe import Library, Recipe
 from polysim.recipe.draft import identities
 from polysim.recipe.library import Draw
 from polysim.recipe.reach import reach
-from polysim.simulation.engine import Request, run_reactors, warn_of_unfired
+from polysim.simulation.engine import GRAPHS_FOR_LANES, Job, Request, run_reactors, warn_of_unfired
 
 if TYPE_CHECKING:
     import pyarrow
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 PIECE_WORK = 500_000
 """About the events in one call of the engine."""
 _FIRST_WORK, _FIRST_DRAWS = 100_000, 8
+_DRAWS_AT_ONCE = 16
 _BARREN_WORK = 30_000_000
 
 
@@ -70,6 +72,56 @@ class Tally:
             )
 
 
+@dataclass
+class _Copies:
+    """The copies of one reactor."""
+
+    draw: Draw
+    species: SpeciesTable
+    seed: int
+    series: int = 0
+    library: str | None = None
+    are_few: bool = False
+
+    def __str__(self) -> str:
+        """For messages."""
+        draw = self.draw
+        return f"{self.library}: {draw.name} with {draw.parameters}" if self.library else draw.name
+
+    def job(self, task: Task, tally: Tally) -> Job:
+        """For the next piece of the task."""
+        request = Request(
+            seed=self.seed,
+            series=self.series,
+            first_copy=task.first_step + tally.steps,
+            max_copies=task.steps - tally.steps if task.steps else _FIRST_WORK,
+            max_graphs=task.max_graphs - tally.graphs,
+            max_work=PIECE_WORK if task.steps else _FIRST_WORK,
+            fills_lanes=True,
+            min_degree=self.draw.alike.spec.generate.min_degree,
+            method="alone" if self.are_few else "automatic",
+        )
+        return Job(self, self.draw.program, request)
+
+    def pieces(
+        self, task: Task, tally: Tally, poll: Report, first: tuple[Graphs, Batch] | None = None
+    ) -> Iterator[Graphs]:
+        """`first` is the outcome of the first job, if that has been run already."""
+        program = self.draw.program
+        while tally.graphs < task.max_graphs and tally.steps < (task.steps or 1):
+            graphs, batch = first or run_reactors([self.job(task, tally)], self.species, poll)[0]
+            first = None
+            poll(0)
+            warn_of_unfired(self, batch.unfired_feeds)
+            left = zip(self.draw.labels, batch.unbonded, program.model.can_bond, strict=True)
+            counts = len(graphs), batch.copies, batch.events, batch.work, batch.bytes
+            unreacted = {label: n for label, n, can_bond in left if n and can_bond}
+            tally.add(Tally(*counts, program.radical_scale, unreacted))
+            tally.refuse_if_barren(self)
+            if len(graphs):
+                yield graphs
+
+
 class RecipeSource:
     def __init__(self, recipe: Recipe, seed: int, labelled: bool) -> None:
         self.recipe, self.name, self._seed, self._labelled = recipe, recipe.name, seed, labelled
@@ -79,9 +131,7 @@ class RecipeSource:
         """Runs the task, and adds what it did to `tally`, which starts empty."""
         recipe = self.recipe
         draw = Draw(self.name, {}, recipe.program, range(len(recipe.species)), recipe)
-        for graphs in _copies(
-            self.name, draw, self.species_table, self._seed, 0, task, tally, poll
-        ):
+        for graphs in _Copies(draw, self.species_table, self._seed).pieces(task, tally, poll):
             if self._labelled:
                 graphs.labels = LazyTable(
                     partial(labels_for, len(graphs), recipe, self.name, 0, {})
@@ -97,71 +147,28 @@ class LibrarySource:
         self._per_draw = library.spec.graphs_per_draw or min(max(graphs // 1000, 1), 1000)
 
     def pieces(self, task: Task, tally: Tally, poll: Report) -> Iterator[Graphs]:
-        while tally.graphs < task.max_graphs and tally.steps < (task.steps or _FIRST_DRAWS):
-            number = task.first_step + tally.steps
-            draw = self._library.draw(self._seed, number)
-            copies = Task(0, 0, 1 << 62, min(self._per_draw, task.max_graphs - tally.graphs))
-            name, drawn = _DrawName(self.name, draw), Tally()
-            for graphs in _copies(
-                name, draw, self.species_table, self._seed, number + 1, copies, drawn, poll
-            ):
-                scale = draw.program.radical_scale
-                about = len(graphs), draw.alike, draw.name, number, draw.parameters, scale
-                graphs.labels = LazyTable(partial(labels_for, *about))
-                yield graphs
-            drawn.steps = 1
-            tally.add(drawn)
+        draws = min(task.steps or _FIRST_DRAWS, -(-task.max_graphs // self._per_draw))
+        # Python is several times as fast when it does one thing for many draws in a row.
+        for start in range(0, draws, _DRAWS_AT_ONCE):
+            steps = range(start, min(start + _DRAWS_AT_ONCE, draws))
+            plans = [self._plan(task, step) for step in steps]
+            jobs = [copies.job(own, Tally()) for copies, own in plans]
+            firsts = run_reactors(jobs, self.species_table, poll)
+            for (copies, own), first in zip(plans, firsts, strict=True):
+                draw, drawn, number = copies.draw, Tally(), copies.series - 1
+                about = draw.alike, draw.name, number, draw.parameters, draw.program.radical_scale
+                for graphs in copies.pieces(own, drawn, poll, first):
+                    graphs.labels = LazyTable(partial(labels_for, len(graphs), *about))
+                    yield graphs
+                drawn.steps = 1
+                tally.add(drawn)
 
-
-@dataclass
-class _DrawName:
-    """Is put into words only if a message needs it."""
-
-    library: str
-    draw: Draw
-
-    def __str__(self) -> str:
-        return f"{self.library}: {self.draw.name} with {self.draw.parameters}"
-
-
-def _copies(
-    name: object,
-    draw: Draw,
-    species: SpeciesTable,
-    seed: int,
-    series: int,
-    task: Task,
-    tally: Tally,
-    poll: Report,
-) -> Iterator[Graphs]:
-    """The task's copies of one reactor."""
-    program = draw.program
-    while tally.graphs < task.max_graphs and tally.steps < (task.steps or 1):
-        poll(0)
-        request = Request(
-            seed=seed,
-            series=series,
-            first_copy=task.first_step + tally.steps,
-            max_copies=task.steps - tally.steps if task.steps else _FIRST_WORK,
-            max_graphs=task.max_graphs - tally.graphs,
-            max_work=PIECE_WORK if task.steps else _FIRST_WORK,
-            fills_lanes=True,
-            min_degree=draw.alike.spec.generate.min_degree,
-        )
-        graphs, batch = run_reactors(name, program, species, request, poll)
-        warn_of_unfired(name, batch.unfired_feeds)
-        counts = len(graphs), batch.copies, batch.events, batch.work, batch.bytes
-        unreacted = _unreacted(draw.labels, batch.unbonded, program.model.can_bond)
-        tally.add(Tally(*counts, program.radical_scale, unreacted))
-        tally.refuse_if_barren(name)
-        if len(graphs):
-            yield graphs
-
-
-def _unreacted(
-    labels: Sequence[int], unbonded: list[float], can_bond: list[bool]
-) -> dict[int, float]:
-    return {label: n for label, n, can in zip(labels, unbonded, can_bond, strict=True) if n and can}
+    def _plan(self, task: Task, step: int) -> tuple[_Copies, Task]:
+        number, are_few = task.first_step + step, self._per_draw < GRAPHS_FOR_LANES
+        draw = self._library.draw(self._seed, number)
+        wanted = min(self._per_draw, task.max_graphs - step * self._per_draw)
+        copies = _Copies(draw, self.species_table, self._seed, number + 1, self.name, are_few)
+        return copies, Task(0, 0, 1 << 62, wanted)
 
 
 Source = RecipeSource | LibrarySource
