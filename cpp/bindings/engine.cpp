@@ -62,7 +62,7 @@ void bind_batch(py::module_& module) {
         .def_readonly("copies", &Batch::copies)
         .def_readonly("events", &Batch::events)
         .def_readonly("work", &Batch::work)
-        .def_readonly("unbonded", &Batch::unbonded)
+        .def_readonly("unreacted", &Batch::unreacted)
         .def_readonly("unfired_feeds", &Batch::unfired_feeds)
         .def_readonly("bytes", &Batch::bytes)
         .def_property_readonly(
@@ -98,20 +98,23 @@ void bind_engine(py::module_& module) {
     module.def("use_instruction_set", &use_instruction_set, "name"_a);
     bind_request(module);
     bind_batch(module);
-    // Several jobs in one call spare a library of small recipes most of its time in Python.
+    // A library's draws come several in one call, each as other numbers for a model. So they are
+    // compiled without the GIL, and it changes hands seldom.
     module.def(
         "simulate",
-        [](const std::vector<std::pair<const Model*, const Request*>>& jobs,
+        [](const std::vector<std::tuple<const Model*, const Numbers*, const Request*>>& jobs,
            const MemoryLimit& memory_limit, const py::object& callback) {
             const Poll poll = python_poll(callback);
             const py::gil_scoped_release released;
             std::vector<Batch> batches;
             batches.reserve(jobs.size());
-            for (const auto& [model, request] : jobs) {
+            for (const auto& [model, numbers, request] : jobs) {
                 require(model && request, "a job needs a model and a request");
                 poll(0);
-                batches.push_back(
-                    simulate(*model, *request, std::cref(memory_limit), std::cref(poll)));
+                std::optional<Model> varied;
+                if (numbers) varied.emplace(with_numbers(model->recipe, *numbers));
+                batches.push_back(simulate(varied ? *varied : *model, *request,
+                                           std::cref(memory_limit), std::cref(poll)));
             }
             return batches;
         },

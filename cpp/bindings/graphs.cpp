@@ -28,7 +28,7 @@ Array<Scalar> adopt(Buffer<T>&& buffer) {
     std::vector<py::ssize_t> shape{py::ssize_t(buffer.size())};
     if (sizeof(T) > sizeof(Scalar)) shape.push_back(sizeof(T) / sizeof(Scalar));
     Array<Scalar> array = writable<Scalar>(std::move(buffer), shape);
-    array.attr("setflags")(false);
+    py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
     return array;
 }
 

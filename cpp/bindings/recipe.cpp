@@ -36,8 +36,7 @@ void bind_recipe(py::module_& module) {
         .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>,
                       Stop>(),
              py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a)
-        .def("with_scaled_radicals", &with_scaled_radicals, "radicals"_a, "scale"_a)
-        .def("with_numbers", &with_numbers, "numbers"_a);
+        .def("with_scaled_radicals", &with_scaled_radicals, "radicals"_a, "scale"_a);
     py::class_<Numbers>(module, "Numbers")
         .def(py::init<std::vector<int64_t>, std::vector<double>, std::vector<uint16_t>,
                       std::vector<double>, std::vector<int64_t>, std::optional<double>,

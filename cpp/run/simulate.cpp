@@ -33,7 +33,7 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
 
     Batch batch;
     Graphs& graphs = batch.graphs;
-    batch.unbonded.resize(model.recipe.species.size());
+    std::vector<double> unbonded(model.recipe.species.size());
     Ending ending{};
     const auto has_work_left = [&] {
         const bool is_begun =
@@ -65,7 +65,7 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
         const size_t made = reactor.topology().finish(
             {request.max_graphs - before, request.min_degree}, is_last, graphs, left, poll);
         const double share = made > 0 ? double(graphs.size() - before) / double(made) : 1.0;
-        for (size_t s = 0; s < left.size(); ++s) batch.unbonded[s] += share * double(left[s]);
+        for (size_t s = 0; s < left.size(); ++s) unbonded[s] += share * double(left[s]);
 
         // Making room once is cheaper than growing step by step.
         if (batch.copies == 1)
@@ -73,6 +73,8 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
                                            request.max_graphs / (graphs.size() + 1) + 1,
                                            max_reserved_work / batch.work}));
     }
+    for (size_t s = 0; s < unbonded.size(); ++s)
+        if (model.can_bond[s]) batch.unreacted[model.recipe.species[s].label] += unbonded[s];
     batch.paths = reactor.paths;
     batch.reason = ending.reason;
     batch.snapshots = std::move(runner.snapshots);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "graphs/graphs.h"
@@ -30,8 +31,9 @@ struct Batch {
 
     Graphs graphs;
     uint64_t copies = 0, events = 0;
-    uint64_t work = 0;                 // about one for each event; the same on every machine
-    std::vector<double> unbonded;      // by species, in proportion to the graphs kept
+    uint64_t work = 0;  // about one for each event; the same on every machine
+    // By label, for the species that can bond: molecules, in proportion to the graphs kept.
+    std::map<uint16_t, double> unreacted;
     std::set<uint32_t> unfired_feeds;  // in any copy
     double bytes = 0;                  // that the largest copy needed
     Paths paths;

@@ -80,7 +80,6 @@ class Recipe:
         feeds: Sequence[Feed],
         stop: Stop,
     ) -> None: ...
-    def with_numbers(self, numbers: Numbers) -> Recipe: ...
     def with_scaled_radicals(self, radicals: Sequence[int], scale: float) -> Recipe: ...
 
 class Model:
@@ -136,7 +135,7 @@ class Batch:
     copies: int
     events: int
     work: int
-    unbonded: list[float]
+    unreacted: dict[int, float]
     unfired_feeds: set[int]
     bytes: float
     paths: dict[str, int]
@@ -157,7 +156,7 @@ class Batch:
     def take_graphs(self) -> _Storage: ...
 
 def simulate(
-    jobs: Sequence[tuple[Model, Request]],
+    jobs: Sequence[tuple[Model, Numbers | None, Request]],
     memory_limit: Callable[[], float],
     poll: Callable[[float], object] | None,
 ) -> list[Batch]: ...

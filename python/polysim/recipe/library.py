@@ -32,8 +32,6 @@ class Draw(NamedTuple):
     name: str
     parameters: dict[str, Any]
     program: Program
-    labels: Sequence[int]
-    """Where its species stand in the library's table."""
     alike: Recipe
     """A recipe that differs from it at most in its numbers and its names."""
 
@@ -98,16 +96,17 @@ class Library:
         maker = self._makers[entry]
         values = maker.parameters | {key: draw(random) for key, draw in maker.drawn}
         try:
-            made = maker.make(values)
+            made = maker.make(values, is_drawn=True)
             alike, species = self._alike(made)
             labels = [self._numbers.get(identity, -1) for identity in species]
             if -1 in labels:
                 raise RecipeError("these choices together make a new species; split the entry")
-            program = alike.tables.program(_numbers_of(made, labels))
         except PolysimError:
             with located(f"{self.name}: entries.{entry} with {values}"):
                 raise
-        return Draw(maker.name or alike.name, values, program, labels, alike)
+        model, radical_scale, refusal, _ = alike.program
+        program = Program(model, radical_scale, refusal, _numbers_of(made, labels))
+        return Draw(maker.name or alike.name, values, program, alike)
 
     def _alike(self, made: Recipe | Draft) -> tuple[Recipe, Sequence[Identity]]:
         """A finished recipe of the same shape, and the species of this one."""

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from polysim.errors import RecipeError, unknown
 from polysim.recipe.draft import Draft
@@ -66,17 +66,30 @@ class Maker:
             (key, value.draw) for key, value in self.parameters.items() if isinstance(value, Drawn)
         ]
         """The parameters that are not fixed, each with its function of a random generator."""
+        self._checked: Values = {}
         self._places = _places_of_ranges(self.base, self.parameters) if self.base else {}
 
-    def make(self, values: Values) -> Recipe | Draft:
+    def make(self, values: Values, is_drawn: bool = False) -> Recipe | Draft:
+        """Values that were drawn come after the extremes, so less of them needs checking."""
         if self.base is not None:
             return self._varied(self.base, values)
         names = values["monomers"]
         names = [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
-        check_known("monomers", "monomer", names, self._monomers)
-        smiles = [self._monomers[name] for name in names]
+        if not is_drawn:
+            check_known("monomers", "monomer", names, self._monomers)
+        monomers = {"monomers": [self._monomers[name] for name in names], "names": names}
         template = drafting(TEMPLATES[str(self._entry.template)])
-        return template({**values, "monomers": smiles, "names": names})
+        if is_drawn:
+            arguments = self._checked | monomers
+            try:
+                for key, _ in self.drawn:
+                    if key != "monomers":
+                        arguments[key] = template.check_of(key)(values[key])
+            except ValidationError:
+                arguments = template.checked(values | monomers)  # words the error
+        else:
+            arguments = self._checked = template.checked(values | monomers)
+        return template.unchecked(**arguments)
 
     def extremes(self) -> Iterator[Values]:
         """Values that between them show every choice, and both ends of every range."""

@@ -32,11 +32,11 @@ class Range(Table):
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     def draw(self, random: Random) -> Any:
-        is_whole = self.is_whole
-        low, high, u = self.low, self.high + is_whole, random.random()
+        low, top, is_whole = self.low, self.high, self.is_whole
+        high, u = top + is_whole, random.random()
         value = low * (high / low) ** u if self.log else low + (high - low) * u
         value = math.floor(value) if is_whole else float(f"{value:.6g}")
-        return min(max(value, self.low), self.high)
+        return min(max(value, low), top)
 
     def extremes(self) -> list[Any]:
         return [self.low, self.high]

@@ -18,6 +18,8 @@ class Program(NamedTuple):
     radical_scale: float = 1.0
     refusal: str | None = None
     """Why it must not run. That is no error until it does, because stored recipes must load."""
+    numbers: _core.Numbers | None = None
+    """Stand in for the model's own, and are not checked again."""
 
 
 class Tables:
@@ -41,10 +43,9 @@ class Tables:
     def sites(self, names: Sequence[str]) -> list[int]:
         return [self._site_numbers[name] for name in names]
 
-    def program(self, numbers: _core.Numbers | None = None) -> Program:
-        """For the recipe as it is, or with some other numbers, which are not checked again."""
+    def program(self) -> Program:
         try:
-            model = _core.Model(self.compiled.with_numbers(numbers) if numbers else self.compiled)
+            model = _core.Model(self.compiled)
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
         if self.sizing is None:

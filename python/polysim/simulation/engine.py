@@ -53,8 +53,9 @@ def run_reactors(
     for name, program, _ in jobs:
         if program.refusal:
             raise SimulationError(f"{name}: {program.refusal}")
+    parts = [(program.model, program.numbers, request) for _, program, request in jobs]
     try:
-        batches = _core.simulate([(j.program.model, j.request) for j in jobs], memory_limit, poll)
+        batches = _core.simulate(parts, memory_limit, poll)
     except (_core.RunError, MemoryError) as error:
         if len(jobs) > 1:  # to find out which it was
             return [run_reactors([job], species, poll)[0] for job in jobs]

@@ -46,8 +46,7 @@ class Result(Facts, Population):
         """How many times the bulk's radicals the reactor held. 1 unless it was scaled."""
         self.engine_bytes = run.bytes
         """The engine's own reckoning of its peak memory."""
-        rows = zip(self.species, run.unbonded, recipe.program.model.can_bond, strict=True)
-        self.unreacted = {name: int(count) for name, count, can_bond in rows if can_bond}
+        self.unreacted = {self.species[label]: int(n) for label, n in run.unreacted.items()}
 
     def __len__(self) -> int:
         return len(self.graphs)

@@ -79,7 +79,7 @@ def run_in_order(
 
     while done.graphs < graphs:
         while not pending or has_room():
-            task = dataclasses.replace(upcoming, max_graphs=graphs - done.graphs)
+            task = upcoming._replace(max_graphs=graphs - done.graphs)
             pending.append((task, start(task)))
             upcoming = Task(task.number + 1, task.first_step + (task.steps or 0), task.steps, 0)
 
@@ -87,7 +87,7 @@ def run_in_order(
         tally, product = outcome_of(future)
         missing = graphs - done.graphs
         if tally.graphs >= missing and task.max_graphs > missing:
-            tally, product = outcome_of(start(dataclasses.replace(task, max_graphs=missing)))
+            tally, product = outcome_of(start(task._replace(max_graphs=missing)))
         if task.steps is None:
             work = task_work(tally.work * graphs / max(tally.graphs, 1))
             steps = max(1, round(tally.steps * work / tally.work))

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,11 @@ if TYPE_CHECKING:
 PIECE_WORK = 500_000
 """About the events in one call of the engine."""
 _FIRST_WORK, _FIRST_DRAWS = 100_000, 8
-_DRAWS_AT_ONCE = 16
+_DRAWS_AT_ONCE, _DRAW_WORK = 48, 4 * PIECE_WORK
 _BARREN_WORK = 30_000_000
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     number: int
     first_step: int
     steps: int | None
@@ -42,7 +41,7 @@ class Task:
     max_graphs: int
 
 
-@dataclass
+@dataclass(slots=True)
 class Tally:
     graphs: int = 0
     steps: int = 0
@@ -62,7 +61,8 @@ class Tally:
         self.engine_bytes = max(self.engine_bytes, other.engine_bytes)
         self.radical_scale = max(self.radical_scale, other.radical_scale)
         for species, molecules in other.unreacted.items():
-            self.unreacted[species] = self.unreacted.get(species, 0) + molecules
+            if molecules:
+                self.unreacted[species] = self.unreacted.get(species, 0) + molecules
 
     def refuse_if_barren(self, name: object) -> None:
         if self.graphs == 0 and self.steps >= 3 and self.work > _BARREN_WORK:
@@ -72,7 +72,7 @@ class Tally:
             )
 
 
-@dataclass
+@dataclass(slots=True)
 class _Copies:
     """The copies of one reactor."""
 
@@ -82,6 +82,7 @@ class _Copies:
     series: int = 0
     library: str | None = None
     are_few: bool = False
+    piece_work: int = PIECE_WORK
 
     def __str__(self) -> str:
         """For messages."""
@@ -96,7 +97,7 @@ class _Copies:
             first_copy=task.first_step + tally.steps,
             max_copies=task.steps - tally.steps if task.steps else _FIRST_WORK,
             max_graphs=task.max_graphs - tally.graphs,
-            max_work=PIECE_WORK if task.steps else _FIRST_WORK,
+            max_work=self.piece_work if task.steps else _FIRST_WORK,
             fills_lanes=True,
             min_degree=self.draw.alike.spec.generate.min_degree,
             method="alone" if self.are_few else "automatic",
@@ -113,10 +114,8 @@ class _Copies:
             first = None
             poll(0)
             warn_of_unfired(self, batch.unfired_feeds)
-            left = zip(self.draw.labels, batch.unbonded, program.model.can_bond, strict=True)
             counts = len(graphs), batch.copies, batch.events, batch.work, batch.bytes
-            unreacted = {label: n for label, n, can_bond in left if n and can_bond}
-            tally.add(Tally(*counts, program.radical_scale, unreacted))
+            tally.add(Tally(*counts, program.radical_scale, batch.unreacted))
             tally.refuse_if_barren(self)
             if len(graphs):
                 yield graphs
@@ -130,7 +129,7 @@ class RecipeSource:
     def pieces(self, task: Task, tally: Tally, poll: Report) -> Iterator[Graphs]:
         """Runs the task, and adds what it did to `tally`, which starts empty."""
         recipe = self.recipe
-        draw = Draw(self.name, {}, recipe.program, range(len(recipe.species)), recipe)
+        draw = Draw(self.name, {}, recipe.program, recipe)
         for graphs in _Copies(draw, self.species_table, self._seed).pieces(task, tally, poll):
             if self._labelled:
                 graphs.labels = LazyTable(
@@ -167,7 +166,9 @@ class LibrarySource:
         number, are_few = task.first_step + step, self._per_draw < GRAPHS_FOR_LANES
         draw = self._library.draw(self._seed, number)
         wanted = min(self._per_draw, task.max_graphs - step * self._per_draw)
-        copies = _Copies(draw, self.species_table, self._seed, number + 1, self.name, are_few)
+        copies = _Copies(
+            draw, self.species_table, self._seed, number + 1, self.name, are_few, _DRAW_WORK
+        )
         return copies, Task(0, 0, 1 << 62, wanted)
 
 

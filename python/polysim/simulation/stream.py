@@ -55,7 +55,7 @@ def generate(
 
 def _task_work(job_work: float) -> float:
     """The last tasks leave cores idle, so they must be short beside the job."""
-    return min(max(job_work / 64, PIECE_WORK), 8 * PIECE_WORK)
+    return min(max(job_work / 32, PIECE_WORK), 8 * PIECE_WORK)
 
 
 def _batches(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
 
 import numpy as np
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, TypeAdapter, create_model
 
 from polysim.errors import RecipeError, located
 from polysim.recipe.draft import Draft
@@ -51,30 +51,39 @@ def template(function: Callable[P, Recipe | Draft]) -> Callable[..., Recipe]:
 
     @functools.wraps(function)
     def checked(monomers: Any = None, **arguments: Any) -> Recipe:
-        made = drafting(checked)({"monomers": monomers or [], **arguments})
+        made = function(**drafting(checked).checked({"monomers": monomers or [], **arguments}))  # type: ignore[call-arg]
         return made if isinstance(made, Recipe) else made.finish()
 
     checked.__signature__ = inspect.signature(function).replace(return_annotation=Recipe)  # type: ignore[attr-defined]
     return checked
 
 
-@functools.cache
-def drafting(checked: Callable[..., Recipe]) -> Callable[[dict[str, Any]], Recipe | Draft]:
+class Drafting:
     """A template as a function of a table of arguments, which leaves a draft unfinished."""
-    function: Callable[..., Recipe | Draft] = checked.__wrapped__  # type: ignore[attr-defined]
-    hints = get_type_hints(function, include_extras=True)
-    fields: dict[str, Any] = {
-        name: (hints[name], ... if given.default is given.empty else given.default)
-        for name, given in inspect.signature(function).parameters.items()
-    }
-    schema = create_model(function.__name__, __base__=Table, **fields)
 
-    def draft(arguments: dict[str, Any]) -> Recipe | Draft:
+    def __init__(self, function: Callable[..., Recipe | Draft]) -> None:
+        self.unchecked = function
+        self._hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {
+            name: (self._hints[name], ... if given.default is given.empty else given.default)
+            for name, given in inspect.signature(function).parameters.items()
+        }
+        self._schema = create_model(function.__name__, __base__=Table, **fields)
+        self.check_of = functools.cache(self._check_of)
+
+    def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """All the template's arguments, as `unchecked` takes them."""
         with reworded(RecipeError):
-            valid = schema.model_validate(arguments)
-        return function(**vars(valid))
+            return vars(self._schema.model_validate(arguments))
 
-    return draft
+    def _check_of(self, name: str) -> Callable[[Any], Any]:
+        """Does the same for one argument, but raises pydantic's own error."""
+        return TypeAdapter(self._hints[name]).validator.validate_python
+
+
+@functools.cache
+def drafting(checked: Callable[..., Recipe]) -> Drafting:
+    return Drafting(checked.__wrapped__)  # type: ignore[attr-defined]
 
 
 def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
