@@ -52,3 +52,23 @@ def chemistries(scale: int) -> dict[str, Recipe]:
         "ATRP (`atrp`)": Recipe.load("atrp").scaled(scale / 2),
         "RAFT template": templates.raft(STYRENE, length=50, chains=100 * scale),
     }
+
+
+def stiff_atrp() -> Recipe:
+    """Styrene with laboratory rates, and some 330 exchanges for each bond."""
+    asleep, awake = ["bromide", "copper_1"], ["radical", "copper_2"]
+    species = {
+        "initiator": {"concentration": 0.05, "mass": 195.06, "dormant": ["bromide"]},
+        "activator": {"concentration": 0.05, "mass": 143.45, "sites": ["copper_1"]},
+        "deactivator": {"concentration": 0.005, "mass": 223.35, "sites": ["copper_2"]},
+        "styrene": {"concentration": 5, "smiles": STYRENE, "dormant": ["head", "tail"]},
+    }
+    reactions = [
+        {"sites": asleep, "rate": 1, "becomes": awake},
+        {"sites": awake, "rate": 1e7, "becomes": asleep},
+        {"sites": ["radical", "head"], "rate": 341, "activation_map": {"tail": "radical"}},
+        {"sites": ["radical", "radical"], "rate": 1e8},
+    ]
+    stop = {"conversion": 0.8, "of": ["head"]}
+    data = {"reactor": {"molecules": 10**6}, "species": species, "reactions": reactions}
+    return Recipe.from_dict(data | {"stop": stop})

@@ -10,6 +10,11 @@ import polysim
 @pytest.mark.parametrize("name", cases.chemistries(1))
 def test_chemistry(benchmark, name, scale):
     recipe = cases.chemistries(scale)[name]
-    result = benchmark(polysim.simulate, recipe, 1, progress=False)
+
+    def run():
+        result = polysim.simulate(recipe, 1, progress=False)
+        return result, result.graphs.columns
+
+    result, _ = benchmark(run)
     benchmark.extra_info["events"] = result.events
     assert len(result.graphs) > 0

@@ -30,7 +30,7 @@ def measure() -> Iterator[Row]:
 
 def _events(recipe: str) -> int:
     stream = polysim.generate(recipe, MILLION, 1)
-    sum(map(len, stream))
+    sum(len(batch.columns) for batch in stream)
     return stream.events
 
 

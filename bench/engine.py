@@ -1,9 +1,12 @@
 """The engine beside its peers, and against itself at other sizes."""
 
+import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import scipy.stats
@@ -12,7 +15,7 @@ from matplotlib.figure import Figure
 import cases
 import polysim
 import rivals
-from polysim import Recipe, Result
+from polysim import Recipe, Result, _core
 from rivals import RunKMC
 from timing import Row, best_in_turns, check_close, median_in_turns, peak_megabytes, python, timed
 
@@ -24,11 +27,11 @@ def run(data: dict[str, Any], seed: int = 1) -> Result:
 
 
 def from_recipe(data: dict[str, Any], repeats: int = 3) -> Callable[[], float]:
-    return timed(lambda: run(data), repeats)
+    return timed(lambda: run(data).graphs.columns, repeats)
 
 
 def generating(threads: int) -> Callable[[], float]:
-    return timed(lambda: sum(map(len, polysim.generate("living", MILLION, 1, threads))))
+    return timed(lambda: [len(b.columns) for b in polysim.generate("living", MILLION, 1, threads)])
 
 
 def versus(measure: str, theirs: float, ours: float, more: str = "") -> Row:
@@ -59,7 +62,7 @@ def living_against_peers() -> Iterator[Row]:
     )
 
     ours = timed(generating(2), 5)
-    memory = peak_megabytes("for _ in polysim.generate('living', 10**6, 1, 2): pass")
+    memory = peak_megabytes("for b in polysim.generate('living', 10**6, 1, 2): b.columns")
     yield versus(
         "A million graphs, two threads, against a million chains from RunKMC",
         *best_in_turns(2, RunKMC.living(100 * MILLION).seconds, ours),
@@ -72,12 +75,61 @@ def living_against_peers() -> Iterator[Row]:
         return outcome["seconds"]
 
     small = Recipe.from_dict(cases.living(10_000))
-    theirs, compiled = best_in_turns(3, rebop, timed(lambda: polysim.simulate(small, 1), 1000))
+    theirs, compiled = best_in_turns(
+        3, rebop, timed(lambda: polysim.simulate(small, 1).graphs.columns, 1000)
+    )
     yield Row(
         "Events per second in a 10^4 reactor, against rebop (counts only)",
         f"{theirs / compiled:.2f} of its speed",
         f"{1e-2 / compiled:.0f} against {1e-2 / theirs:.0f} million, with ready models",
     )
+
+
+def half_conversion(theirs_for_each_event: float) -> Row:
+    code = """
+import time, polysim
+started = time.perf_counter()
+result = polysim.simulate(polysim.Recipe.load("free_radical").replace({"stop.conversion": 0.5}), 1)
+result.graphs.mass, result.summary()
+print(time.perf_counter() - started, result.events, result.radical_scale)
+"""
+    seconds, events, scale = min([*map(float, python(code).split())] for _ in range(2))
+    check_close("the scale of the radicals", 1, scale, 0)
+    return versus(
+        "The same to 50%, to masses and a summary, against RunKMC's time for each event",
+        theirs_for_each_event * events,
+        seconds,
+        f"; {events / 1e9:.1f} billion events; peak memory {peak_megabytes(code):.0f} MB",
+    )
+
+
+def step_growth_against_rulemonkey() -> Iterator[Row]:
+    def until(name: str, scale: int, conversion: float) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Our input and theirs, with a rate of 1 for each pair of sites."""
+        data = Recipe.load(name).to_dict()
+        for row in data["species"].values():
+            row["count"] *= scale
+        species = [(row["count"], len(row["sites"])) for row in data["species"].values()]
+        end = conversion / (1 - conversion) / (species[0][0] * species[0][1])
+        return data | {"stop": {"time": end}}, {"species": species, "time": end}
+
+    for name, conversion in (("polyester", 0.9), ("network", 0.8)):
+        # RuleMonkey takes minutes to list a gel, so the molecules are compared before there is one.
+        data, given = until(name, 5, 0.6)
+        theirs = rivals.script("with_rulemonkey.py", given=given | {"lists_molecules": True})
+        ours, sizes = run(data), np.array(theirs["sizes"])
+        check_close("RuleMonkey's number of bonds", theirs["bonds"], ours.events, 0.02)
+        if scipy.stats.ks_2samp(sizes[sizes > 1], ours.graphs.units).pvalue < 1e-4:
+            sys.exit(f"not the same chemistry: RuleMonkey's {name} has other sizes")
+
+        data, given = until(name, 100, conversion)
+        given["lists_molecules"] = False
+        times = best_in_turns(
+            2,
+            lambda given=given: rivals.script("with_rulemonkey.py", given=given)["seconds"],
+            from_recipe(data),
+        )
+        yield versus(f"`{name}`, 10^6 monomers, against RuleMonkey", *times)
 
 
 def other_chemistry_against_peers() -> Iterator[Row]:
@@ -90,6 +142,7 @@ def other_chemistry_against_peers() -> Iterator[Row]:
     check_close("dispersity", theirs["dispCL"], ours.summary().polymer.dispersity, 0.04)
     times = best_in_turns(4, peer.seconds, from_recipe(data))
     yield versus("Free radical, 10^10 molecules for 84 s, against RunKMC", *times)
+    yield half_conversion(times[0] / ours.events)
 
     # RunKMC's rates are per concentration, and its reactor holds 10^7 molecules per mol/L.
     data = cases.copolymer(10**7, [[1e-7, 0.5e-7], [2e-7, 1e-7]]) | {"stop": {"time": 200}}
@@ -118,7 +171,9 @@ def other_chemistry_against_peers() -> Iterator[Row]:
 def against_itself() -> Iterator[Row]:
     def per_event(data: dict[str, Any], repeats: int) -> Callable[[], float]:
         recipe, events = Recipe.from_dict(data), run(data).events
-        return lambda: 1e9 * timed(lambda: polysim.simulate(recipe, 1), repeats)() / events
+        return lambda: (
+            1e9 * timed(lambda: polysim.simulate(recipe, 1).graphs.columns, repeats)() / events
+        )
 
     small, large, many = best_in_turns(
         10,
@@ -144,6 +199,12 @@ def against_itself() -> Iterator[Row]:
         f"{two:.2f} against {one:.2f} s; two separate processes give {one / apart:.2f} x",
     )
 
+    yield Row(
+        "Share of `generate` that holds the GIL, a million graphs from `library`",
+        f"{statistics.median(share_outside_the_engine() for _ in range(7)):.1%}",
+        "one thread's time outside the engine, which is an upper bound",
+    )
+
     def importing(module: str) -> Callable[[], float]:
         code = (
             f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
@@ -158,6 +219,20 @@ def against_itself() -> Iterator[Row]:
     )
 
 
+def share_outside_the_engine() -> float:
+    inside, simulate = [], _core.simulate
+
+    def clocked(*arguments: Any) -> Any:
+        started = time.perf_counter()
+        batches = simulate(*arguments)
+        inside.append(time.perf_counter() - started)
+        return batches
+
+    with mock.patch.object(_core, "simulate", clocked):
+        whole = timed(lambda: sum(map(len, polysim.generate("library", MILLION, 1, 1))))()
+    return 1 - sum(inside) / whole
+
+
 def two_processes() -> float:
     """Half the graphs each: the most that this machine's two cores can give."""
     code = """
@@ -166,7 +241,7 @@ recipe = polysim.Recipe.load("living")
 list(polysim.generate(recipe, 1, 1, 1))
 print(flush=True); input()
 started = time.perf_counter()
-sum(map(len, polysim.generate(recipe, 500_000, 1, 1)))
+[len(b.columns) for b in polysim.generate(recipe, 500_000, 1, 1)]
 print(time.perf_counter() - started)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}

@@ -16,6 +16,7 @@ import engine
 import ensembles
 import growth
 import polysim
+import released
 from reporting import DOCS, publish
 from timing import Row
 
@@ -37,7 +38,8 @@ def machine() -> Iterator[str]:
 
 
 def peers() -> Iterator[str]:
-    yield from table(chain(engine.living_against_peers(), engine.other_chemistry_against_peers()))
+    chain_growth = chain(engine.living_against_peers(), engine.other_chemistry_against_peers())
+    yield from table(chain(chain_growth, engine.step_growth_against_rulemonkey()))
     polysim.plots.save(engine.scaling_plot(), DOCS / "images/scaling.png")
 
 
@@ -51,7 +53,7 @@ def chemistries() -> Iterator[str]:
     costs: dict[str, list[str]] = {}
     for run in runs:
         cost = 1e9 * run["stats"]["min"] / run["extra_info"]["events"]
-        costs.setdefault(run["params"]["name"], []).append(f"{cost:.0f}")
+        costs.setdefault(run["params"]["name"], []).append(f"{cost:.1f}")
     yield from ("| ns per event | 10^4 monomers | 10^6 | 10^7 |", "|---|--:|--:|--:|")
     yield from (f"| {name} | {' | '.join(row)} |" for name, row in costs.items())
 
@@ -59,6 +61,7 @@ def chemistries() -> Iterator[str]:
 SECTIONS = {
     "machine": machine,
     "peers": peers,
+    "released": released.measure,
     "scaling": lambda: table(engine.against_itself()),
     "chemistries": chemistries,
     "datasets": lambda: table(datasets.measure()),

@@ -39,6 +39,7 @@ class Case:
     times: tuple[float, ...] = ()
     reactors: int = 1
     """For each seed. A small reactor is cheap, and needs more runs to show its error."""
+    most_seeds: int = 10**9
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def mayo_lewis() -> Iterator[Case]:
     for f in (0.2, 0.5, 0.8):
         theory = (2 * f * f + f * (1 - f)) / (2 * f * f + 2 * f * (1 - f) + 0.5 * (1 - f) ** 2)
         recipe = templates.free_radical(
-            [STYRENE, ACRYLATE], composition=f, reactivity_ratios=[2, 0.5], chains=300
+            [STYRENE, ACRYLATE], composition=f, reactivity_ratios=[2, 0.5], chains=500
         )
         yield Case(
             "Mayo-Lewis (r = 2, 0.5)",
@@ -168,6 +169,32 @@ def steady_state() -> Iterator[Case]:
             recipe,
             [Claim(*claim, few_radicals) for claim in claims],
             times=tuple(range(3, 80)),
+        )
+
+
+def dead_end() -> Iterator[Case]:
+    """The steady state while the initiator decays, and the monomer is half used."""
+    kp = 4.27e7 * math.exp(-32.5 / (8.314462618e-3 * 333.15))
+    at_start = math.sqrt(6e-6 * 0.01 / 5e7)
+    end = -2e5 * math.log1p(-math.log(2) * 1e-5 / (2 * kp * at_start))
+    radicals = at_start * np.exp(-0.5e-5 * np.linspace(0, end, 10_001))
+    monomer = 8.35 * np.exp(-2e5 * kp * (at_start - radicals))
+    dpn = 8.35 / 2 / (0.6 * 0.01 * -math.expm1(-1e-5 * end))
+    dpw = np.trapezoid(1.5 * kp * monomer / (5e7 * radicals), -monomer) / (8.35 / 2)
+    claims = [
+        ("time to 50%", end, lambda r: r.time),
+        ("DPn", dpn, lambda r: lengths(r.graphs, "styrene").mean()),
+        ("dispersity", dpw / dpn, lambda r: dispersity(lengths(r.graphs, "styrene"))),
+    ]
+    recipe = Recipe.load("free_radical").replace({"stop.conversion": 0.5})
+    # Some 35 radicals fluctuate, and scaled ones lag as well.
+    few_radicals = 0.01
+    for name, molecules, seeds in (("scaled", 10**8, 100), ("whole", 10**10, 2)):
+        yield Case(
+            f"`free_radical` to 50%, {name}",
+            recipe.replace({"reactor.molecules": molecules}),
+            [Claim(*claim, few_radicals) for claim in claims],
+            most_seeds=seeds,
         )
 
 
@@ -221,6 +248,7 @@ THEORIES = [
     flory_stockmayer,
     mayo_lewis,
     steady_state,
+    dead_end,
     mayo_transfer,
     reversible_deactivation,
     hyperbranched,
@@ -228,7 +256,7 @@ THEORIES = [
 
 
 def judge(case: Case, seeds: int) -> list[Row]:
-    seeds *= case.reactors
+    seeds = min(seeds, case.most_seeds) * case.reactors
     results = (
         polysim.simulate(
             case.recipe, seed, times=case.times, conversions=case.conversions, progress=False

@@ -8,7 +8,11 @@ import scipy.stats
 from typer.testing import CliRunner
 
 import polysim
+from polysim import _core
 from polysim.cli import app
+from polysim.recipe.draft import identities
+from polysim.recipe.reach import monomer_sites
+from polysim.simulation.engine import Job, Request, run_reactors
 
 STYRENE, ISOPRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(C)=CC*", "*CC(*)C(=O)OC"
 COMMAND = [sys.executable, "-m", "polysim"]
@@ -32,6 +36,24 @@ def recipe(kinds, *reactions, **tables):
 
 def runs(recipe, count):
     return (polysim.simulate(recipe, seed) for seed in range(count))
+
+
+def forced(recipe, seeds, method="automatic", times=(), conversions=(), **limits):
+    """A result for each seed, by one of the engine's methods, compiled with other thresholds."""
+    program = recipe.program._replace(model=_core.Model(recipe.tables.compiled, **limits))
+    of = monomer_sites(recipe.spec)
+    schedule = _core.Schedule(times=times, conversions=conversions, of=recipe.tables.sites(of))
+    # Lanes never take the first series.
+    common = {"series": int(method == "lanes"), "method": method, "schedule": schedule}
+    jobs = [Job(recipe.name, program, Request(seed=seed, **common)) for seed in seeds]
+    made = run_reactors(jobs, polysim.graphs.SpeciesTable.from_rows(identities(recipe)), None)
+    return [polysim.Result(recipe, seed, of, *pair) for seed, pair in zip(seeds, made, strict=True)]
+
+
+def path_shares(results):
+    """The share of all events that each of the engine's ways decided."""
+    events = sum((Counter(result._run.paths) for result in results), Counter())
+    return Counter({path: count / events.total() for path, count in events.items()})
 
 
 def assert_mean(values, expected):

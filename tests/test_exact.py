@@ -1,16 +1,29 @@
 """The engine against the master equation and against the oracle, where finite size shows."""
 
 import copy
+import functools
 from collections import Counter
 
 import numpy as np
 import pytest
-import scipy.linalg
+import scipy.sparse
+import scipy.sparse.linalg
 import scipy.stats
 
 import oracle
 import polysim
-from helpers import AGREES, DISAGREES, chi_square, reaction, recipe, runs, species, two_samples
+from helpers import (
+    AGREES,
+    DISAGREES,
+    chi_square,
+    forced,
+    path_shares,
+    reaction,
+    recipe,
+    runs,
+    species,
+    two_samples,
+)
 
 TINY = {
     "AB with rings": {
@@ -62,7 +75,42 @@ TINY = {
     },
 }
 
+TINY["two monomers on chains that end each other"] = {
+    "species": {
+        "i": species(2, "r"),
+        "a": species(2, dormant=["ha", "t"]),
+        "b": species(2, dormant=["hb", "t"]),
+    },
+    "reactions": [
+        reaction("r", "ha", activation_map={"t": "r"}),
+        reaction("hb", "r", rate=0.6, activation_map=[{"t": "r"}, {}]),
+        reaction("r", "r", rate=0.5),
+    ],
+    "stop": {"time": 0.5},
+}
+
 SMALL = {
+    "chains that branch, cross-link and take turns to sleep": {
+        "species": {
+            "i": species(3, "r"),
+            "m": species(14, dormant=["h", "t"]),
+            "x": species(2, dormant=["h", "t", "h", "t"]),
+            "cap": species(1, "ox"),
+        },
+        "reactions": [
+            reaction("r", "h", activation_map={"t": "r"}),
+            reaction("r", "ox", rate=5, becomes=["off", "red"]),
+            reaction("off", "red", rate=9, becomes=["r", "ox"]),
+            reaction("r", "r", rate=0.3),
+        ],
+        "stop": {"time": 0.4},
+    },
+    "a starved feed": {
+        "species": {"i": species(2, "r"), "m": species(0, dormant=["h", "t"])},
+        "reactions": [reaction("r", "h", activation_map={"t": "r"}), reaction("r", "r", rate=0.2)],
+        "feeds": [{"time": 0.1, "duration": 1, "add": {"m": 40}}],
+        "stop": {"time": 0.6},
+    },
     "feeds of every kind": {
         "species": {
             "i": species(3, "r"),
@@ -101,53 +149,191 @@ def with_first_rate(data, factor):
     return polysim.Recipe.from_dict(changed)
 
 
+# Each method of kinetics, and each way of compiling: searched channels, and units that are counted
+# until they first react.
+WAYS = {
+    "steps": ("steps", {}),
+    "picks": ("picks", {}),
+    "leaps": ("leaps", {}),
+    "lanes": ("lanes", {}),
+    "searched": ("automatic", {"max_pools": 0}),
+    "unlisted": ("automatic", {"max_listed": 0}),
+}
+
+
+def by_way(way, data, factor, count):
+    method, limits = WAYS[way]
+    return forced(with_first_rate(data, factor), range(count), method, **limits)
+
+
+@functools.cache
+def exact_outcomes(name):
+    return oracle.master_equation(TINY[name])
+
+
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", TINY)
-def test_outcomes_follow_the_master_equation(name):
-    chances = oracle.master_equation(TINY[name])
-    right, wrong = (
-        map(oracle.outcome_of_result, runs(with_first_rate(TINY[name], factor), 6000))
-        for factor in (1, 1.25)
-    )
-    assert chi_square(right, chances) > AGREES
-    assert chi_square(wrong, chances) < DISAGREES
+def test_outcomes_follow_the_master_equation(name, way):
+    right, wrong = by_way(way, TINY[name], 1, 6000), by_way(way, TINY[name], 1.25, 6000)
+    if way == "picks" or (way == "lanes" and "production" not in name):
+        assert path_shares(right)[way] == 1
+    assert chi_square(map(oracle.outcome_of_result, right), exact_outcomes(name)) > AGREES
+    assert chi_square(map(oracle.outcome_of_result, wrong), exact_outcomes(name)) < DISAGREES
 
 
-@pytest.mark.filterwarnings("ignore:.*never fired")
+def traits(outcome, time, events):
+    shapes, free = outcome
+    largest = max((units for units, _ in shapes), default=0)
+    cycles = sum(len(bonds) - units + 1 for units, bonds in shapes)
+    return free, (len(shapes), largest), (cycles, events), time
+
+
+@functools.cache
+def traits_by_oracle(name):
+    ends = (oracle.run(SMALL[name], seed) for seed in range(4000))
+    return [traits(oracle.outcome(state), time, events) for state, time, events in ends]
+
+
 @pytest.mark.parametrize("name", SMALL)
 def test_small_systems_agree_with_the_oracle(name):
-    def traits(outcome, time, events):
-        shapes, free = outcome
-        largest = max((units for units, _ in shapes), default=0)
-        cycles = sum(len(bonds) - units + 1 for units, bonds in shapes)
-        return free, (len(shapes), largest), (cycles, events), time
-
-    def p_values(factor):
-        results = runs(with_first_rate(SMALL[name], factor), 4000)
+    def p_values(way, factor):
+        results = by_way(way, SMALL[name], factor, 4000)
         ours = [traits(oracle.outcome_of_result(r), r.time, r.events) for r in results]
+        theirs = traits_by_oracle(name)
         *discrete, times = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
-        return [two_samples(*pair) for pair in discrete] + [scipy.stats.ks_2samp(*times).pvalue]
+        # A lane keeps no time unless the recipe reads it.
+        is_timed = way != "lanes" or "time" in SMALL[name]["stop"]
+        p_of_times = scipy.stats.ks_2samp(*times).pvalue if is_timed else 1
+        return [two_samples(*pair) for pair in discrete] + [p_of_times]
 
-    ends = (oracle.run(SMALL[name], seed) for seed in range(4000))
-    theirs = [traits(oracle.outcome(state), time, events) for state, time, events in ends]
-    assert min(p_values(1)) > AGREES
-    assert min(p_values(1.25)) < DISAGREES
+    for way in WAYS:
+        assert min(p_values(way, 1)) > AGREES, way
+        assert min(p_values(way, 1.25)) < DISAGREES, way
 
 
+def evolved(size, moves, time):
+    """The chances of the states 0 to size - 1, from 0. A move is (states, next states, rates)."""
+    starts, ends, rates = map(np.concatenate, zip(*moves, strict=True))
+    starts, ends, rates = (column[rates > 0] for column in (starts, ends, rates))
+    flows = scipy.sparse.csc_array((rates, (ends, starts)), shape=(size, size))
+    generator = flows - scipy.sparse.diags_array(flows.sum(axis=0))
+    chances = scipy.sparse.linalg.expm_multiply(generator * time, np.eye(1, size)[0])
+    return dict(enumerate(chances))
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [("steps", "steps"), ("picks", "picks"), ("leaps", "blocks"), ("lanes", "lanes")],
+)
 @pytest.mark.parametrize(("on_rate", "agrees"), [(0.01, True), (0.0102, False)])
-def test_null_events_leave_large_counts_exact(on_rate, agrees):
-    """Counts in the hundreds move inside their bands, so the ceilings are above the truth."""
-    n = 300
-    forward, back = 0.01 * (n - np.arange(n)) ** 2, 2.0 * np.arange(1, n + 1)
-    generator = np.diag(forward, -1) + np.diag(back, 1)
-    chances = scipy.linalg.expm(0.2 * (generator - np.diag(generator.sum(axis=0))))[:, 0]
+def test_bounds_leave_large_counts_exact(on_rate, agrees, method, path):
+    """Counts in the hundreds move inside their bands, so floors and ceilings are off the truth."""
+    n, bound = 300, np.arange(301)
+    moves = (bound, bound + 1, 0.01 * (n - bound) ** 2), (bound, bound - 1, 0.02 * bound**2)
     system = recipe(
         {"x": species(n, "a"), "y": species(n, "b")},
-        reaction("a", "b", rate=on_rate, becomes=["c", ""]),
-        reaction("c", rate=2, becomes=["a"], produces={"y": 1}),
+        reaction("a", "b", rate=on_rate, becomes=["c", "d"]),
+        reaction("c", "d", rate=0.02, becomes=["a", "b"]),
         stop={"time": 0.2},
     )
-    p = chi_square((r.free_sites["c"] for r in runs(system, 6000)), dict(enumerate(chances)))
+    results = forced(system, range(8000), method)
+    assert path_shares(results)[path] > 0.5
+    p = chi_square((r.free_sites["c"] for r in results), evolved(n + 1, moves, 0.2))
     assert p > AGREES if agrees else p < DISAGREES
+
+
+@pytest.mark.parametrize(("rate", "agrees"), [(1, True), (1.03, False)])
+def test_runs_that_a_rare_channel_cuts_short_follow_the_master_equation(rate, agrees):
+    monomers, ends = 400, 4
+    used, dead = np.divmod(states := np.arange((monomers + 1) * (ends + 1)), ends + 1)
+    moves = [
+        (states, states + ends + 1, 1.0 * (ends - dead) * (monomers - used)),
+        (states, states + 1, 1.0 * (ends - dead)),
+    ]
+    system = recipe(
+        {"i": species(ends, "r"), "m": species(monomers, dormant=["h", "t"])},
+        reaction("r", "h", rate=rate, activation_map={"t": "r"}),
+        reaction("r", becomes=["dead"]),
+        stop={"time": 0.25},
+    )
+    results = forced(system, range(8000), "automatic")
+    assert path_shares(results)["runs"] > 0.7
+    ours = (len(r.graphs.edges) * (ends + 1) + r.free_sites["dead"] for r in results)
+    p = chi_square(ours, evolved(len(states), moves, 0.25))
+    assert p > AGREES if agrees else p < DISAGREES
+
+
+@pytest.mark.parametrize(("rate", "agrees"), [(1000, True), (1100, False)])
+def test_skipped_cycles_follow_the_master_equation(rate, agrees):
+    """Three chains sleep and wake some hundred times for each unit that they add."""
+    monomers, chains = 12, 3
+    used, awake = np.divmod(states := np.arange((monomers + 1) * (chains + 1)), chains + 1)
+    moves = [
+        (states, states + 1, 10.0 * (chains - awake)),
+        (states, states - 1, 1000.0 * awake),
+        (states, states + chains + 1, 2.0 * awake * (monomers - used)),
+    ]
+    system = recipe(
+        {"i": species(chains, "off"), "m": species(monomers, dormant=["h", "t"])},
+        reaction("r", rate=rate, becomes=["off"]),
+        reaction("off", rate=10, becomes=["r"]),
+        reaction("r", "h", rate=2, activation_map={"t": "r"}),
+        stop={"time": 10},
+    )
+    results = forced(system, range(6000), "leaps")
+    assert path_shares(results)["cycles"] > 0.8
+    ours = (len(r.graphs.edges) * (chains + 1) + r.free_sites["r"] for r in results)
+    p = chi_square(ours, evolved(len(states), moves, 10))
+    assert p > AGREES if agrees else p < DISAGREES
+    # The idle events count too: two for each waking.
+    assert np.mean([r.events for r in results]) == pytest.approx(594 + 5, rel=0.01)
+
+
+@pytest.mark.parametrize("method", ["automatic", "steps", "picks", "leaps"])
+@pytest.mark.parametrize(("rate", "agrees"), [(1, True), (1.01, False)])
+def test_each_molecule_of_a_long_feed_reacts_from_its_own_arrival(rate, agrees, method):
+    """The molecules react independently, so the count that is left has known cumulants."""
+    fed = 6000
+    system = recipe(
+        {"i": species(2, "r"), "m": species(0, dormant=["h", "t"])},
+        reaction("r", "h", rate=rate, activation_map={"t": "r"}),
+        feeds=[{"time": 0, "duration": 3, "add": {"m": fed}}],
+        stop={"time": 2},
+    )
+    survives = np.exp(-2 * (2 - np.arange(1, 4001) * 3 / fed))
+    left = np.array([r.free_sites["h"] for r in forced(system, range(1000), method)])
+    spread = np.sqrt((survives * (1 - survives)).sum())
+    assert left.std() == pytest.approx(spread, rel=0.1)
+    assert (abs(left.mean() - survives.sum()) < 4.5 * spread / np.sqrt(len(left))) == agrees
+
+
+@pytest.mark.parametrize(("chains", "second"), [(5, 0), (3000, 0), (5, 1), (3000, 1)])
+def test_runs_and_blocks_are_dealt_to_the_chain_ends_as_single_events_would_be(chains, second):
+    """With equal ends, the lengths are multinomial, and two like monomers come in any order."""
+    units = 150 * chains
+    system = recipe(
+        {
+            "i": species(chains, "r"),
+            "a": species(units // (1 + second), dormant=["ha", "t"]),
+            "b": species(second * units // 2, dormant=["hb", "t"]),
+        },
+        *(reaction("r", head, activation_map={"t": "r"}) for head in ("ha", "hb")),
+    )
+    results = forced(system, range(15_000 // chains), "leaps")
+    assert path_shares(results)["blocks" if second else "runs"] > 0.7
+    lengths = np.concatenate([r.graphs.bonds for r in results]).tolist()
+
+    def binomial(share):
+        return dict(enumerate(scipy.stats.binom.pmf(np.arange(400), units, share / chains)))
+
+    assert chi_square(lengths, binomial(1)) > AGREES
+    assert chi_square(lengths, binomial(1.01)) < DISAGREES
+    if second:
+        graphs = polysim.Graphs.gather([r.graphs for r in results])
+        pairs = graphs.node_species[graphs.global_edges]
+        unlike = (pairs.sum(axis=1) == 3)[pairs[:, 0] > 0]
+        expected = 0.5 * units / (units - 1)
+        assert abs(unlike.mean() - expected) < 5 * 0.5 / np.sqrt(len(unlike))
 
 
 def test_first_wait_leaves_out_pairs_within_large_units():

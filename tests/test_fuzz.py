@@ -236,32 +236,67 @@ def spoiled(value, chance):
     return value
 
 
-def test_the_cores_tables():
-    species = [("a", 9, 50.0, [0, 0, 2], 0), ("b", 9, 60.0, [1, 1], 1)]
+def model_of(types, species, reactions, feeds, stop):
+    def conversion(pair):
+        return None if pair is None else _core.Conversion(fraction=pair[0], of=pair[1])
+
+    def struct(kind, names, values):
+        return kind(**dict(zip(names.split(), values, strict=True)))
+
+    def reaction(reactants, *rest):
+        sides = [struct(_core.Reactant, "site becomes activation_map", row) for row in reactants]
+        return struct(_core.Reaction, "reactants rate bonds mass_loss produces", [sides, *rest])
+
+    recipe = _core.Recipe(
+        site_types=types,
+        species=[struct(_core.Species, "name count mass sites label", row) for row in species],
+        reactions=[reaction(*row) for row in reactions],
+        feeds=[
+            _core.Feed(add=add, time=time, conversion=conversion(at), duration=duration)
+            for add, time, at, duration in feeds
+        ],
+        stop=_core.Stop(time=stop[0], events=stop[1], conversion=conversion(stop[2])),
+    )
+    _core.forecast(recipe, [0], size=1, has_few_radicals=True, until=1)
+    return _core.Model(recipe)
+
+
+@pytest.mark.parametrize("second", [[1, 1], [1, 2]], ids=["steps", "chains"])
+def test_the_cores_tables(second):
+    species = [("a", 9, 50.0, [0, 0, 2], 0), ("b", 9, 60.0, second, 1)]
     bond = ([(0, -1, [(2, 0)]), (1, -1, [])], 1.0, True, 1.0, [(1, 1)])
-    reactions = [bond, ([(2, 1, [])], 0.5, False, 0.0, [])]
-    feeds = [([(0, 3)], 0.01, None, 0.1), ([(1, 3)], None, (0.2, [0]), 0.0)]
-    whole = [[3, species, reactions, feeds, (5.0, 500, (0.9, [0]))], [1, [0.1], [0.5], [0]]]
-    whole += [[1, 0, 3, 50, 10_000, 2]]
+    growth = ([(0, -1, []), (1, -1, [(2, 0)])], 1.0, True, 1.0, [])
+    reactions = [bond, ([(2, 1, [])], 0.5, False, 0.0, [])] if second[1] == 1 else [growth]
+    feeds = [([(0, 3)], 0.01, None, 0.1 * (second[1] == 1)), ([(1, 3)], None, (0.2, [0]), 0.0)]
+    whole = [[3, species, reactions, feeds, (5.0, 500, (0.9, [0]))], [[0.1], [0.5], [0]]]
+    whole += [[1, 0, 3, 50, 10_000, 2], [[9, 9], [50.0, 60.0], [0, 1], [], [3, 3]]]
+    bounds = ["seed", "first_copy", "max_copies", "max_graphs", "max_work", "min_degree"]
 
     def give_up(_):
         raise ValueError("this could take long")
 
     chance, finished = random.Random(SEED), 0
     for _ in range(20 * ROUNDS):
-        with contextlib.suppress(ValueError, TypeError, _core.RunError):
-            tables, one, many = spoiled(spoiled(whole, chance), chance)
-            model = _core.Model(*tables)
-            model.simulate(*one, lambda: 1e8, give_up)
-            model.simulate_copies(*many, lambda: 1e8, give_up)
+        with contextlib.suppress(ValueError, TypeError, IndexError, _core.RunError):
+            tables, (times, conversions, of), many, others = spoiled(spoiled(whole, chance), chance)
+            model, method = model_of(*tables), chance.choice(["automatic", "picks", "leaps"])
+            schedule = _core.Schedule(times=times, conversions=conversions, of=of)
+            numbers = dict(zip(["counts", "masses", "labels", "rates", "fed"], others, strict=True))
+            copies = _core.Request(**dict(zip(bounds, many, strict=True)), method=method)
+            jobs = [(model, None, _core.Request(seed=1, schedule=schedule, method=method))]
+            _core.simulate([*jobs, (model, _core.Numbers(**numbers), copies)], lambda: 1e8, give_up)
             finished += 1
     assert finished > ROUNDS
 
 
-def test_the_cores_columns():
-    graphs, chance, finished = polysim.simulate("network", 1).graphs[:6], random.Random(SEED), 0
+@pytest.mark.parametrize("name", ["network", "diblock"])
+def test_the_cores_columns(name):
+    graphs, chance, finished = polysim.simulate(name, 1).graphs[:6], random.Random(SEED), 0
+    kept, spelled = graphs.storage, graphs.spelled
 
     def spoil(array):
+        if array is None:
+            return None
         array = array.copy()
         match chance.randrange(12):
             case 0 | 1:
@@ -277,8 +312,13 @@ def test_the_cores_columns():
         return array
 
     calls = [
-        lambda columns: _core.gather([columns, graphs.columns], spoil(np.arange(12))),
-        _core.join_for_batch,
+        lambda columns: _core.Shelf([columns, columns]).take(spoil(np.arange(12))),
+        lambda columns: _core.join_for_batch(columns, spoil(np.ones((3, 4), np.uint8))),
+        lambda columns: _core.composition(columns, chance.choice([0, 1, 3, 3, 3])),
+        _core.arrangement,
+        _core.branch_points,
+        _core.spell_edges,
+        _core.spell_species,
         lambda columns: _core.refine_colours(columns, chance.choice([0, 2, 2**32 - 1]), True),
         lambda columns: _core.match_nearest(
             columns[4], spoil(graphs.mass), spoil(np.sort(graphs.mass))
@@ -286,6 +326,6 @@ def test_the_cores_columns():
     ]
     for _ in range(20 * ROUNDS):
         with contextlib.suppress(ValueError, TypeError):
-            chance.choice(calls)(tuple(map(spoil, graphs.columns)))
+            chance.choice(calls)(tuple(map(spoil, chance.choice([kept, spelled]))))
             finished += 1
     assert 4 * ROUNDS < finished < 20 * ROUNDS

@@ -372,12 +372,16 @@ def test_a_damaged_or_too_new_model_is_refused(folder, tmp_path, damage, cause):
 
 
 def test_format_1_still_opens():
+    """The table has the mean and the scatter that its own release gave over 200 seeds."""
     folder = Path(__file__).parent / "data/gcn-v1"
-    expected = pd.read_csv(folder.with_suffix(".csv"))
-    found = gcn.Model.load(folder).predict(expected)
-    np.testing.assert_allclose(
-        found[["tg_K_pred", "tg_K_std"]], expected[["pred", "std"]], rtol=1e-3
-    )
+    expected, model = pd.read_csv(folder.with_suffix(".csv")), gcn.Model.load(folder)
+    about, found = model.description, []
+    for seed in range(16):
+        settings = about.settings.model_copy(update={"seed": seed})
+        model.description = about.model_copy(update={"settings": settings})
+        found.append(model.predict(expected)[["tg_K_pred", "tg_K_std"]])
+    miss = np.mean(found, axis=0) - expected[["pred", "std"]].to_numpy()
+    assert (abs(miss) < expected[["pred_scatter", "std_scatter"]].to_numpy()).all()
 
 
 def test_descriptors_are_those_that_format_1_was_trained_on():

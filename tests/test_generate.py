@@ -18,6 +18,8 @@ from helpers import (
     species,
 )
 from polysim import Library, Recipe, RecipeError, SimulationError, generate
+from polysim.graphs import SpeciesTable
+from polysim.simulation.engine import Job, Request, run_reactors
 from test_templates import assert_architecture
 
 
@@ -145,3 +147,45 @@ def test_a_library_of_files_and_templates_follows_its_weights(tmp_path):
 def test_a_wrong_library_is_refused_before_it_runs(entry, message):
     with pytest.raises(RecipeError, match=re.escape(message)):
         Library.from_dict({"monomers": {"styrene": STYRENE}, "entries": [entry]})
+
+
+def test_a_draw_gives_the_graphs_of_its_finished_recipe():
+    """Draws skip most checks and all compiling in Python, which must make no difference."""
+    ranges = {
+        "species.styrene.count": {"low": 500, "high": 5000},
+        "reactions.0.rate": {"low": 0.5, "high": 2.0},
+        "stop.time": {"low": 0.001, "high": 0.01},
+    }
+    data = Library.load("library").to_dict()
+    base = Recipe.load("living").replace({"stop.time": 1})
+    data["entries"].append({"recipe": base.to_dict(), "parameters": ranges, "weight": 3})
+    library = Library.from_dict(data)
+    table, names = SpeciesTable.from_rows(library.species), set()
+    for number in range(150):
+        draw = library.draw(1, number)
+        values = dict(draw.parameters)
+        if "monomers" in values:
+            chosen = values.pop("monomers")
+            smiles = [data["monomers"][name] for name in chosen]
+            finished = polysim.templates.living(smiles, names=chosen, **values)
+        else:
+            finished = base.replace(values)
+        ((graphs, run),) = run_reactors([Job("", draw.program, Request(seed=1))], table, None)
+        expected = polysim.simulate(finished, 1)
+        assert run.times[-1] == expected.time
+        np.testing.assert_array_equal(graphs.edges, expected.graphs.edges)
+        np.testing.assert_array_equal(graphs.mass, expected.graphs.mass)
+        np.testing.assert_array_equal(
+            np.take(table.masses, graphs.node_species),
+            np.take(expected.species_table.masses, expected.graphs.node_species),
+        )
+        names.add(draw.name)
+    assert len(names) == 17
+
+
+def test_a_drawn_value_that_its_range_does_not_show_to_be_wrong_is_refused_by_name():
+    parameters = {"architecture": "star", "arms": {"low": 3.0, "high": 8.0}}
+    entries = [{"template": "living", "parameters": parameters}]
+    library = Library.from_dict({"monomers": {"styrene": STYRENE}, "entries": entries})
+    with pytest.raises(RecipeError, match=r"entries\.0 with .*arms: must be a whole number"):
+        list(generate(library, 10, 1))

@@ -1,3 +1,6 @@
+import itertools
+import threading
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +9,7 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import is_undirected, to_undirected
 
-from polysim import PolysimError
+from polysim import EndlessBatches, PolysimError
 from polysim.graphs.pyg import CLASSES
 
 
@@ -71,3 +74,43 @@ def test_wrong_features_and_labels_are_refused(living_set):
         graphs.to_pyg({"styrene": [1.0]})
     with pytest.raises(PolysimError, match="record their architecture"):
         graphs.to_pyg(labels="architecture")
+
+
+def first_masses(batches, count=3):
+    return [mass for batch in itertools.islice(batches, count) for mass in batch.y.tolist()]
+
+
+def test_endless_batches_are_seeded_and_leave_nothing_behind(tmp_path, monkeypatch):
+    def endless(**options):
+        return EndlessBatches("library", 64, labels=["mass", "sequence"], buffer=3000, **options)
+
+    monkeypatch.chdir(tmp_path)
+    threads, batches = threading.active_count(), endless(seed=1)
+    first, second = first_masses(batches, 100), first_masses(batches, 100)
+    assert len(first) == 6400 and first[:64] != second[:64]
+    assert first == first_masses(endless(seed=1, threads=2), 100)
+    assert first[:192] != first_masses(endless(seed=2))
+    batches.set_epoch(1)
+    assert first_masses(batches) == second[:192]
+
+    batch = next(iter(batches))
+    assert batch.x.shape[1] == len(batches.species) and len(set(batch.sequence.tolist())) == 4
+    masses = batch.x.double() @ torch.tensor(batches.species_table.masses, dtype=torch.double)
+    assert masses.sum() == pytest.approx(batch.y.double().sum())
+    assert threading.active_count() == threads and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_each_worker_and_rank_makes_endless_graphs_of_its_own(start):
+    def two_batches(rank):
+        batches = EndlessBatches("living", 50, labels="mass", buffer=100, rank=rank, world_size=2)
+        options = {"num_workers": 2, "multiprocessing_context": start} if rank else {}
+        loader = torch.utils.data.DataLoader(batches, batch_size=None, **options)
+        return [tuple(batch.y.tolist()) for batch in itertools.islice(loader, 2)]
+
+    assert len({*two_batches(0), *two_batches(1)}) == 4
+
+
+def test_endless_batches_keep_to_a_number_of_nodes():
+    for batch in itertools.islice(EndlessBatches("living", 256, max_nodes=1000, buffer=50), 20):
+        assert 850 < batch.num_nodes <= 1000

@@ -87,7 +87,6 @@ def feed(**trigger):
         ("living", {"stop.conversion": 0.5}, "stop: conversion and of go together"),
         ("living", {"species.x": {"concentration": 1, "mass": 1}}, "species.x: mixed units"),
         ("living", {"reactor.molecules": 100}, "reactor.molecules: goes with concentrations"),
-        ("free_radical", {"reactor.molecules": None}, "reactor.molecules: is missing"),
         (
             "free_radical",
             {"reactor.temperature": None},

@@ -226,8 +226,8 @@ def test_arrays_are_read_only_views_that_keep_their_owner_alive():
 @pytest.mark.parametrize(
     "change",
     [
-        {"living": {"species.styrene.count": 10**13}},
-        {"free_radical": {"stop.conversion": 0.9}},
+        {"living": {"species.styrene.count": 10**13, "species.initiator.count": 10**11}},
+        {"free_radical": {"stop.conversion": 0.9, "reactor.molecules": 10**12}},
         {"polyester": {"species.glycol.count": 10**11, "species.terephthalic_acid.count": 10**11}},
     ],
 )
@@ -242,7 +242,7 @@ def test_a_run_too_large_is_refused_long_before_the_limit(change, monkeypatch):
 
 def test_the_index_limit_holds_with_any_amount_of_memory(monkeypatch):
     monkeypatch.setattr(engine, "memory_limit", lambda: 1e18)
-    with pytest.raises(SimulationError, match="bonded units"):
+    with pytest.raises(SimulationError, match="bonded units in one molecule"):
         simulate(Recipe.load("living").replace({"species.styrene.count": 10**13}), 1)
 
 

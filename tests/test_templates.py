@@ -148,7 +148,8 @@ def test_radical_templates_give_linear_chains_of_the_asked_length(template, rati
     assert recipe.explain().warnings == []
     ((path, bounds),) = recipe.spec.search.items()
     longer, shorter = (
-        polysim.simulate(recipe.replace({path: x}), 1).graphs.units.mean() for x in bounds
+        polysim.simulate(recipe.replace({path: x}).large_enough(), 1).graphs.units.mean()
+        for x in bounds
     )
     assert shorter < 100 and longer > 400
 

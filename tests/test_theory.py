@@ -17,6 +17,7 @@ import verify
         (verify.flory_stockmayer, {"species.linker.count": 315_000}),
         (verify.mayo_lewis, {"reactions.radical_A adds A.rate": 341 * 1.1}),
         (verify.steady_state, {"reactions.combination.rate": 5e7 * 1.15}),
+        (verify.dead_end, {"reactions.combination.rate": 5e7 * 1.06}),
         (verify.mayo_transfer, {"reactions.transfer from radical.rate": 341 * 0.6}),
         (verify.reversible_deactivation, {"reactions.deactivation.rate": 5 * 0.75}),
         (verify.hyperbranched, {"stop.conversion": 0.88}),
@@ -54,8 +55,8 @@ def test_atrp_chains_hold_no_copper():
     assert result.unreacted == {"alkyl_halide": 0, "methyl_acrylate": 10_000}
 
 
-def test_free_radical_memory_follows_the_bonded_units():
+def test_free_radical_memory_follows_the_chains():
     result = polysim.simulate("free_radical", 1)
     assert result.recipe.molecules == 10**10
-    assert result.engine_bytes < 20 * len(result.graphs.node_species)
+    assert result.engine_bytes < 200 * len(result.graphs)
     assert result.time == pytest.approx(84, rel=0.04)

@@ -2,11 +2,14 @@
 #include <numeric>
 #include <thread>
 
-#include "engine/simulate.h"
+#include "bulk/forecast.h"
 #include "ensemble/match.h"
 #include "graphs/colours.h"
-#include "graphs/disjoint_sets.h"
+#include "graphs/measures.h"
 #include "graphs/select.h"
+#include "graphs/spell.h"
+#include "run/simulate.h"
+#include "support/disjoint_sets.h"
 #include "support/errors.h"
 #include "tests/check.h"
 
@@ -17,11 +20,11 @@ namespace {
 
 const Poll no_poll = [](double) {};
 const MemoryLimit plenty = [] { return 1e12; };
-constexpr uint64_t unlimited = ~uint64_t{0};
+constexpr std::array alone{Method::automatic, Method::steps, Method::picks, Method::leaps};
 
 Recipe random_recipe(uint64_t seed) {
     Random random;
-    random.start(seed, 0);
+    random.start({seed}, Use::picks);
     Recipe recipe;
     recipe.site_types = 1 + int32_t(random.below(4));
     const auto site = [&] { return SiteType(random.below(uint64_t(recipe.site_types))); };
@@ -61,6 +64,50 @@ Recipe random_recipe(uint64_t seed) {
     return recipe;
 }
 
+// The same with two monomers whose chains grow, so that they are kept as stretches.
+Recipe with_chains(Recipe recipe) {
+    const SiteType head = recipe.site_types, tail = head + 2, last = head - 1;
+    recipe.site_types += 3;
+    for (SiteType kind : {0, 1}) {
+        const auto label = uint16_t(recipe.species.size());
+        recipe.species.push_back({"m", 300, 70.0 + kind, {head + kind, tail}, label});
+        const ActivationMap map{{tail, kind ? last : 0}};
+        recipe.reactions.push_back(
+            {{{0, no_site, {}}, {head + kind, no_site, map}}, 1, true, 0, {}});
+    }
+    return recipe;
+}
+
+// Every combination of the two topologies and the thresholds of compiling comes up.
+Model random_model(uint64_t seed) {
+    const Recipe recipe = random_recipe(seed);
+    Limits limits;
+    if (seed % 5 == 0) limits.max_pools = 0;
+    if (seed % 7 == 0) limits.max_listed = 0;
+    return Model(seed % 3 ? recipe : with_chains(recipe), limits);
+}
+
+Graphs spelled(Graphs graphs) {
+    if (!graphs.form.has_species) graphs.node_species = spell_species(graphs.view(), no_poll);
+    if (!graphs.form.has_edges) graphs.edges = spell_edges(graphs.view(), no_poll);
+    graphs.form = {};
+    return graphs;
+}
+
+Batch run(const Model& model, uint64_t seed, Method method = {}, Schedule schedule = {}) {
+    Request request;
+    request.seed = seed, request.method = method, request.schedule = std::move(schedule);
+    Batch batch = simulate(model, request, plenty, no_poll);
+    batch.graphs = spelled(std::move(batch.graphs));
+    return batch;
+}
+
+Graphs copies(const Model& model, uint64_t first, uint64_t count, Method method = {}) {
+    Request request;
+    request.first_copy = first, request.max_copies = count, request.method = method;
+    return spelled(simulate(model, request, plenty, no_poll).graphs);
+}
+
 Recipe network(int64_t thousands) {
     Recipe recipe;
     recipe.site_types = 2;
@@ -76,7 +123,8 @@ void check_connected(const Graphs& graphs) {
     for (size_t g = 0; g < graphs.size(); ++g) {
         const int64_t nodes = graphs.node_offsets[g + 1] - graphs.node_offsets[g];
         int64_t parts = nodes;
-        sets.reset(size_t(nodes));
+        sets.clear();
+        sets.grow_to(size_t(nodes));
         for (int64_t e = graphs.edge_offsets[g]; e < graphs.edge_offsets[g + 1]; ++e) {
             const auto [first, last] = graphs.edges[size_t(e)];
             CHECK(first >= 0 && first < nodes && last >= 0 && last < nodes && first != last);
@@ -96,12 +144,13 @@ bool same(const Graphs& a, const Graphs& b) {
 
 }  // namespace
 
-TEST(counters_and_ceilings_hold_after_every_pick) {
-    for (uint64_t seed = 0; seed < 150; ++seed) {
-        const Model model(random_recipe(seed));
-        Reactor reactor(model);
-        reactor.reset(seed, 0);
-        for (int pick = 0; pick < 200 && reactor.react(1, never); ++pick)
+TEST(counters_and_ceilings_hold_after_every_event) {
+    for (uint64_t seed = 0; seed < 200; ++seed) {
+        const Model model = random_model(seed);
+        const std::vector<uint8_t> all(model.channels.size(), 1);
+        Reactor reactor(model, alone[seed / 2 % alone.size()]);
+        reactor.reset({seed}, true);
+        for (int i = 0; i < 200 && reactor.react({1, all.data(), never}); ++i)
             reactor.check_invariants();
         reactor.check_invariants();
     }
@@ -109,11 +158,12 @@ TEST(counters_and_ceilings_hold_after_every_pick) {
 
 TEST(random_recipes_give_connected_graphs_whatever_is_looked_at) {
     size_t graphs = 0;
-    for (uint64_t seed = 0; seed < 400; ++seed) {
-        const Model model(random_recipe(seed));
-        const Simulation plain = simulate(model, seed, {}, plenty, no_poll);
+    for (uint64_t seed = 0; seed < 600; ++seed) {
+        const Model model = random_model(seed);
+        const Method method = alone[seed / 2 % alone.size()];
+        const Batch plain = run(model, seed, method);
         const Schedule schedule{{0, 1e-4, 0.01, 0.5, 1e200}, {0.1, 0.5, 1}, {0}};
-        const Simulation watched = simulate(model, seed, schedule, plenty, no_poll);
+        const Batch watched = run(model, seed, method, schedule);
         check_connected(plain.graphs);
         CHECK(same(plain.graphs, watched.graphs));
         CHECK(plain.snapshots.back().time == watched.snapshots.back().time);
@@ -122,32 +172,64 @@ TEST(random_recipes_give_connected_graphs_whatever_is_looked_at) {
     CHECK(graphs > 1000);
 }
 
+TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        const Model model = random_model(seed);
+        const Graphs together = copies(model, 1, 20, Method::lanes);
+        check_connected(together);
+        use_instruction_set(instruction_sets()[seed % instruction_sets().size()]);
+        const Graphs first = copies(model, 1, 3, Method::lanes);
+        const Graphs rest = copies(model, 4, 17, Method::lanes);
+        use_instruction_set(instruction_sets().back());
+        std::vector<int64_t> all(first.size() + rest.size());
+        std::iota(all.begin(), all.end(), 0);
+        CHECK(same(together, gather(std::vector{first.view(), rest.view()}, all)));
+    }
+}
+
+TEST(random_recipes_have_a_forecast) {
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+        const Forecast made =
+            forecast(with_chains(random_recipe(seed)), {0}, 1, seed % 2, 5, no_poll);
+        CHECK(made.time <= 5 && made.events >= 0 && made.events < 610);
+    }
+}
+
 TEST(a_large_network_takes_the_prefetching_paths) {
-    const Simulation run = simulate(Model(network(300)), 1, {{}, {0.8}, {0}}, plenty, no_poll);
-    check_connected(run.graphs);
-    CHECK(run.graphs.edges.size() == 288'000);
-    const double mass = std::accumulate(run.graphs.mass.data(), &run.graphs.mass.back() + 1, 0.0);
-    CHECK(run.moments.at(0).mass + run.moments[0].gel_mass == mass);
+    const Batch made = run(Model(network(300)), 1, {}, {{}, {0.8}, {0}});
+    check_connected(made.graphs);
+    CHECK(made.graphs.edges.size() == 288'000);
+    const double mass = std::accumulate(made.graphs.mass.data(), &made.graphs.mass.back() + 1, 0.0);
+    CHECK(made.moments.at(0).mass + made.moments[0].gel_mass == mass);
+}
+
+TEST(long_runs_are_dealt_to_few_chains_or_to_many) {
+    for (int64_t chains : {1, 40, 70'000})
+        for (int64_t second : {0, 200'000}) {
+            Recipe recipe = with_chains({1, {{"i", chains, 50, {0}, 0}}, {}, {}, {}});
+            recipe.species[1].count = 400'000, recipe.species[2].count = second;
+            const Batch made = run(Model(recipe), 1, {}, {{}, {0.3, 0.6}, {1}});
+            check_connected(made.graphs);
+            CHECK(int64_t(made.graphs.edges.size()) == 400'000 + second);
+            CHECK(made.paths.runs + made.paths.blocks > 380'000);
+        }
 }
 
 TEST(threads_share_a_model) {
     const Model model(network(1));
-    const auto batch = [&] {
-        return simulate_copies(model, {3, 0, 20, unlimited, unlimited, 3}, plenty, no_poll).graphs;
-    };
     std::vector<Graphs> results(4);
     std::vector<std::thread> threads;
-    for (Graphs& result : results) threads.emplace_back([&] { result = batch(); });
+    for (Graphs& result : results) threads.emplace_back([&] { result = copies(model, 0, 20); });
     for (std::thread& thread : threads) thread.join();
     check_connected(results[0]);
     CHECK(results[0].size() > 20);
-    for (const Graphs& result : results) CHECK(same(result, batch()));
+    for (const Graphs& result : results) CHECK(same(result, copies(model, 0, 20)));
 }
 
 TEST(a_poll_or_a_limit_abandons_the_run_cleanly) {
-    const Model model(network(700));
-    CHECK(throws<int>([&] { simulate(model, 1, {}, plenty, [](double) { throw 0; }); }));
-    CHECK(throws<RunError>([&] { simulate(model, 1, {}, [] { return 1e6; }, no_poll); }));
+    const Model model(network(3000));
+    CHECK(throws<int>([&] { simulate(model, {}, plenty, [](double) { throw 0; }); }));
+    CHECK(throws<RunError>([&] { simulate(model, {}, [] { return 1e6; }, no_poll); }));
 }
 
 TEST(each_target_takes_the_nearest_free_mass) {
@@ -159,8 +241,7 @@ TEST(each_target_takes_the_nearest_free_mass) {
 
 TEST(colours_stand_for_every_unit_once) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
-        const Graphs graphs =
-            simulate(Model(random_recipe(seed)), seed, {}, plenty, no_poll).graphs;
+        const Graphs graphs = run(random_model(seed), seed).graphs;
         const Colouring made = refine_colours(graphs.view(), uint32_t(seed % 4), true);
         size_t units = 0, ends = 0;
         for (const Colour& colour : made.colours.span()) {
@@ -186,16 +267,24 @@ TEST(wrong_tables_are_refused) {
 }
 
 TEST(wrong_columns_are_refused) {
-    Graphs graphs = simulate(Model(network(1)), 1, {}, plenty, no_poll).graphs;
+    Graphs graphs = run(Model(network(1)), 1).graphs;
     const std::vector parts{graphs.view()};
-    std::vector<int64_t> arcs(4 * graphs.edges.size()), membership(graphs.node_species.size());
-    const auto join = [&] {
-        join_for_batch(parts[0], arcs.data(), arcs.data() + arcs.size() / 2, membership.data());
-    };
-    join();
+    const auto measure = [&] { count_arrangement(parts[0]); };
+    measure();
     CHECK(throws<std::invalid_argument>([&] { gather(parts, std::vector<int64_t>{-1}); }));
     graphs.edges[0].first = -1;
-    CHECK(throws<std::invalid_argument>(join));
+    CHECK(throws<std::invalid_argument>(measure));
     graphs.node_offsets[1] = 1 << 30;
     CHECK(throws<std::invalid_argument>([&] { gather(parts, std::vector<int64_t>{0}); }));
+}
+
+TEST(wrong_stretches_are_refused) {
+    const Model model(with_chains({1, {{"i", 5, 50, {0}, 0}}, {}, {}, {}}));
+    Recipe single = model.recipe;
+    single.species[2].count = 0;
+    Graphs graphs = simulate(Model(single), {}, plenty, no_poll).graphs;
+    CHECK(graphs.form.has_stretches && !graphs.form.has_edges);
+    ++graphs.stretches[0].units;
+    CHECK(throws<std::invalid_argument>([&] { spell_edges(graphs.view(), no_poll); }));
+    CHECK(throws<std::invalid_argument>([&] { spell_species(graphs.view(), no_poll); }));
 }

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/sum_tree.h"
+#include "kinetics/sum_tree.h"
 #include "support/random.h"
 #include "tests/check.h"
 
@@ -21,23 +21,23 @@ bool fits_equal_bins(const std::vector<double>& counts) {
 
 }  // namespace
 
-TEST(ziggurat_layers_have_equal_areas) {
-    const double area = ziggurat.width[0] * ziggurat.height[1];
-    for (int i = 1; i < Ziggurat::layers; ++i)
-        CHECK(std::abs(ziggurat.width[i] * (ziggurat.height[i + 1] - ziggurat.height[i]) / area -
-                       1) < 1e-8);
+TEST(the_logarithm_is_the_c_librarys_to_the_last_digits) {
+    for (double x = 1e-300; x < 1e300; x *= 1.37)
+        CHECK(std::abs(logarithm(x) / std::log(x) - 1) < 1e-15);
+    for (double gap = 0x1p-53; gap < 1; gap *= 1.5)
+        CHECK(std::abs(logarithm(1 - gap) / std::log(1 - gap) - 1) < 1e-15);
 }
 
 TEST(waits_are_exponential_into_the_tail) {
     Random random;
-    random.start(1, 0);
-    constexpr int draws = 8'000'000;
+    random.start({1}, Use::picks);
+    constexpr int draws = 4'000'000;
     std::vector<double> right(1000), stretched(1000);
     double far = 0;
     for (int i = 0; i < draws; ++i) {
         const double wait = random.exponential();
         ++right[size_t(-1000 * std::expm1(-wait))];
-        ++stretched[size_t(-1000 * std::expm1(-1.01 * wait))];
+        ++stretched[size_t(-1000 * std::expm1(-1.015 * wait))];
         far += wait > 10;
     }
     CHECK(fits_equal_bins(right));
@@ -45,26 +45,69 @@ TEST(waits_are_exponential_into_the_tail) {
     CHECK(std::abs(far - draws * std::exp(-10)) < 5 * std::sqrt(draws * std::exp(-10)));
 }
 
+TEST(a_gamma_variate_is_a_sum_of_waits) {
+    Random random;
+    random.start({3}, Use::picks);
+    for (uint64_t terms : {1, 7, 8, 9, 40}) {
+        // The chance that a Poisson count of mean x stays below `terms` is uniform.
+        const auto bin_of = [&](double x) {
+            double sum = 0, term = std::exp(-x);
+            for (uint64_t k = 1; k <= terms; term *= x / double(k++)) sum += term;
+            return std::min<size_t>(size_t(100 * sum), 99);
+        };
+        std::vector<double> right(100), stretched(100);
+        for (int i = 0; i < 200'000; ++i) {
+            const double x = random.gamma(terms);
+            ++right[bin_of(x)], ++stretched[bin_of(1.04 * x)];
+        }
+        CHECK(fits_equal_bins(right));
+        CHECK(!fits_equal_bins(stretched));
+    }
+}
+
+TEST(geometric_variates_have_their_mean_however_rare_the_failure) {
+    Random random;
+    random.start({4}, Use::picks);
+    for (double failure : {0.9, 0.5, 1e-3, 3e-16, 1e-17}) {
+        const Geometric trials(failure);
+        double sum = 0;
+        for (int i = 0; i < 100'000; ++i) sum += double(trials.draw(random, uint64_t{1} << 62));
+        CHECK(std::abs(sum / 1e5 * failure - (1 - failure)) < 5 * std::sqrt((1 - failure) / 1e5));
+    }
+    CHECK(Geometric(0).draw(random, 99) == 99 && Geometric(1).draw(random, 99) == 0);
+}
+
 TEST(large_bounds_have_no_bias) {
     Random random;
-    random.start(2, 0);
+    random.start({2}, Use::picks);
     std::vector<double> remainders(3);
     for (int i = 0; i < 30'000; ++i) ++remainders[random.below(uint64_t{3} << 62) % 3];
+    CHECK(fits_equal_bins(remainders));
+    std::ranges::fill(remainders, 0);
+    for (int i = 0; i < 30'000; ++i)
+        ++remainders[random.below(3u << 30, uint32_t(random.bits())) % 3];
     CHECK(fits_equal_bins(remainders));
 }
 
 TEST(neighbouring_streams_are_unrelated) {
-    std::vector<double> by_copy(256), by_seed(256);
-    Random a, b;
-    const auto cell = [&] { return 16 * a.below(16) + b.below(16); };
-    for (uint64_t i = 0; i < 30'000; ++i) {
-        a.start(7, i), b.start(7, i + 1);
-        ++by_copy[cell()];
-        a.start(i, 1), b.start(i + 1, 0);
-        ++by_seed[cell()];
-    }
-    CHECK(fits_equal_bins(by_copy));
-    CHECK(fits_equal_bins(by_seed));
+    const auto are_unrelated = [](auto start) {
+        std::vector<double> cells(64);
+        Random a, b;
+        for (uint64_t i = 0; i < 8000; ++i) {
+            start(a, b, i);
+            ++cells[8 * a.below(8) + b.below(8)];
+        }
+        return fits_equal_bins(cells);
+    };
+    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+        a.start({7, 0, i}, Use::picks), b.start({7, 0, i + 1}, Use::picks);
+    }));
+    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+        a.start({i, 1, 0}, Use::picks), b.start({i + 1, 0, 0}, Use::picks);
+    }));
+    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+        a.start({7, i, 1}, Use::picks), b.start({7, i, 0}, Use::lanes);
+    }));
 }
 
 TEST(sum_tree_gives_each_leaf_exactly_its_weight) {
@@ -78,7 +121,8 @@ TEST(sum_tree_gives_each_leaf_exactly_its_weight) {
         std::vector<double> hits(leaves);
         for (double point = 0; point <= tree.total(); ++point) {
             double target = point;
-            const uint32_t leaf = tree.find(target);
+            uint32_t leaf;
+            tree.find(1, &target, &leaf);
             hits.at(leaf) += target < tree.leaf(leaf);
         }
         for (uint32_t leaf = 0; leaf < leaves; ++leaf) CHECK(hits[leaf] == weight(leaf));

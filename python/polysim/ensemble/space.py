@@ -52,7 +52,7 @@ class Space:
             for path, (low, high) in recipe.spec.search.items()
         ]
         # Trials are repeated, and compiling a recipe takes as long as a short one runs.
-        self._with = cache(lambda *values: recipe.replace(dict(values)))
+        self._with = cache(lambda *values: recipe.replace(dict(values)).large_enough())
 
     def __len__(self) -> int:
         return len(self.axes)

@@ -167,7 +167,8 @@ class Job:
         """Of all that training on every sample depends on."""
         digest = hashlib.sha256(model.description.model_dump_json().encode())
         digest.update(repr([(s.units, s.unit_masses) for s in self.samples.items]).encode())
-        arrays: list[Any] = [*self.samples.pool, self.values(self.samples)]
+        arrays: list[Any] = [column for column in self.samples.pool if column is not None]
+        arrays.append(self.values(self.samples))
         arrays += [part for s in self.samples.items for part in (s.graphs, s.histogram)]
         arrays += [column.values(self.samples.records) for column in self.context]
         arrays += [p.detach().cpu().numpy() for n in model.networks for p in n.parameters()]

@@ -98,6 +98,15 @@ class Recipe:
                 reaction["rate"] = rate / factor
         return self.from_dict(data, self.name)
 
+    def large_enough(self) -> Self:
+        """This recipe or, if it is refused for too few radicals, the same at a size that does."""
+        sizing = self.tables.sizing
+        return (
+            self.replace({"reactor.molecules": sizing.advised})
+            if sizing and sizing.advised
+            else self
+        )
+
     def explain(self) -> explaining.Explanation:
         """The recipe in words, and what in it can never react."""
         return explaining.explain(self.spec, self.tables)

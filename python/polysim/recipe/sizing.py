@@ -146,6 +146,13 @@ class _Judge:
             if (other := self._error(bulk, molecules, higher)) >= error:
                 break
             scale, error = higher, other
+        # A run that ends before its radicals have built up is right as it stands.
+        if (
+            is_few
+            and error > self._bound(lag)
+            and (plain := self._error(bulk, molecules, 1)) < error
+        ):
+            return 1.0, plain
         return scale, error
 
     def _error(self, bulk: _core.Forecast, molecules: int, scale: float) -> float:

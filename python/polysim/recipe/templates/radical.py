@@ -9,6 +9,7 @@ from pydantic import Field
 from polysim.errors import RecipeError
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
+from polysim.recipe.sizing import USUAL_RADICALS
 from polysim.recipe.templates.arguments import (
     Composition,
     Length,
@@ -27,6 +28,10 @@ Control = Annotated[Positive, Field(ge=0.01, le=1e5)]
 
 _CYANOISOPROPYL = "[*]C(C)(C)C#N"
 _AZO_MASS = 164.21
+_USUAL_KD, _MOST_DECAYED = 1e-5, 0.75
+_MOST_UNITS = 1e8
+# The chains that still grow at the stop are short, and must be few beside the others.
+_CHAINS_FOR_EACH_RADICAL = 12
 
 
 @template
@@ -39,32 +44,33 @@ def free_radical(
     concentration: Positive = 8.35,
     kp: Positive = 341.0,
     kt: Positive = 5e7,
-    kd: Positive = 1e-5,
+    kd: Positive | None = None,
     efficiency: Fraction = 0.6,
     disproportionation: Share = 0.0,
     transfer_agent: NonNegative = 0.0,
     transfer_constant: Positive = 1.0,
     conversion: Fraction | None = None,
     chains: PositiveCount = 5000,
-    radicals: Annotated[PositiveCount, Field(ge=2)] = 40,
+    radicals: Annotated[PositiveCount, Field(ge=2)] | None = None,
     initiator: Smiles = _CYANOISOPROPYL,
     names: Names | None = None,
 ) -> Recipe:
     """Free radical polymerization, in mol/L and seconds. The defaults resemble styrene at 60 C.
 
     Args:
-        length: DPn at the start, without transfer. It sets the initiator's concentration.
+        length: DPn at the stop, without transfer. It sets the initiator's concentration.
         composition: mole fractions in the charge, or the first monomer's alone.
         concentration: of all monomers together, mol/L.
         kp: homopropagation, L/(mol s).
         kt: all termination, L/(mol s), with -d[R]/dt = 2 kt [R]^2.
-        kd: initiator decay, 1/s.
+        kd: initiator decay, 1/s; 1e-5, or less if the initiator would run low before the stop.
         efficiency: the share of decays whose radicals escape the cage.
         disproportionation: its share of termination; the rest is combination.
         transfer_agent: mol/L.
         transfer_constant: the agent's rate coefficient over kp.
         conversion: where to stop; by default, where `chains` chains have formed.
-        radicals: how many the reactor holds in the steady state. It sets the reactor's size.
+        radicals: how many the reactor would hold unscaled, which sets its size. By default 40,
+            or fewer if more than 10^8 units would bond.
         initiator: SMILES of the radical that starts a chain.
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
@@ -72,12 +78,29 @@ def free_radical(
     mean_kp = kp * sum(k * f for k, f in zip(mix.reactivities(), mix.fractions, strict=True))
     kinetic_length = length * (1 + disproportionation) / 2
     radical_level = mean_kp * concentration / (2 * kt * kinetic_length)
-    azo = rounded(kt * radical_level**2 / (efficiency * kd))
-    if not 0 < azo < 1e6:
-        raise RecipeError(f"length: with these rate coefficients it takes {azo:g} mol/L initiator")
-    per_molar = max(radicals / radical_level, 100 / azo)
     chain_length = 1 / (1 / length + transfer_constant * transfer_agent / concentration)
+    per_molar = (radicals or USUAL_RADICALS) / radical_level
+    if conversion == 1:
+        raise RecipeError("conversion: radicals never reach the last monomer; ask for less than 1")
+    argument = "conversion" if conversion else "chains"
+    if conversion and not radicals:
+        per_molar = min(per_molar, _MOST_UNITS / (conversion * concentration))
     conversion = conversion or min(0.5, chains * chain_length / (concentration * per_molar))
+    formed = conversion * concentration / chain_length
+    if formed < _CHAINS_FOR_EACH_RADICAL * radical_level:
+        raise RecipeError(
+            f"{argument}: so short a run ends before the chains have their length; make it at "
+            f"least {_CHAINS_FOR_EACH_RADICAL * radical_level / formed:.2g} times as large"
+        )
+    # Beyond the steady state's chains come those that still grow, and those of the slow start.
+    extra = radical_level * (1 - disproportionation + math.log(2) * (1 + disproportionation)) / 2
+    azo, kd = _initiator(
+        (1 - extra / formed) * conversion * concentration / length,
+        -math.log1p(-conversion) * math.sqrt(kt / efficiency) / (2 * mean_kp),
+        kd,
+        efficiency * (1 + disproportionation),
+    )
+    per_molar = max(per_molar, 100 / azo)
 
     species: dict[str, Any] = {
         "azo": {"concentration": azo, "mass": _AZO_MASS, "sites": ["azo"]},
@@ -122,7 +145,7 @@ def free_radical(
         name: rounded(concentration * share)
         for name, share in zip(mix.order, mix.fractions, strict=True)
     }
-    return Recipe.from_dict(
+    recipe = Recipe.from_dict(
         {
             "info": _info(mix),
             "reactor": {"molecules": math.ceil(per_molar * (concentration + azo + transfer_agent))},
@@ -133,6 +156,29 @@ def free_radical(
         },
         "free radical",
     )
+    return recipe if radicals else recipe.large_enough()
+
+
+def _initiator(
+    chains: float, growth: float, kd: float | None, yield_: float
+) -> tuple[float, float]:
+    """The initiator's concentration and kd with which a batch ends at that many chains, in mol/L.
+
+    With u = 1 - exp(-kd t / 2), the conversion fixes u sqrt(I0 / kd), which is `growth`, and the
+    chains are `yield_` I0 u (2 - u).
+    """
+    most = 1 - math.sqrt(1 - _MOST_DECAYED)
+    kd = kd or min(_USUAL_KD, float(f"{chains / (yield_ * growth**2 * (2 / most - 1)):.2g}"))
+    u = 2 / (1 + chains / (yield_ * kd * growth**2))
+    if u >= 1:
+        raise RecipeError(
+            f"length: so little initiator would run out before the stop at kd = {kd:g}; "
+            "lower kd, the length or the conversion"
+        )
+    azo = rounded(kd * (growth / u) ** 2)
+    if not 0 < azo < 1e6:
+        raise RecipeError(f"length: with these rate coefficients it takes {azo:g} mol/L initiator")
+    return azo, kd
 
 
 @template
