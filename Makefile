@@ -84,6 +84,7 @@ verify: .venv/.base
 	$(BIN)/python bench/verify.py $(if $(QUICK),--quick)
 
 bench: setup .venv-peers/.ready
+	$(BIN)/python -m compileall -q python
 	$(BIN)/python bench/run.py
 
 clean:

@@ -122,14 +122,14 @@ def step_growth_against_rulemonkey() -> Iterator[Row]:
         if scipy.stats.ks_2samp(sizes[sizes > 1], ours.graphs.units).pvalue < 1e-4:
             sys.exit(f"not the same chemistry: RuleMonkey's {name} has other sizes")
 
-        data, given = until(name, 100, conversion)
+        data, given = until(name, 10, conversion)
         given["lists_molecules"] = False
         times = best_in_turns(
             2,
             lambda given=given: rivals.script("with_rulemonkey.py", given=given)["seconds"],
             from_recipe(data),
         )
-        yield versus(f"`{name}`, 10^6 monomers, against RuleMonkey", *times)
+        yield versus(f"`{name}`, 10^5 monomers, against RuleMonkey", *times)
 
 
 def other_chemistry_against_peers() -> Iterator[Row]:

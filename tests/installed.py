@@ -23,9 +23,11 @@ def base():
     run("plot stars --kind molecule --out star.png")
     assert len(polysim.open("demo")) == 100_000
     # Whatever the compiler, a seed gives the graphs that test_simulate.py pins.
-    for name, digest in (("living", "73159a08"), ("network", "8c9203ec"), ("atrp", "326278d8")):
+    for name, digest in (("living", "59b42129"), ("network", "6c004dab"), ("atrp", "f2eef2c9")):
         columns = polysim.simulate(name, 1).graphs.columns[:4]
         assert hashlib.sha256(b"".join(map(bytes, columns))).hexdigest().startswith(digest), name
+    columns = polysim.Graphs.gather(list(polysim.generate("diblock", 3000, 1))).columns[:4]
+    assert hashlib.sha256(b"".join(map(bytes, columns))).hexdigest().startswith("39f735b1")
 
 
 def learn():

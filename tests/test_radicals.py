@@ -197,3 +197,11 @@ def test_the_template_gives_the_length_that_was_asked_for(arguments):
 def test_the_template_refuses_a_length_that_it_cannot_give(arguments, message):
     with pytest.raises(RecipeError, match=message):
         templates.free_radical(STYRENE, **arguments)
+
+
+def test_a_library_with_such_arguments_loads_as_a_stored_one_must_and_is_refused_when_it_runs():
+    entry = {"template": "free_radical", "parameters": {"chains": 10, "transfer_agent": 0.1}}
+    library = polysim.Library.from_dict({"monomers": {"styrene": STYRENE}, "entries": [entry]})
+    assert [name for name, _, _ in library.species] == ["styrene", "azo", "fragment", "thiol"]
+    with pytest.raises(RecipeError, match=r"entries\.0 with .*chains: so short a run"):
+        list(polysim.generate(library, 10, 1))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import polysim
-from helpers import assert_mean, assert_same_graphs, reaction, recipe, runs, species
+from helpers import assert_mean, assert_same_graphs, joined, reaction, recipe, runs, species
 from polysim import Recipe, SimulationError, _core, simulate
 from polysim.simulation import engine
 
@@ -31,7 +31,8 @@ def digest(graphs):
 def test_the_stream_version_rises_whenever_a_seed_gives_other_graphs():
     """Unfinished data sets rely on it. It also shows that other processes get the same arrays."""
     digests = [digest(simulate(name, 1).graphs) for name in ("living", "network", "atrp")]
-    assert (_core.STREAM_VERSION, digests) == (1, ["73159a082aca", "8c9203ec382f", "326278d809c2"])
+    assert (_core.STREAM_VERSION, digests) == (2, ["59b421293c9e", "6c004dab80b5", "f2eef2c95ced"])
+    assert digest(joined(polysim.generate("diblock", 3000, 1))) == "39f735b16dfa"  # in lanes
 
 
 @pytest.mark.parametrize("name", ["living", "network", "diblock", "atrp"])

@@ -51,20 +51,19 @@ mapped = (
 )
 constant = listed("RateConstants", '<RateConstant value="k"/>')
 rule = (
-    listed("ReactantPatterns", reactant("RR1_RP1", "A"), reactant("RR1_RP2", "B"))
+    '<ReactionRule id="RR1" name="R" symmetry_factor="1">'
+    + listed("ReactantPatterns", reactant("RR1_RP1", "A"), reactant("RR1_RP2", "B"))
     + listed("ProductPatterns", f'<ProductPattern id="P">{product}</ProductPattern>')
     + f'<RateLaw id="RR1_RateLaw" type="Ele" totalrate="0">{constant}</RateLaw>'
     + f"<Map>{''.join(mapped)}</Map>"
     + listed("Operations", '<AddBond site1="RR1_RP1_M1_C1" site2="RR1_RP2_M1_C1"/>')
+    + "</ReactionRule>"
 )
 model = (
     listed("Parameters", '<Parameter id="k" type="Constant" value="1" expr="1"/>')
     + listed("MoleculeTypes", kind("A", sites_a), kind("B", sites_b))
     + listed("Species", seed("S1", "A", count_a, sites_a), seed("S2", "B", count_b, sites_b))
-    + listed(
-        "ReactionRules",
-        f'<ReactionRule id="RR1" name="R" symmetry_factor="1">{rule}</ReactionRule>',
-    )
+    + listed("ReactionRules", rule)
     + listed("Observables")
 )
 

@@ -54,9 +54,24 @@ void* allocate(size_t bytes) {
     throw std::bad_alloc();
 }
 
+void give_back(Block block) noexcept {
+#ifdef POLYSIM_HUGE_PAGES
+    if (block.bytes >= huge_page) return void(munmap(block.data, block.bytes));
+#endif
+    std::free(block.data);
+}
+
+void drop_spares() {
+    for (size_t bytes = smallest_spare; bytes <= largest_spare; bytes *= 2)
+        for (auto& spare : spares_of(bytes))
+            if (void* data = spare.exchange(nullptr)) give_back({data, bytes});
+}
+
 }  // namespace
 
 void grow_block(Block& block, size_t at_least) {
+    // They would only add to the peak of so large a run.
+    if (at_least > 4 * largest_spare) drop_spares();
     const size_t bytes = spares_of(at_least).empty() ? at_least : std::bit_ceil(at_least);
 #ifdef POLYSIM_HUGE_PAGES
     if (bytes > largest_spare) {
@@ -77,10 +92,7 @@ void grow_block(Block& block, size_t at_least) {
 void free_block(Block block) noexcept {
     for (auto& spare : spares_of(block.bytes))
         if (!(block.data = spare.exchange(block.data))) return;
-#ifdef POLYSIM_HUGE_PAGES
-    if (block.bytes >= huge_page) return void(munmap(block.data, block.bytes));
-#endif
-    std::free(block.data);
+    give_back(block);
 }
 
 }  // namespace polysim

@@ -23,6 +23,17 @@ POLYSIM_INLINE void polled_loop(size_t count, const Poll& poll, Step step) {
     }
 }
 
+// Call before scattering values over new memory. Otherwise the first few would have the kernel
+// clear all its pages, which can take seconds, with no poll between them.
+template <class T>
+void touch_pages(T* values, size_t count, const Poll& poll) {
+    constexpr size_t page = 4096 / sizeof(T), stride = 2048 * page;
+    for (size_t i = stride; i < count; i += page) {
+        if (i % stride == 0) poll(1.0);
+        values[i] = T{};
+    }
+}
+
 // A pass over more items than this is bound by cache misses.
 inline constexpr size_t cached_items = 50'000;
 // How many items ahead it then asks for the memory that it will need.

@@ -24,8 +24,11 @@ void ClusterSplitter::split(ClusterLog& log, const Key& key, Graphs& graphs, con
     graphs.node_species.reserve(graphs.node_species.size() + slots);
     graphs.edges.reserve(graphs.edges.size() + slots);
     if (!only_loss_) reactions_.resize(slots);
-    write(log, graphs.node_species.data() + graphs.node_species.size(),
-          graphs.edges.data() + graphs.edges.size(), poll);
+    uint16_t* const species = graphs.node_species.data() + graphs.node_species.size();
+    Edge* const edges = graphs.edges.data() + graphs.edges.size();
+    touch_pages(species, slots, poll), touch_pages(edges, slots, poll);
+    touch_pages(reactions_.data(), reactions_.size(), poll);
+    write(log, species, edges, poll);
     close_up(graphs, poll);
 }
 

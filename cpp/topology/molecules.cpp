@@ -82,6 +82,7 @@ void MoleculeSorter::place_records(const Poll& poll) {
 
     order.resize(count);
     uint32_t* const places = order.data();
+    touch_pages(places, count, poll);
     fetching_loop(count, poll, fetch_cursor, [&](size_t r) { labels[r] = cursors[labels[r]]++; });
     fetching_loop(
         count, poll, [&](size_t r) { prefetch(places + labels[r]); },

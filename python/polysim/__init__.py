@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from polysim.store import write as write
     from polysim.store.pyg import EndlessBatches as EndlessBatches
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # `open` is left out so that a star import does not hide the built-in, and `EndlessBatches` so that
 # it does not need torch.

@@ -1,8 +1,9 @@
 """A recipe whose numbers are known before it is written out or checked."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from polysim.errors import RecipeError
 from polysim.recipe.recipe import Recipe
 
 Identity = tuple[str, str | None, float]
@@ -24,6 +25,17 @@ class Draft(NamedTuple):
     fed: Sequence[int] = ()
     stop_time: float | None = None
     stop_conversion: float | None = None
+
+
+class OutOfReachError(RecipeError):
+    """A template cannot give what it was asked for. Stored libraries may hold such arguments, and
+    must load, so a library takes the species from `nearest` and refuses only when it draws them."""
+
+    nearest: Callable[[], Recipe]
+
+    def near(self, nearest: Callable[[], Recipe]) -> Self:
+        self.nearest = nearest
+        return self
 
 
 def identities(recipe: Recipe) -> list[Identity]:

@@ -12,7 +12,7 @@ from pydantic import Field
 from polysim import _core
 from polysim.errors import PolysimError, RecipeError, located
 from polysim.files import PathLike
-from polysim.recipe.draft import Draft, Identity, identities
+from polysim.recipe.draft import Draft, Identity, OutOfReachError, identities
 from polysim.recipe.makers import Entry, Maker
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.reading import find, parse
@@ -53,7 +53,10 @@ class Library:
             with located(f"entries.{number}"):
                 self._makers.append(maker := Maker(entry, spec.monomers, folder))
                 for values in maker.extremes():
-                    made = maker.make(values)
+                    try:
+                        made = maker.make(values)
+                    except OutOfReachError as error:
+                        made = error.nearest()
                     # A recipe's own numbers have had no check, unlike a template's arguments.
                     made = made.finish() if maker.base and isinstance(made, Draft) else made
                     for identity in self._alike(made)[1]:

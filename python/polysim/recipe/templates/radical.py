@@ -1,5 +1,6 @@
 """Radical polymerization: conventional, ATRP and RAFT. Batch reactors, so composition drifts."""
 
+import functools
 import itertools
 import math
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from polysim.errors import RecipeError
+from polysim.recipe.draft import OutOfReachError
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
 from polysim.recipe.sizing import USUAL_RADICALS
@@ -80,18 +82,22 @@ def free_radical(
     radical_level = mean_kp * concentration / (2 * kt * kinetic_length)
     chain_length = 1 / (1 / length + transfer_constant * transfer_agent / concentration)
     per_molar = (radicals or USUAL_RADICALS) / radical_level
+    nearest = functools.partial(
+        free_radical, monomers, names=names, initiator=initiator, transfer_agent=transfer_agent
+    )
     if conversion == 1:
-        raise RecipeError("conversion: radicals never reach the last monomer; ask for less than 1")
+        cause = "radicals never reach the last monomer; ask for less than 1"
+        raise OutOfReachError(f"conversion: {cause}").near(nearest)
     argument = "conversion" if conversion else "chains"
     if conversion and not radicals:
         per_molar = min(per_molar, _MOST_UNITS / (conversion * concentration))
     conversion = conversion or min(0.5, chains * chain_length / (concentration * per_molar))
     formed = conversion * concentration / chain_length
     if formed < _CHAINS_FOR_EACH_RADICAL * radical_level:
-        raise RecipeError(
+        raise OutOfReachError(
             f"{argument}: so short a run ends before the chains have their length; make it at "
             f"least {_CHAINS_FOR_EACH_RADICAL * radical_level / formed:.2g} times as large"
-        )
+        ).near(nearest)
     # Beyond the steady state's chains come those that still grow, and those of the slow start.
     extra = radical_level * (1 - disproportionation + math.log(2) * (1 + disproportionation)) / 2
     azo, kd = _initiator(
@@ -100,6 +106,11 @@ def free_radical(
         kd,
         efficiency * (1 + disproportionation),
     )
+    if azo is None:
+        raise OutOfReachError(
+            f"length: so little initiator would run out before the stop at kd = {kd:g}; "
+            "lower kd, the length or the conversion"
+        ).near(nearest)
     per_molar = max(per_molar, 100 / azo)
 
     species: dict[str, Any] = {
@@ -161,20 +172,17 @@ def free_radical(
 
 def _initiator(
     chains: float, growth: float, kd: float | None, yield_: float
-) -> tuple[float, float]:
+) -> tuple[float | None, float]:
     """The initiator's concentration and kd with which a batch ends at that many chains, in mol/L.
 
     With u = 1 - exp(-kd t / 2), the conversion fixes u sqrt(I0 / kd), which is `growth`, and the
-    chains are `yield_` I0 u (2 - u).
+    chains are `yield_` I0 u (2 - u). There is no such concentration if u would pass 1.
     """
     most = 1 - math.sqrt(1 - _MOST_DECAYED)
     kd = kd or min(_USUAL_KD, float(f"{chains / (yield_ * growth**2 * (2 / most - 1)):.2g}"))
     u = 2 / (1 + chains / (yield_ * kd * growth**2))
     if u >= 1:
-        raise RecipeError(
-            f"length: so little initiator would run out before the stop at kd = {kd:g}; "
-            "lower kd, the length or the conversion"
-        )
+        return None, kd
     azo = rounded(kd * (growth / u) ** 2)
     if not 0 < azo < 1e6:
         raise RecipeError(f"length: with these rate coefficients it takes {azo:g} mol/L initiator")
