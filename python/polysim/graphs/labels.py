@@ -19,11 +19,13 @@ class LazyTable:
         self._rows: int | None = None
 
     def slice(self, start: int, rows: int) -> "LazyTable":
+        """That many `rows` from `start` on, still unmade."""
         part = LazyTable.__new__(LazyTable)
         part._source, part._start, part._rows = self._source, self._start + start, rows
         return part
 
     def made(self) -> "pyarrow.Table":
+        """The table, which is made at the first call."""
         if callable(table := self._source[0]):
             table = self._source[0] = table()
         return table.slice(self._start, self._rows)
@@ -33,6 +35,7 @@ Labels: TypeAlias = "pyarrow.Table | LazyTable | None"
 
 
 def made(labels: Labels) -> "pyarrow.Table | None":
+    """The `labels` as a real table, if there are any."""
     return labels.made() if isinstance(labels, LazyTable) else labels
 
 

@@ -77,6 +77,7 @@ class Shelf:
 
 
 def gather(parts: Sequence[Storage], chosen: NDArray[np.int64]) -> Storage:
+    """A copy of the `chosen` graphs, numbered through all the `parts` in turn."""
     return Shelf(parts).take(chosen)
 
 

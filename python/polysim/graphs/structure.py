@@ -77,6 +77,7 @@ class Counts(NamedTuple):
 
 
 def count_parts(graphs: Graphs) -> Counts:
+    """The dyads, blocks, degrees and cycle ranks of one block of `graphs`."""
     ranks, counts = np.unique(graphs.cycle_rank, return_counts=True)
     return Counts(*_core.arrangement(graphs.spelled), np.stack([ranks, ranks, counts], axis=1))
 

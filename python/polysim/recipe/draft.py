@@ -34,10 +34,12 @@ class OutOfReachError(RecipeError):
     nearest: Callable[[], Recipe]
 
     def near(self, nearest: Callable[[], Recipe]) -> Self:
+        """This error, with a function that makes a recipe of the same species."""
         self.nearest = nearest
         return self
 
 
 def identities(recipe: Recipe) -> list[Identity]:
+    """Those of the `recipe`'s species, in order."""
     rows = zip(recipe.spec.species.items(), recipe.tables.masses, strict=True)
     return [(name, species.smiles, mass) for (name, species), mass in rows]

@@ -83,7 +83,8 @@ def reactor_facts(spec: Spec, tables: Tables) -> Rows:
 
 
 def scaling_in_words(scale: float) -> str:
-    return f"scaled by {scale:,.10g}: that many times the bulk's, living that much longer"
+    """Says what a `scale` of the radicals means."""
+    return f"scaled to {scale:,.10g} times their number and their lifetime in bulk"
 
 
 def rate_unit(spec: Spec, reaction: Reaction) -> str:

@@ -22,6 +22,8 @@ Values = dict[str, Any]
 
 
 class Entry(Table):
+    """One of the `[[entries]]` of a library file."""
+
     name: Name | None = None
     weight: Positive = 1.0
     template: str | None = None
@@ -40,6 +42,8 @@ class Entry(Table):
 
 
 class Maker:
+    """Turns values of an entry's parameters into a recipe, or into the draft of one."""
+
     def __init__(self, entry: Entry, monomers: dict[str, str], folder: Path) -> None:
         self._entry, self._monomers = entry, monomers
         self.parameters = dict(entry.parameters)

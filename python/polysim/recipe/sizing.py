@@ -24,6 +24,8 @@ _ALLOWED_UNSCALED, _ALLOWED_LAG, _ADVISED_LAG = 0.035, 0.02, 0.005
 
 
 class Sizing(NamedTuple):
+    """A reactor's size, its radicals' site types and their scale, and why it will not do."""
+
     molecules: int
     radicals: tuple[str, ...] = ()
     radical_scale: float = 1.0

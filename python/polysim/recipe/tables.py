@@ -44,6 +44,7 @@ class Tables:
         return [self._site_numbers[name] for name in names]
 
     def program(self) -> Program:
+        """The tables as the engine runs them."""
         try:
             model = _core.Model(self.compiled)
         except _core.RunError as error:

@@ -31,6 +31,8 @@ def chosen_seed(seed: int | None) -> int:
 
 
 class Job(NamedTuple):
+    """Some copies of one compiled recipe."""
+
     name: object
     """Stands before the message of an error."""
     program: Program

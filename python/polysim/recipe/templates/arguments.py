@@ -83,6 +83,7 @@ class Drafting:
 
 @functools.cache
 def drafting(checked: Callable[..., Recipe]) -> Drafting:
+    """The parts of the template `checked`, for a library that draws from it."""
     return Drafting(checked.__wrapped__)  # type: ignore[attr-defined]
 
 
