@@ -30,10 +30,6 @@ def from_recipe(data: dict[str, Any], repeats: int = 3) -> Callable[[], float]:
     return timed(lambda: run(data).graphs.columns, repeats)
 
 
-def generating(threads: int) -> Callable[[], float]:
-    return timed(lambda: [len(b.columns) for b in polysim.generate("living", MILLION, 1, threads)])
-
-
 def versus(measure: str, theirs: float, ours: float, more: str = "") -> Row:
     return Row(
         measure, f"{theirs / ours:,.1f} x faster", f"{ours:.3g} s against {theirs:.3g} s{more}"
@@ -61,7 +57,7 @@ def living_against_peers() -> Iterator[Row]:
         from_recipe(data, 100)(),
     )
 
-    ours = timed(generating(2), 5)
+    ours = timed(lambda: [len(b.columns) for b in polysim.generate("living", MILLION, 1, 2)], 5)
     memory = peak_megabytes("for b in polysim.generate('living', 10**6, 1, 2): b.columns")
     yield versus(
         "A million graphs, two threads, against a million chains from RunKMC",
@@ -192,9 +188,13 @@ def against_itself() -> Iterator[Row]:
             f"{cost:.1f} against {base:.1f} ns",
         )
 
-    one, two, apart = median_in_turns(35, generating(1), generating(2), two_processes)
+    # Without spelling, which the caller does on a thread of its own.
+    def stretches(threads: int) -> Callable[[], float]:
+        return timed(lambda: sum(map(len, polysim.generate("living", 10 * MILLION, 1, threads))))
+
+    one, two, apart = median_in_turns(15, stretches(1), stretches(2), two_processes)
     yield Row(
-        "Two threads against one",
+        "Two threads against one, ten million graphs as stretches",
         f"{one / two:.2f} x",
         f"{two:.2f} against {one:.2f} s; two separate processes give {one / apart:.2f} x",
     )
@@ -241,7 +241,7 @@ recipe = polysim.Recipe.load("living")
 list(polysim.generate(recipe, 1, 1, 1))
 print(flush=True); input()
 started = time.perf_counter()
-[len(b.columns) for b in polysim.generate(recipe, 500_000, 1, 1)]
+sum(map(len, polysim.generate(recipe, 5_000_000, 1, 1)))
 print(time.perf_counter() - started)
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
