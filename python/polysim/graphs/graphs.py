@@ -41,7 +41,7 @@ class Graphs(Population):
         self.mass = storage.mass
         for column in storage:
             if column is not None:
-                column.setflags(False)
+                column.setflags(write=False)
         self.species_table = species_table
         self.by_weight = by_weight
         self._labels = labels
