@@ -170,7 +170,8 @@ void ClusterSplitter::close_up(Graphs& graphs, const Poll& poll) const {
     const double* const masses = masses_.data();
     const uint16_t* const labels = labels_.data();
     size_t row = 0, next_poll = 1 << 20;
-    for (const auto [root, units, cycles] : molecules_.span()) {
+    for (const Molecule molecule : molecules_.span()) {
+        const uint32_t units = molecule.units, cycles = molecule.cycles;
         uint16_t* const species = graphs.node_species.extend(units);
         Edge* const edges = graphs.edges.extend(units - 1 + cycles);
         const auto move_edge = [=](size_t slot) {
