@@ -180,7 +180,7 @@ def test_files_as_editors_save_them(line_end, tmp_path):
     ("file", "data", "message"),
     [
         ("r.toml", b"[species.a]\ncount = 1,5", "r.toml: is not valid TOML.*line 2"),
-        ("r.toml", "[species]".encode("utf-16"), "r.toml: is not UTF-8"),
+        ("r.toml", "[species]".encode("utf-16-le"), "r.toml: is not text in UTF-8"),
         ("r.toml", b"", "r.toml: species: is missing"),
         ("r.json", b'{"species": 1, "species": 2}', 'r.json: the key "species" appears twice'),
         ("r.json", b"[" * 100_000, "r.json: is nested too deeply"),

@@ -1,8 +1,10 @@
+import itertools
 import json
 
 import numpy as np
 import openpyxl
 import pytest
+from scipy.io import netcdf_file
 
 from helpers import run_command
 from polysim import PolysimError, plots, sec
@@ -310,3 +312,153 @@ def test_a_simulated_trace_reads_as_asked(family, flaws):
 def test_a_band_wider_than_the_sample_is_refused():
     with pytest.raises(PolysimError, match="lower the broadening"):
         sec.simulate(30_000, 30_300, broadening=0.1)
+
+
+def noisy(values, noise=1e-3):
+    return values / values.max() + np.random.default_rng(0).normal(0, noise, len(TIME))
+
+
+@pytest.mark.parametrize(("narrow", "broad"), [(10_000, 400_000), (200_000, 5000)])
+def test_a_low_broad_peak_counts_by_its_area(narrow, broad):
+    parts = [LogNormal(narrow, 1.005 * narrow), LogNormal(broad, 1.25 * broad)]
+    values = 0.85 * signal(parts[0]) + 0.15 * signal(parts[1])
+    mass = 10 ** np.polyval(LINE, TIME)
+    truth = LogNormal(values.sum() / (values / mass).sum(), np.average(mass, weights=values))
+    analysis = sec.analyze(sec.Trace(TIME, noisy(values, 3e-4) + 0.01 * TIME), calibration=LINE)
+    assert_averages(analysis, truth, rel=0.02)
+    assert analysis.left_out < 0.005
+
+    at = 24 - 2 * np.log10(narrow)
+    cut = sec.analyze(sec.Trace(TIME, noisy(values)), calibration=LINE, limits=(at - 0.5, at + 0.5))
+    assert cut.left_out == pytest.approx(0.15, abs=0.015) and "Left out" in repr(cut)
+
+
+@pytest.mark.parametrize("kept", [TIME > 13.9, TIME < 15.5])
+def test_a_peak_that_is_cut_off_is_refused_or_integrated_as_asked(kept):
+    trace = sec.Trace(TIME[kept], noisy(signal())[kept])
+    with pytest.raises(PolysimError, match="the peak is cut off"):
+        sec.analyze(trace, calibration=LINE)
+    with pytest.warns(UserWarning, match="cut off"):
+        assert sec.analyze(trace, calibration=LINE, limits=(10, 20)).notes
+
+
+def test_a_trace_of_any_length_is_right_or_refused():
+    outcomes = set()
+    for before, after in itertools.product(np.arange(0.4, 3, 0.1), repeat=2):
+        kept = (14.87 - before < TIME) & (14.87 + after > TIME)
+        try:
+            analysis = sec.analyze(sec.Trace(TIME[kept], noisy(signal())[kept]), calibration=LINE)
+        except PolysimError as error:
+            outcomes.add("cut off" in str(error))
+        else:
+            assert_averages(analysis, rel=0.03)
+            outcomes.add("read")
+    assert outcomes == {True, "read"}
+
+
+@pytest.mark.parametrize(
+    ("header", "factor"),
+    [
+        ("Molar mass,dw/dlogM\nkg/mol,", 1e3),
+        ("Molar mass,dw/dlogM\n[10^3 g/mol],[-]", 1e3),
+        ("M (10^3 g/mol),dw/dlogM", 1e3),
+        ("M \u00d7 10⁻⁴,dw/dlogM", 1e4),
+        ("MW / 1000,dw/dlogM", 1e3),
+        ("M / kg mol⁻¹,dw/dlogM", 1e3),
+        ("Mass (MDa),dw/dlogM", 1e6),
+        ("Molar mass (PS equivalents),dw/dlogM", 1),
+        ("M [g·mol-1],dw/dlogM", 1),
+    ],
+)
+def test_the_unit_of_mass_is_read_wherever_it_stands(header, factor, read):
+    assert_averages(read(f"{header}\n{lines(MASS / factor, TRUTH.dw_dlogm(MASS))}"))
+
+
+@pytest.mark.parametrize(
+    "header", ["M (lb/mol),dw/dlogM", "Molar mass,dw/dlogM\nstone,", "M (10^-3 kg/mol),dw/dlogM"]
+)
+def test_an_unknown_unit_is_refused(header, read):
+    with pytest.raises(PolysimError, match=r"the unit of .* is not clear"):
+        read(CLEAN.replace("M,dw/dlogM", header))
+
+
+OTHER = LogNormal(9000, 12_000)
+
+
+def test_the_refractive_index_is_read_unless_another_detector_is_named(read):
+    text = "No.,Time (min),254 nm,RI (mV)\n" + lines(range(1201), TIME, signal(OTHER), signal())
+    analysis = read(text, calibration=LINE)
+    assert_averages(analysis)
+    assert (analysis.detector, analysis.other_detectors) == ("RI (mV)", ("254 nm",))
+    assert_averages(read(text, calibration=LINE, detector="254"), OTHER)
+    with pytest.raises(PolysimError, match='unknown detector "ELSD"'):
+        read(text, calibration=LINE, detector="ELSD")
+    with pytest.raises(PolysimError, match="several signals"):
+        read(text.replace("RI (mV)", "280 nm"), calibration=LINE)
+    with pytest.raises(PolysimError, match='unknown detector "UV"'):
+        read("time,signal\n" + lines(TIME, signal()), calibration=LINE, detector="UV")
+
+
+def test_detectors_may_have_times_of_their_own_and_unequal_lengths(read):
+    rows = lines(TIME - 1, signal(OTHER), TIME, signal()).splitlines()
+    rows[1100:] = [row.rsplit(",", 2)[0] + ", ," for row in rows[1100:]]
+    assert_averages(read("\n".join(["time,UV,time,RI", *rows]), calibration=LINE))
+
+
+def test_tosoh_has_its_own_calibration_limits_and_baseline(read):
+    raw = 80 * signal() + 2 + 0.1 * TIME + 300 * bump(17.9) + 900 * bump(21)
+    elution = np.where((TIME > 11.5) & (TIME < 17.3), signal(), 0)
+    header = "ChromatogramRI\t\tElution CurveRI\t\tCalibration CurveRI\t\n" + "X:\tY:\t" * 3 + "\n"
+    columns = TIME, raw, TIME, elution, TIME, np.polyval(LINE, TIME)
+    text = header + lines(*columns, separator="\t", style=".3f")
+    analysis = read(text, "a.txt")
+    assert_averages(analysis, rel=0.01)
+    assert analysis.format == "Tosoh EcoSEC" and analysis.left_out > 0.2
+    assert read(text, "a.txt", limits=(11, 18.5)).distribution.mn < 10_000
+
+
+def test_andi_files_are_timed_in_minutes(tmp_path):
+    with netcdf_file(tmp_path / "a.cdf", "w") as file:
+        file.retention_unit, file.detector_name = "Seconds", "RID1A"
+        file.createDimension("point_number", 1000)
+        file.createVariable("ordinate_values", "f", ["point_number"])[:] = signal()[201:]
+        for name, value in {"actual_sampling_interval": 1.2, "actual_delay_time": 241.2}.items():
+            file.createVariable(name, "f", []).data[...] = value
+    assert_averages(sec.read(tmp_path / "a.cdf", calibration=LINE))
+    (tmp_path / "a.cdf").write_bytes((tmp_path / "a.cdf").read_bytes()[:300])
+    with pytest.raises(PolysimError, match=r"a\.cdf: is not a readable netCDF"):
+        sec.read(tmp_path / "a.cdf", calibration=LINE)
+
+
+def test_more_real_instruments(shared):
+    folder = shared / "data/sec"
+    assert_averages(sec.read(folder / "tosoh_ecosec.txt"), LogNormal(11_934, 21_194))
+    assert_averages(sec.read(folder / "tosoh_ecosec_oligomer.txt"), LogNormal(482, 715))
+    with pytest.warns(UserWarning, match="taken for solvent"):
+        both = sec.read(folder / "tosoh_ecosec_uv.txt")
+    assert (both.detector, both.other_detectors) == ("RI", ("UV",)) and both.limits[1] < 14
+    astra = sec.read(folder / "astra.csv", calibration=(-0.4569, 10.663), limits=(10.8, 17))
+    assert astra.detector.startswith("differential refractive")
+    assert astra.distribution.mp == pytest.approx(10 ** (10.663 - 0.4569 * 14.8), rel=0.03)
+    andi = sec.read(folder / "andi.cdf", calibration=(-0.4, 7), limits=(5, 15))
+    assert andi.trace.time[-1] == pytest.approx(60, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",time,mass\n0,12,1e6\n1,14,1e5\n2,16,1e4\n",
+        "1,12,1e6\n2,14,1e5\n3,16,1e4\n",
+        "No.,Name,Mw,Mp (kg/mol),RT (min)\n1,a,5,1000,12\n2,b,6,100,14\n3,c,7,10,16\n",
+    ],
+)
+def test_a_table_of_standards_may_have_other_columns(text, tmp_path):
+    (tmp_path / "s.csv").write_text(text)
+    assert sec.calibrate(tmp_path / "s.csv").coefficients == pytest.approx(LINE)
+
+
+def test_a_folder_lists_what_it_skips(tmp_path):
+    for name in ("a.csv", "b.xyz"):
+        (tmp_path / name).write_text(CLEAN)
+    found = json.loads(run_command("sec", tmp_path, "--json").stdout)
+    assert (len(found["files"]), found["skipped"]) == (1, ["b.xyz"])

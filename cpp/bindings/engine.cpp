@@ -62,6 +62,11 @@ void bind_batch(py::module_& module) {
         .def_readonly("copies", &Batch::copies)
         .def_readonly("events", &Batch::events)
         .def_readonly("work", &Batch::work)
+        .def_property_readonly("yields",
+                               [](const Batch& b) {
+                                   return std::tuple(b.examined, b.stalled, b.polymer_mass,
+                                                     b.gel_mass);
+                               })
         .def_readonly("unreacted", &Batch::unreacted)
         .def_readonly("unfired_feeds", &Batch::unfired_feeds)
         .def_readonly("bytes", &Batch::bytes)

@@ -52,12 +52,15 @@ bool has_degree(size_t nodes, std::span<const Edge> edges, uint32_t degree,
 
 }  // namespace
 
-void keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const Poll& poll) {
+size_t keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const Poll& poll) {
     const GraphsView all = graphs.view();
     Buffer<uint32_t> degrees;
     size_t kept = degree > 1 ? first : all.size();
+    size_t examined = degree > 1 ? 0 : std::min<uint64_t>(all.size() - first, most);
     // An offset is overwritten only with itself, or after its last use.
     polled_loop(all.size() - kept, poll, [&](size_t i) {
+        if (kept - first >= most) return;
+        ++examined;
         const auto species = all.species[first + i];
         const auto edges = all.edges[first + i];
         if (!has_degree(species.size(), edges, degree, degrees)) return;
@@ -73,6 +76,7 @@ void keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const Po
     graphs.edge_offsets.resize(kept + 1);
     graphs.node_species.resize(size_t(graphs.node_offsets.back()));
     graphs.edges.resize(size_t(graphs.edge_offsets.back()));
+    return examined;
 }
 
 Graphs gather(std::span<const GraphsView> parts, std::span<const int64_t> chosen) {

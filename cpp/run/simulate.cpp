@@ -1,5 +1,7 @@
 #include "run/simulate.h"
 
+#include <numeric>
+
 namespace polysim {
 namespace {
 
@@ -62,9 +64,16 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
         std::vector<int64_t> left = unbonded_or_listed(reactor.contents());
         const size_t before = graphs.size();
         // The order is random, so the first graphs are a uniform subset.
-        const size_t made = reactor.topology().finish(
+        const Harvest made = reactor.topology().finish(
             {request.max_graphs - before, request.min_degree}, is_last, graphs, left, poll);
-        const double share = made > 0 ? double(graphs.size() - before) / double(made) : 1.0;
+        const double share = made.molecules ? double(made.examined) / double(made.molecules) : 1.0;
+        const auto masses = graphs.mass.span().subspan(before);
+        batch.examined += made.examined;
+        batch.stalled += ending.reason == StopReason::exhausted && model.recipe.stop.conversion;
+        batch.gel_mass += share * made.gel_mass;
+        batch.polymer_mass += made.gel_mass > 0
+                                  ? share * made.mass
+                                  : std::accumulate(masses.begin(), masses.end(), 0.0);
         for (size_t s = 0; s < left.size(); ++s) unbonded[s] += share * double(left[s]);
 
         // Making room once is cheaper than growing step by step.

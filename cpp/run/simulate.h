@@ -31,8 +31,12 @@ struct Batch {
 
     Graphs graphs;
     uint64_t copies = 0, events = 0;
-    uint64_t work = 0;  // about one for each event; the same on every machine
-    // By label, for the species that can bond: molecules, in proportion to the graphs kept.
+    uint64_t work = 0;      // about one for each event; the same on every machine
+    uint64_t examined = 0;  // molecules, of which `min_degree` let the graphs through
+    uint64_t stalled = 0;   // copies in which nothing more could react, short of stop.conversion
+    // Of the whole reactors, each in proportion to the share of its molecules that was examined.
+    double polymer_mass = 0, gel_mass = 0;
+    // By label, for the species that can bond: molecules, in the same proportion.
     std::map<uint16_t, double> unreacted;
     std::set<uint32_t> unfired_feeds;  // in any copy
     double bytes = 0;                  // that the largest copy needed

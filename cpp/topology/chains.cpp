@@ -82,8 +82,8 @@ class Chains final : public Topology {
 
     size_t units_in(uint32_t pool) const override { return pools_.size_of(pool); }
 
-    size_t finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t> unbonded,
-                  const Poll& poll) override {
+    Harvest finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t> unbonded,
+                   const Poll& poll) override {
         for_each_growing(poll, [&](const End& end) { write(end, 0); });
         census_.reset();
         if (is_last) pools_.release();

@@ -58,15 +58,21 @@ class Clusters final : public Topology {
     double longest_chain() override { return 0; }
     size_t units_in(uint32_t pool) const override { return pools_.size_of(pool); }
 
-    size_t finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t>,
-                  const Poll& poll) override {
+    Harvest finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t>,
+                   const Poll& poll) override {
         census_.reset();
         if (is_last) pools_.release();
         const size_t before = graphs.size();
         splitter_.split(log_, key_, graphs, poll);
-        const size_t made = graphs.size() - before;
-        keep(graphs, before, selection.min_degree, selection.most, poll);
-        return made;
+        Harvest harvest{graphs.size() - before};
+        for (size_t g = before; g < graphs.size(); ++g) {
+            const int64_t cycles = 1 + graphs.edge_offsets[g + 1] - graphs.edge_offsets[g] -
+                                   (graphs.node_offsets[g + 1] - graphs.node_offsets[g]);
+            harvest.mass += graphs.mass[g];
+            if (cycles >= gel_cycle_rank) harvest.gel_mass += graphs.mass[g];
+        }
+        harvest.examined = keep(graphs, before, selection.min_degree, selection.most, poll);
+        return harvest;
     }
 
   private:

@@ -21,7 +21,7 @@ void MoleculeSorter::find_clusters(const BondLog& log, const Poll& poll) {
     labels_.resize(log.size());
     uint32_t* const labels = labels_.data();
     clusters_.clear();
-    molecules_ = 0;
+    molecules_ = 0, cycles = 0;
     uint32_t clusters = 0;
     for (size_t begin = 0; begin < log.size(); begin += chunk) {
         if (begin % (512 * chunk) == 0 && begin > 0) poll(1.0);
@@ -42,8 +42,9 @@ void MoleculeSorter::find_clusters(const BondLog& log, const Poll& poll) {
         }
         molecules_ += uint32_t(clusters - clusters_.size());
         clusters_.grow_to(clusters);
-        clusters_.join_all({links, count},
-                           [&](size_t, uint32_t a, uint32_t b) { molecules_ -= a != b; });
+        clusters_.join_all({links, count}, [&](size_t, uint32_t a, uint32_t b) {
+            molecules_ -= a != b, cycles += a == b;
+        });
     }
 }
 

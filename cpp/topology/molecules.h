@@ -13,9 +13,10 @@ class MoleculeSorter {
   public:
     void sort(const BondLog& log, Random& random, const Poll& poll);
 
-    // Gives back the memory of all but the two results.
+    // Gives back the memory of all but the results.
     void release();
 
+    size_t cycles = 0;       // independent ones, in all molecules together
     Buffer<uint32_t> order;  // of the records; within a molecule they ascend
     Buffer<uint32_t> ends;   // by molecule: where its records end in `order`
 

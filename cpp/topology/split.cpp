@@ -121,13 +121,14 @@ POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cur
     log.records[number].anchor = uint32_t(cursor.nodes - 1);
 }
 
-void Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll) {
+// Returns how many molecules it has examined.
+size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll) {
     const uint32_t* const order = sorter_.order.data();
     const size_t last = log.size() - 1,
                  most = graphs.size() + std::min<uint64_t>(selection.most, log.size());
     const bool is_large = log.size() > 50'000;
-    size_t next_poll = 1 << 16;
-    for (size_t m = 0, begin = 0; m < sorter_.ends.size() && graphs.size() < most; ++m) {
+    size_t next_poll = 1 << 16, m = 0;
+    for (size_t begin = 0; m < sorter_.ends.size() && graphs.size() < most; ++m) {
         const size_t first = std::exchange(begin, sorter_.ends[m]);
         if (selection.min_degree > 1 &&
             !has_degree(log, {order + first, order + begin}, selection.min_degree))
@@ -155,18 +156,24 @@ void Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, cons
         graphs.edge_offsets.push_back(graphs.edge_offsets.back() + cursor.edges);
         graphs.stretch_offsets.push_back(int64_t(graphs.stretches.size()));
     }
+    return m;
 }
 
-size_t Splitter::split(BondLog& log, const Key& key, Selection selection, bool is_last,
-                       Graphs& graphs, const Poll& poll) {
+Harvest Splitter::split(BondLog& log, const Key& key, Selection selection, bool is_last,
+                        Graphs& graphs, const Poll& poll) {
     if (graphs.size() == 0) graphs.form = form_for(log);
-    if (log.size() == 0) return 0;
+    if (log.size() == 0) return {};
     random_.start(key, Use::order);
     sorter_.sort(log, random_, poll);
     if (is_last) sorter_.release();
     if (selection.min_degree > 1) count_degrees(log, poll);
-    write_all(log, selection, graphs, poll);
-    return sorter_.ends.size();
+    Harvest harvest{sorter_.ends.size()};
+    if (sorter_.cycles >= gel_cycle_rank) {
+        const Moments whole = LogReader(model_).take(log, {}, poll);
+        harvest.mass = whole.mass + whole.gel_mass, harvest.gel_mass = whole.gel_mass;
+    }
+    harvest.examined = write_all(log, selection, graphs, poll);
+    return harvest;
 }
 
 }  // namespace polysim

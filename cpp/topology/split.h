@@ -11,8 +11,8 @@ class Splitter {
     explicit Splitter(const Model& model);
 
     // As Topology::finish. The log is spent.
-    size_t split(BondLog& log, const Key& key, Selection selection, bool is_last, Graphs& graphs,
-                 const Poll& poll);
+    Harvest split(BondLog& log, const Key& key, Selection selection, bool is_last, Graphs& graphs,
+                  const Poll& poll);
 
   private:
     // How far a molecule has been written.
@@ -29,7 +29,7 @@ class Splitter {
     Form form_for(const BondLog& log) const;
     void count_degrees(const BondLog& log, const Poll& poll);
     bool has_degree(const BondLog& log, std::span<const uint32_t> records, uint32_t degree) const;
-    void write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll);
+    size_t write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll);
     void write_stretches(BondLog& log, uint32_t number, Cursor& cursor, Graphs& graphs) const;
     double write_letters(uint64_t word, uint32_t length, Buffer<uint16_t>& species) const;
 

@@ -18,6 +18,14 @@ struct Selection {
     uint32_t min_degree;  // only those in which some unit has this many bonds
 };
 
+// What a reactor made, of which the graphs may be only a part.
+struct Harvest {
+    size_t molecules = 0;
+    size_t examined = 0;  // for the selection, before it was full
+    // Of all the molecules. Both may be 0 if none is a gel.
+    double mass = 0, gel_mass = 0;
+};
+
 // How large a run has grown.
 struct Extent {
     double bytes;    // at the peak, were it to end now, with its graphs but nothing spelled out
@@ -61,12 +69,12 @@ class Topology {
     virtual double longest_chain() = 0;
     virtual size_t units_in(uint32_t pool) const = 0;  // that is stored
 
-    // Ends the run. Appends molecules in random order, and returns how many there were. Lowers
+    // Ends the run. Appends molecules in random order. Lowers
     // `unbonded`, for each listed species, by its molecules that have a bond. With `is_last`,
     // memory is given back as soon as it has served.
     // Throws RunError if a molecule is too large, or has no mass left.
-    virtual size_t finish(Selection selection, bool is_last, Graphs& graphs,
-                          std::span<int64_t> unbonded, const Poll& poll) = 0;
+    virtual Harvest finish(Selection selection, bool is_last, Graphs& graphs,
+                           std::span<int64_t> unbonded, const Poll& poll) = 0;
 
   protected:
     static constexpr size_t queue_size = 2 * max_at_once;

@@ -135,6 +135,7 @@ class Batch:
     copies: int
     events: int
     work: int
+    yields: tuple[int, int, float, float]  # examined, stalled, polymer_mass and gel_mass
     unreacted: dict[int, float]
     unfired_feeds: set[int]
     bytes: float

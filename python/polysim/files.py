@@ -1,13 +1,39 @@
-"""Writing files so that none is ever seen half written."""
+"""Reading text, and writing files so that none is ever seen half written."""
 
+import io
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from polysim.errors import PolysimError
+
 PathLike = str | os.PathLike[str]
 DRAFTS = ".polysim-*.tmp"
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a file, with plain line ends. Errors leave its name to the caller.
+
+    Args:
+        path: in UTF-8, in UTF-16 with its byte-order mark, or in Windows-1252.
+        max_bytes: a larger file is refused.
+    """
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise PolysimError(f"is larger than the limit of {max_bytes / 1e6:g} MB")
+    # SMILES and numbers look like no language, so no text may be rejected as gibberish.
+    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9).best())
+    if "\0" in text:
+        raise PolysimError("is not text in UTF-8, UTF-16 with a byte-order mark or Windows-1252")
+    return io.StringIO(text, newline=None).read()
 
 
 def draft_in(folder: Path) -> Path:
@@ -22,16 +48,24 @@ def flush_to_disk(path: Path) -> None:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yields a path to write, which becomes `path` only if the block ends without an error."""
-    target = Path(path)
+    """Yields a path to write, which becomes `path` only if the block ends without an error.
+
+    A link is written through, and a file that is there already keeps its mode.
+    """
+    target = Path(os.path.realpath(path))
     draft = draft_in(target.parent)
     try:
-        draft.touch()
+        if target.exists() and not target.is_file():
+            raise PolysimError(f"{path}: is not a regular file")
+        # Nobody else may read the draft of a file that may be private.
+        draft.touch(0o600 if target.exists() else 0o666)
         yield draft
         flush_to_disk(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(target)) from None
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         if draft.exists():
             draft.unlink()

@@ -35,7 +35,7 @@ class _Display:
         if _is_watched():
             self._bar = self._bar or self._start_bar()
             self._bar.update(self._bar.task_ids[0], completed=share)
-        elif elapsed >= self._next_line or share == 1:
+        elif sys.stderr and (elapsed >= self._next_line or share == 1):
             self._next_line = elapsed + min(elapsed, 60)
             bar = "#" * int(30 * share)
             print(f"{self._title} [{bar:.<30}] {share:4.0%} {elapsed:.1f} s", file=sys.stderr)

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -93,8 +95,13 @@ def main() -> None:
     # at exit, would take a fifth of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # With standard error closed, print would send progress and errors to standard output.
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="polysim")
+        # On Windows, the * of a SMILES would be taken for file names.
+        app(prog_name="polysim", windows_expand_args=False)
     except (PolysimError, ModuleNotFoundError) as error:
         sys.exit(f"error: {error}")
     except OSError as error:

@@ -99,9 +99,11 @@ def export(
 
     Example: polysim export polystyrene --out table.csv
     """
+    from polysim.graphs.exports import check_export_name
     from polysim.store import Dataset
 
     check_output(out, force)
+    check_export_name(out)
     dataset = Dataset(folder)
     dataset = dataset if first is None else dataset.select(slice(first))
     dataset.export(out, progress=True)

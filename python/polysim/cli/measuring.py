@@ -6,7 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from polysim.cli.common import AsJson, Force, Seed, check_output, numbers, show, words
+from polysim.cli.common import (
+    AsJson,
+    Force,
+    Seed,
+    check_image_output,
+    check_output,
+    check_table_output,
+    numbers,
+    show,
+    words,
+)
 from polysim.errors import PolysimError
 from polysim.progress import reporting
 
@@ -52,9 +62,8 @@ def sec(
     """
     from polysim.distributions import sec as reader
 
-    for output in (save_method, None if path.is_dir() else plot):
-        if output:
-            check_output(output, force)
+    _check_method_output(save_method, force)
+    check_image_output(None if path.is_dir() else plot, force)
     if calibration and standards:
         raise PolysimError("give either --calibration or --standards")
     if order is not None and not standards:
@@ -83,12 +92,19 @@ def sec(
         settings.save(save_method)
 
 
+def _check_method_output(path: Path | None, force: bool) -> None:
+    if path:
+        check_output(path, force)
+        if path.suffix.lower() != ".json":
+            raise PolysimError(f"{path}: a method's file name must end in .json")
+
+
 def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_json: bool) -> None:
     """A file that cannot be read keeps its row, and makes the command fail at the end."""
     from polysim.distributions.sec import read
     from polysim.distributions.sec.standards import data_files
 
-    files, results, rows = data_files(folder), [], []
+    (files, skipped), results, rows = data_files(folder), [], []
     images = {file: plots / f"{file.name}.png" for file in files} if plots else {}
     for image in images.values():
         image.parent.mkdir(exist_ok=True)
@@ -102,12 +118,13 @@ def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_
                 text = (
                     f"Mn {row['mn']:,.0f}  Mw {row['mw']:,.0f}  dispersity {row['dispersity']:.3f}"
                 )
-                rows.append((file.name, text))
+                rows.append((file.name, f"{text}  left out {row['left_out']:.1%}"))
             except (PolysimError, OSError) as error:
                 results.append({"file": str(file), "error": str(error)})
                 rows.append((file.name, "not read"))
             report(len(results) / len(files))
-    show(as_json, {"files": results}, rows)
+    rows += [(name, "not read, for its ending") for name in skipped]
+    show(as_json, {"files": results, "skipped": skipped}, rows)
     if errors := [row["error"] for row in results if "error" in row]:
         raise PolysimError("\n".join(errors))
 
@@ -122,7 +139,7 @@ def _draw(analysis: Any, path: Path | None) -> None:
 def simulate_sec(
     mn: Annotated[float, typer.Option(help="What the trace is to read as, in g/mol.")],
     mw: Annotated[float, typer.Option()],
-    out: Annotated[Path, typer.Option(help="The trace, as CSV or xlsx.")],
+    out: Annotated[Path, typer.Option(help="The trace, as .csv, .tsv or .xlsx.")],
     distribution: Annotated[str, typer.Option(help="log-normal or schulz-zimm.")] = "log-normal",
     broadening: Annotated[float, typer.Option(help="Symmetric, in log10 M.")] = 0.02,
     skew: Annotated[float, typer.Option(help="The tail to low mass, in log10 M.")] = 0.0,
@@ -139,8 +156,8 @@ def simulate_sec(
     """
     from polysim.distributions.sec import simulate
 
-    for output in filter(None, (out, save_method)):
-        check_output(output, force)
+    check_table_output(out, force)
+    _check_method_output(save_method, force)
     flaws = {"broadening": broadening, "skew": skew, "noise": noise, "drift": drift}
     run = simulate(mn, mw, distribution, **flaws, seed=seed)
     if save_method:
@@ -149,4 +166,4 @@ def simulate_sec(
     method = run.method.model_dump(exclude_none=True)
     data = {"out": str(out), "seed": run.seed, "method": method, **run.distribution.to_dict()}
     rows = [("Wrote", f"{out}, seed {run.seed}"), ("Method", json.dumps(method))]
-    show(as_json, data, rows + run.analysis.facts()[2:])
+    show(as_json, data, rows + run.analysis.facts()[2:5])

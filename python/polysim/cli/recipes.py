@@ -131,6 +131,8 @@ def check(recipe: RecipeArgument, as_json: AsJson = False) -> None:
         return
     explanation = loaded.explain()
     print(json.dumps(dataclasses.asdict(explanation), indent=1) if as_json else explanation)
+    if refusal := loaded.program.refusal:
+        raise PolysimError(f"{recipe}: {refusal}")
 
 
 def convert(

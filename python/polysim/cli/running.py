@@ -11,13 +11,13 @@ from polysim.cli.common import (
     RecipeArgument,
     Seed,
     WithStructure,
-    check_output,
+    check_image_output,
+    check_table_output,
     numbers,
     show,
     words,
 )
 from polysim.errors import PolysimError, whole_number
-from polysim.files import replacing
 
 _SERIES_SHOWN = ["time", "conversion", "mn", "mw", "dispersity", "gel_fraction"]
 
@@ -28,7 +28,7 @@ def simulate(
     times: Annotated[str | None, typer.Option(help="Record a time series at these times.")] = None,
     conversions: Annotated[str | None, typer.Option(help="Or at these, as in 0.1,0.5.")] = None,
     of: Annotated[str | None, typer.Option(help="The site types that conversion counts.")] = None,
-    series: Annotated[Path | None, typer.Option(help="Write the series as CSV or xlsx.")] = None,
+    series: Annotated[Path | None, typer.Option(help="The table to write the series to.")] = None,
     structure: WithStructure = False,
     sequences: Annotated[int, typer.Option(min=0, help="Show this many linear chains.")] = 0,
     force: Force = False,
@@ -41,7 +41,7 @@ def simulate(
     from polysim import simulation
 
     if series:
-        check_output(series, force)
+        check_table_output(series, force)
         if not (times or conversions):
             raise PolysimError("--series needs --times or --conversions")
     result = simulation.simulate(
@@ -68,13 +68,10 @@ def simulate(
         text = table[_SERIES_SHOWN].to_string(index=False, float_format="{:.6g}".format)
         rows.append(("Series", "of the sol, unreacted monomer not counted"))
         rows += [("", line) for line in (text if len(table) else "none reached").splitlines()]
-    if series and series.suffix.lower() == ".xlsx":
+    if series:
         from polysim.tables.writing import write_table
 
         write_table(result.series, series)
-    elif series:
-        with replacing(series) as draft:
-            result.series.to_csv(draft, index=False)
     show(as_json, data, rows)
 
 
@@ -93,8 +90,7 @@ def bench(
     """
     from polysim.simulation import measure_scaling
 
-    if plot:
-        check_output(plot, force)
+    check_image_output(plot, force)
     measured = measure_scaling(
         recipe,
         [whole_number("--sizes", size, 1) for size in numbers("--sizes", sizes)],

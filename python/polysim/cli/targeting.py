@@ -11,6 +11,7 @@ from polysim.cli.common import (
     Force,
     RecipeArgument,
     Seed,
+    check_image_output,
     check_output,
     count_option,
     numbers,
@@ -66,8 +67,7 @@ def ensemble(
     from polysim.ensemble import make_ensemble
     from polysim.ensemble.building import unit_mass
 
-    if plot:
-        check_output(plot, force)
+    check_image_output(plot, force)
     if (mn is None) == (sec is None) or (sec and (mw or dispersity or distribution or blend)):
         raise PolysimError("give either --mn with --mw, or --sec")
     if (mw and dispersity) or (method and not sec):

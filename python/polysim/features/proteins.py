@@ -10,8 +10,8 @@ import pandas as pd
 
 from polysim.errors import PolysimError, located
 from polysim.features.encoders import Encoder
-from polysim.files import PathLike
-from polysim.tables.sheets import read_text
+from polysim.files import PathLike, read_text
+from polysim.tables.rows import MAX_BYTES
 
 ESM2 = "facebook/esm2_t6_8M_UR50D"
 COMPONENTS = 8
@@ -49,7 +49,9 @@ def read_fasta(path: PathLike) -> dict[str, str]:
     """
     entries: list[tuple[int, str, list[str]]] = []
     with located(path):
-        for number, line in enumerate(map(str.strip, read_text(Path(path)).split("\n")), 1):
+        for number, line in enumerate(
+            map(str.strip, read_text(Path(path), MAX_BYTES).split("\n")), 1
+        ):
             if line.startswith(">"):
                 entries.append((number, line[1:].strip(), []))
             elif entries and not line.startswith((";", "#")):

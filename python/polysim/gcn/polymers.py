@@ -14,8 +14,8 @@ from polysim.features.units import repeat_unit
 from polysim.recipe import Recipe
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.schema import Architecture, SequenceKind
-from polysim.tables.headed import column_key
 from polysim.tables.records import Records
+from polysim.tables.rows import column_key
 
 HEADER = ("psmiles", "psmiles_1", "fraction_1", "mn", "mw", "recipe", "sec_file")
 MAX_UNITS = 1_000_000

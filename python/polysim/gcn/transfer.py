@@ -10,7 +10,7 @@ from polysim.gcn.columns import Column
 from polysim.gcn.model import Model
 from polysim.gcn.network import Network
 from polysim.gcn.samples import Floats, Samples
-from polysim.tables.headed import column_key
+from polysim.tables.rows import column_key
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from polysim.display import listed
 from polysim.errors import PolysimError
-from polysim.tables.headed import column_key
 from polysim.tables.records import Records, as_list
+from polysim.tables.rows import column_key
 
 Names = Sequence[str] | str | None
 Orders = Mapping[str, Sequence[object] | None]

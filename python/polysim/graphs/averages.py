@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Unreacted = list[tuple[float, float]] | None
 """(mass, molecules) for each species, where that is known."""
 
+_FINE = 100_000
+
 
 class Sizes(NamedTuple):
     mass: NDArray[np.float64]
@@ -123,7 +125,11 @@ def _averages(moments: NDArray[np.float64], gel_mass: float) -> Averages:
 
 
 def mass_distribution(
-    parts: Callable[[], Iterable[Sizes]], unreacted: Unreacted, by_weight: bool, bins: int
+    parts: Callable[[], Iterable[Sizes]],
+    unreacted: Unreacted,
+    by_weight: bool,
+    bins: int,
+    heaviest_unit: float,
 ) -> "pandas.DataFrame":
     import pandas
 
@@ -139,12 +145,16 @@ def mass_distribution(
     bounds = [(mass.min(), mass.max()) for mass, _ in masses() if mass.size]
     if not bounds:
         raise PolysimError("there is no sol, so no mass distribution")
-    edges = np.linspace(np.log10(np.min(bounds)) - 1e-3, np.log10(np.max(bounds)) + 1e-3, bins + 1)
-    number, weight = np.zeros(bins), np.zeros(bins)
+    fine = np.linspace(np.log10(np.min(bounds)) - 1e-6, np.log10(np.max(bounds)) + 1e-6, _FINE + 1)
+    sums = np.zeros((2, _FINE))
     for mass, molecules in masses():
-        slots = np.searchsorted(edges, np.log10(mass)) - 1
-        number += np.bincount(slots, molecules, minlength=bins)
-        weight += np.bincount(slots, molecules * mass, minlength=bins)
+        slots = np.searchsorted(fine, np.log10(mass)) - 1
+        sums += [np.bincount(slots, share, _FINE) for share in (molecules, molecules * mass)]
+    sums = sums[:, sums[0] > 0]
+    cells = _cells(sums[1] / sums[0], heaviest_unit)
+    edges = np.linspace(cells[0], cells[-1], bins + 1)
+    below = np.repeat(np.cumsum(np.pad(sums, [(0, 0), (1, 0)]), axis=1), 2, axis=1)[:, 1:-1]
+    number, weight = (np.diff(np.interp(edges, cells, row)) for row in below)
     return pandas.DataFrame(
         {
             "mass": 10 ** ((edges[:-1] + edges[1:]) / 2),
@@ -155,3 +165,21 @@ def mass_distribution(
             "dw_dlogm": weight / weight.sum() / np.diff(edges),
         }
     )
+
+
+def _cells(masses: NDArray[np.float64], heaviest_unit: float) -> NDArray[np.float64]:
+    """log10 of the two ends of the range that each of these ascending masses stands for.
+
+    Masses come in steps of one unit, and bins that hold two steps or three would look like a comb.
+    So each reaches halfway to its neighbours, unless the gap is too wide to be one of those.
+    """
+    halves = np.diff(masses) / 2
+    is_step = halves <= np.maximum(2 * heaviest_unit, 0.01 * masses[1:])
+    below, above = (
+        np.pad(np.where(is_step, halves, np.nan), pad, constant_values=np.nan)
+        for pad in [(1, 0), (0, 1)]
+    )
+    mirrored = np.minimum(np.fmin(below, above), masses / 2)
+    mirrored = np.where(np.isnan(mirrored), np.minimum(heaviest_unit, masses / 2) / 2, mirrored)
+    below, above = (np.where(np.isnan(side), mirrored, side) for side in (below, above))
+    return np.maximum.accumulate(np.log10([masses - below, masses + above]).T.ravel())

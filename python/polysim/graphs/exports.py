@@ -1,6 +1,5 @@
 """Files for other tools. All but the sparse matrix are written block by block."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,55 +15,27 @@ from polysim.graphs.graphs import Graphs
 from polysim.graphs.population import Population
 from polysim.graphs.tables import graph_tables
 from polysim.progress import ProgressOption
-from polysim.tables.writing import FORMULA_START
+from polysim.tables.writing import ENDINGS, write_table
 
 _TITLE = "Exporting"
 
 
+def check_export_name(path: PathLike) -> None:
+    """Raises a PolysimError unless graphs can be written under the ending of `path`."""
+    if (suffix := Path(path).suffix.lower()) not in (endings := [*ENDINGS, *_WRITERS]):
+        raise PolysimError(f"{path}: {unknown('file ending', suffix, endings)}")
+
+
 def export(source: Population, path: PathLike, progress: ProgressOption) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix not in _WRITERS:
-        raise PolysimError(f"{path}: {unknown('file ending', suffix, _WRITERS)}")
+    check_export_name(path)
+    if (suffix := Path(path).suffix.lower()) in ENDINGS:
+        return write_table(graph_tables(source, progress, _TITLE), path)
     with replacing(path) as draft, draft.open("wb") as file:
         _WRITERS[suffix](source, progress, file)
 
 
 def _blocks(source: Population, progress: ProgressOption) -> Iterator[Graphs]:
     return source.map_blocks(lambda graphs: graphs, progress, _TITLE)
-
-
-def _write_csv(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
-    from pyarrow import csv
-
-    for number, table in enumerate(graph_tables(source, progress, _TITLE)):
-        columns = [_defused(c) if pa.types.is_string(c.type) else c for c in table.columns]
-        options = csv.WriteOptions(include_header=number == 0)
-        csv.write_csv(pa.table(columns, names=table.column_names), file, options)
-
-
-def _defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
-    return pc.replace_substring_regex(text, FORMULA_START, r"'\1")
-
-
-def _write_parquet(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
-    from pyarrow import parquet
-
-    tables = graph_tables(source, progress, _TITLE)
-    first = next(tables)
-    texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
-    with parquet.ParquetWriter(
-        file, first.schema, compression="zstd", use_dictionary=texts
-    ) as writer:
-        group: list[pa.Table] = []
-        size = 0
-        for table in itertools.chain([first], tables):
-            if size > 16e6:
-                writer.write_table(pa.concat_tables(group))
-                group, size = [], 0
-            group.append(table)
-            size += table.get_total_buffer_size()
-        writer.write_table(pa.concat_tables(group))
 
 
 def _write_npz(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
@@ -123,8 +94,6 @@ def _write_lines(file: BinaryIO, *parts: Any) -> None:
 
 
 _WRITERS: dict[str, Callable[[Population, ProgressOption, BinaryIO], None]] = {
-    ".csv": _write_csv,
-    ".parquet": _write_parquet,
     ".graphml": _write_graphml,
     ".npz": _write_npz,
 }

@@ -60,9 +60,14 @@ class Population:
             return summarize(sizes(), self._unreacted_masses(), self.by_weight)
 
     def mass_distribution(self, bins: int = 60, *, unreacted: bool = False) -> "pandas.DataFrame":
-        """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`."""
+        """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`.
+
+        Each mass is spread halfway to its neighbours, so that short chains give a smooth curve.
+        """
         extra = self._unreacted_masses() if unreacted else []
-        return mass_distribution(self._sizes, extra, self.by_weight, bins)
+        return mass_distribution(
+            self._sizes, extra, self.by_weight, bins, max(self.species_table.masses)
+        )
 
     def structure(self, *, progress: ProgressOption = None) -> "Structure":
         """Composition, dyads, block lengths, branching and cycles."""
@@ -82,7 +87,7 @@ class Population:
         return frame
 
     def export(self, path: "PathLike", *, progress: ProgressOption = None) -> None:
-        """Writes a .csv or .parquet table, .graphml, or a SciPy .npz adjacency matrix."""
+        """Writes a table such as .csv or .parquet, .graphml, or a SciPy .npz adjacency matrix."""
         from polysim.graphs.exports import export
 
         export(self, path, progress)

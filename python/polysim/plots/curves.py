@@ -1,11 +1,10 @@
 """Mass distribution, kinetics and composition drift."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
-from numpy.typing import NDArray
 
 from polysim.errors import PolysimError
 from polysim.files import PathLike
@@ -24,7 +23,8 @@ def mass_distribution(
 ) -> Figure:
     """The sol as SEC shows it, dw/dlogM, with Mn and Mw marked."""
     bins = bins or int(np.clip(2 * len(polymer) ** (1 / 3), 10, 40))
-    heights, edges = _rebinned(polymer.mass_distribution(20_000, unreacted=unreacted), bins)
+    table = polymer.mass_distribution(bins, unreacted=unreacted)
+    heights, edges = table["dw_dlogm"], np.append(table["low"], table["high"].iloc[-1])
     summary = polymer.summary()
     averages = (unreacted and summary.with_unreacted) or summary.polymer
 
@@ -48,20 +48,6 @@ def mass_distribution(
         f"{gel}Dispersity {averages.dispersity:.3f}, unreacted monomer {counted}", fontsize="medium"
     )
     return figure
-
-
-def _rebinned(fine: "pandas.DataFrame", bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Spreads each mass halfway to its neighbours.
-
-    Masses come in steps of one unit, and bins that hold two steps or three would look like a comb.
-    """
-    filled = fine[fine["weight_fraction"] > 0]
-    logs = np.log10(filled["mass"].to_numpy())
-    gaps = np.diff(logs) if len(logs) > 1 else np.array([0.01])
-    cells = np.append(logs[0] - gaps[0] / 2, logs + np.append(gaps[: len(logs) - 1], gaps[-1]) / 2)
-    edges = np.linspace(cells[0], cells[-1], bins + 1)
-    below = np.interp(edges, cells, np.append(0, filled["weight_fraction"].cumsum()))
-    return np.diff(below) / np.diff(edges), 10**edges
 
 
 def kinetics(

@@ -64,8 +64,8 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     if not any(reaction.bonds for reaction in possible.live):
         warnings.append("no bond can ever form, so there will be no graphs")
     feeds = [feed_in_words(feed) for feed in spec.feeds]
-    if tables.sizing and tables.sizing.refusal:
-        warnings.append(f"it will not run: {tables.sizing.refusal}")
+    if tables.refusal:
+        warnings.append(f"it will not run: {tables.refusal}")
     reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, tables)]
     return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings, reactor)
 

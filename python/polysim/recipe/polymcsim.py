@@ -1,14 +1,14 @@
 """Translates the JSON that polymcsim exports into a recipe."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from polysim.errors import RecipeError
-from polysim.recipe.validation import check_known
-from polysim.schemas import Count, Fraction, Name, NonNegative, Positive, Table
+from polysim.recipe.validation import check_known, likely_slips
+from polysim.schemas import Count, Name, NonNegative, Positive, Table
 
 # polymcsim's conversion counts molecules that have a bond. This marker site leaves with the first.
 _UNREACTED = "(unreacted)"
@@ -40,7 +40,7 @@ class _Params(Table):
     max_time: float = Field(default=math.inf, ge=0)
     max_reactions: Count = _NO_EVENT_LIMIT
     chunk_size: int = 1
-    max_conversion: Fraction = 1.0
+    max_conversion: Annotated[NonNegative, Field(le=1)] = 1.0
     random_seed: int = 0
 
 
@@ -53,7 +53,7 @@ class _Input(Table):
 def translate(data: Mapping[str, Any]) -> dict[str, Any]:
     given = _Input.model_validate(data)
     params = given.params
-    marker = [_UNREACTED] if params.max_conversion < 1 else []
+    marker = [_UNREACTED] if 0 < params.max_conversion < 1 else []
 
     species: dict[str, Any] = {}
     for number, monomer in enumerate(given.monomers):
@@ -90,8 +90,25 @@ def translate(data: Mapping[str, Any]) -> dict[str, Any]:
         stop["time"] = params.max_time
     if params.max_reactions != _NO_EVENT_LIMIT:
         stop["events"] = params.max_reactions
+    if params.max_conversion == 0:
+        stop["events"] = 0
+    _mark_unused(species, reactions.values())
     return {
         "species": species,
         "reactions": [reactions[pair] for pair in sorted(reactions)],
         "stop": stop,
     }
+
+
+def _mark_unused(species: dict[str, Any], reactions: Collection[dict[str, Any]]) -> None:
+    """polymcsim allows an unused type of any name, so one that looks like a slip is renamed."""
+    maps = [reaction.get("activation_map", {}) for reaction in reactions]
+    tables = [table for own in maps for table in (own if isinstance(own, list) else [own])]
+    used = {site for row in reactions for site in row["sites"]}.union(*tables)
+    lists = [row[kind] for row in species.values() for kind in ("sites", "dormant")]
+    named = {site for sites in (*lists, *(table.values() for table in tables)) for site in sites}
+    renamed = {site: f"unused {site}" for site in likely_slips(named - used, used)}
+    for sites in lists:
+        sites[:] = [renamed.get(site, site) for site in sites]
+    for table in tables:
+        table.update({old: renamed.get(new, new) for old, new in table.items()})

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from polysim.errors import RecipeError, unknown
-from polysim.files import PathLike
+from polysim.errors import PolysimError, RecipeError, unknown
+from polysim.files import PathLike, read_text
 
 MAX_FILE_BYTES = 16_000_000
 _EXAMPLES = Path(__file__).parent / "examples"
@@ -32,19 +32,14 @@ def parse(path: Path) -> dict[str, Any]:
     """Errors leave the file's name to the caller."""
     is_json = path.suffix.lower() == ".json"
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise RecipeError(f"is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
+        text = read_text(path, MAX_FILE_BYTES)
         data = json.loads(text, object_pairs_hook=_table) if is_json else tomllib.loads(text)
     except OSError as error:
         raise RecipeError(error.strerror) from None
-    except UnicodeDecodeError as error:
-        raise RecipeError(f"is not UTF-8 text (at byte {error.start}); save it as UTF-8") from None
     except RecursionError:
         raise RecipeError("is nested too deeply") from None
-    except RecipeError:
-        raise
+    except PolysimError as error:
+        raise RecipeError(str(error)) from None
     except ValueError as error:
         raise RecipeError(f"is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
     if not isinstance(data, dict):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from polysim.recipe.masses import MAX_SMILES
 from polysim.schemas import (
@@ -148,9 +148,15 @@ class Stop(Trigger):
     events: Count | None = None
 
 
+def _in_kelvin(value: object) -> object:
+    if isinstance(value, int | float) and value <= 0:
+        raise ValueError(f"is in kelvin; for {value:g} °C write {value + 273.15:g}")
+    return value
+
+
 class Reactor(Table):
     molecules: PositiveCount | None = None
-    temperature: Positive | None = None
+    temperature: Annotated[Positive, BeforeValidator(_in_kelvin)] | None = None
     radicals: Annotated[Count, Field(ge=2, le=10**9)] | None = None
     radical_sites: tuple[Name, ...] | None = None
     compartment: StrictBool = False

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from polysim import _core
 from polysim.errors import RecipeError, located
 from polysim.recipe.masses import read_smiles
+from polysim.recipe.plausibility import implausibility
 from polysim.recipe.schema import Spec, Species, Trigger
 from polysim.recipe.sizing import choose_size
 from polysim.recipe.units import Units
@@ -31,6 +32,8 @@ class Tables:
         self.masses = [_mass(name, species) for name, species in spec.species.items()]
         self.sizing = sizing = choose_size(spec, self._at) if spec.has_concentrations else None
         """None in a recipe of counts."""
+        self.refusal = implausibility(spec) or (sizing and sizing.refusal) or None
+        """Why the recipe must not run."""
         self.units = Units(spec, sizing.molecules, sizing.advised) if sizing else Units(spec, None)
         self.counts, self.fed = self._amounts_by(self.units.molecules)
         self.rates = self._rates_in(self.units)
@@ -49,9 +52,7 @@ class Tables:
             model = _core.Model(self.compiled)
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
-        if self.sizing is None:
-            return Program(model)
-        return Program(model, self.sizing.radical_scale, self.sizing.refusal)
+        return Program(model, self.sizing.radical_scale if self.sizing else 1.0, self.refusal)
 
     def _at(self, molecules: int) -> _core.Recipe:
         units = Units(self._spec, molecules)

@@ -104,24 +104,31 @@ def _check_idle_names(spec: Spec) -> None:
     idle = {site: place for place, sites in places.items() for site in sites if site not in used}
     if not idle:
         return
+    for site, meant in likely_slips(idle, used).items():
+        raise RecipeError(
+            f'{idle[site]}: no reaction uses the site type "{site}"; did you mean "{meant}"? '
+            "If it is meant to be inert, give it a less similar name"
+        )
+
+
+def likely_slips(idle: Iterable[str], used: Collection[str]) -> dict[str, str]:
+    """For each of the `idle` site types that looks like a misspelling, which `used` one it is."""
     by_stem = {_stem(site).casefold(): site for site in sorted(used)}
-    stems = {_stem(site) for site in used}
-    for site, place in idle.items():
+    stems, slips = {_stem(site) for site in used}, {}
+    for site in idle:
         stem = _stem(site).casefold()
         if len(stem) < 4 or _stem(site) in stems:
             continue
         alike = [other for other in by_stem if other[:1] == stem[0]]
         alike = [other for other in alike if abs(len(other) - len(stem)) <= 1]
         if nearest := difflib.get_close_matches(stem, alike, n=1, cutoff=0.75):
-            raise RecipeError(
-                f'{place}: no reaction uses the site type "{site}"; did you mean '
-                f'"{by_stem[nearest[0]]}"? If it is meant to be inert, give it a less similar name'
-            )
+            slips[site] = by_stem[nearest[0]]
+    return slips
 
 
 def _stem(site: str) -> str:
-    """Names that differ in a short suffix, as in head_a and head_b, differ on purpose."""
-    return re.sub(r"([_-]\w{1,2}|\d+|(?<=[a-z])[A-Z]|[*']+)$", "", site)
+    """Names that differ in a number or a short suffix, as in head_a, differ on purpose."""
+    return re.sub(r"\d+", "", re.sub(r"([_-]\w{1,2}|\d+|(?<=[a-z])[A-Z]|[*']+)$", "", site))
 
 
 def _check_feed_can_fire(spec: Spec, number: int) -> None:

@@ -66,6 +66,20 @@ def run_reactors(
     return [(Graphs(batch.take_graphs(), species), batch) for batch in batches]
 
 
+def warn_of_stalled(name: object, reactors: int) -> None:
+    """Says so if any `reactors` of the recipe with that `name` ended short of their conversion."""
+    if reactors:
+        warnings.warn(f"{name}: {stalled_in_words(reactors)}", stacklevel=3)
+
+
+def stalled_in_words(reactors: int) -> str:
+    """For that many `reactors` that ended short of their conversion."""
+    return (
+        f"{reactors:,} reactors ended short of stop.conversion, because nothing more could react; "
+        "polysim simulate shows what ran out"
+    )
+
+
 def warn_of_unfired(name: object, feeds: Iterable[int]) -> None:
     if feeds := sorted(feeds):
         places = ", ".join(f"feeds.{number}" for number in feeds[:5])

@@ -11,6 +11,7 @@ from polysim.display import Facts, Rows, listed
 from polysim.graphs import Graphs, Population
 from polysim.recipe import Recipe
 from polysim.recipe.explaining import reactor_facts
+from polysim.recipe.reach import reach
 
 if TYPE_CHECKING:
     import pandas
@@ -57,6 +58,20 @@ class Result(Facts, Population):
     def blocks(self) -> Iterator[Graphs]:
         return self.graphs.blocks()
 
+    @property
+    def shortfall(self) -> str | None:
+        """How far the run fell short of `stop.conversion`, and why. None if it did not."""
+        spec = self.recipe.spec
+        if spec.stop.conversion is None or self.stop_reason == "conversion":
+            return None
+        cause = _STOPS[self.stop_reason]
+        if self.stop_reason == "exhausted":
+            used = (site for reaction in reach(spec).live for site in reaction.sites)
+            spent = [site for site in dict.fromkeys(used) if not self.free_sites[site]]
+            cause += f", with no {listed(spent)} left" * bool(spent)
+        reached = f" at {100 * self.conversion:.4g}%," * (set(self.of) == set(spec.stop.of))
+        return f"ended{reached} short of stop.conversion, {spec.stop.conversion:g}: {cause}"
+
     @cached_property
     def series(self) -> "pandas.DataFrame":
         """A row for each asked time or conversion that the run reached, in order of time.
@@ -98,6 +113,7 @@ class Result(Facts, Population):
             "events": self.events,
             "time": self.time,
             "stop_reason": self.stop_reason,
+            "shortfall": self.shortfall,
             "conversion": self.conversion,
             "of": list(self.of),
             "free_sites": self.free_sites,
@@ -113,6 +129,7 @@ class Result(Facts, Population):
             ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
             *reactor_facts(self.recipe.spec, self.recipe.tables),
             ("Stopped", f"{moment}: {_STOPS[self.stop_reason]}"),
+            *[("Shortfall", str(self.shortfall))] * bool(self.shortfall),
             ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),
             ("Free sites", listed([f"{site} {n:,}" for site, n in self.free_sites.items()])),
             *self.summary().facts(),

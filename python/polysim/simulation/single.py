@@ -1,5 +1,6 @@
 """One reactor."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,7 +62,11 @@ def simulate(
             [Job(recipe.name, recipe.program, request)], species, report
         )
     warn_of_unfired(recipe.name, run.unfired_feeds)
-    return Result(recipe, seed, of, graphs, run)
+    result = Result(recipe, seed, of, graphs, run)
+    # A time or a number of events that ends the run was asked for.
+    if result.stop_reason == "exhausted" and result.shortfall:
+        warnings.warn(f"{recipe.name}: {result.shortfall}", stacklevel=2)
+    return result
 
 
 def _moments(name: str, values: ArrayLike, highest: float) -> list[float]:

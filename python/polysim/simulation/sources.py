@@ -52,12 +52,23 @@ class Tally:
     """The largest."""
     unreacted: dict[int, float] = field(default_factory=dict)
     """Molecules by species number."""
+    examined: int = 0
+    """Molecules, of which `generate.min_degree` let the graphs through."""
+    stalled: int = 0
+    """Reactors in which nothing more could react, short of `stop.conversion`."""
+    polymer_mass: float = 0
+    gel_mass: float = 0
+    """These two are of whole reactors, each in proportion to the share that was examined."""
 
     def add(self, other: "Tally") -> None:
         self.graphs += other.graphs
         self.steps += other.steps
         self.events += other.events
         self.work += other.work
+        self.examined += other.examined
+        self.stalled += other.stalled
+        self.polymer_mass += other.polymer_mass
+        self.gel_mass += other.gel_mass
         self.engine_bytes = max(self.engine_bytes, other.engine_bytes)
         self.radical_scale = max(self.radical_scale, other.radical_scale)
         for species, molecules in other.unreacted.items():
@@ -115,7 +126,7 @@ class _Copies:
             poll(0)
             warn_of_unfired(self, batch.unfired_feeds)
             counts = len(graphs), batch.copies, batch.events, batch.work, batch.bytes
-            tally.add(Tally(*counts, program.radical_scale, batch.unreacted))
+            tally.add(Tally(*counts, program.radical_scale, batch.unreacted, *batch.yields))
             tally.refuse_if_barren(self)
             if len(graphs):
                 yield graphs

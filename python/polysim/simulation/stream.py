@@ -8,7 +8,7 @@ from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
 from polysim.resources import thread_count
-from polysim.simulation.engine import chosen_seed
+from polysim.simulation.engine import chosen_seed, warn_of_stalled
 from polysim.simulation.scheduling import Outcome, local_workers, run_in_order
 from polysim.simulation.sources import PIECE_WORK, Source, Tally, Task, source_for
 
@@ -74,5 +74,7 @@ def _batches(
             _task_work,
             report,
         ):
+            if not done.stalled:
+                warn_of_stalled(source.name, tally.stalled)
             done.add(tally)
             yield from pieces

@@ -4,6 +4,7 @@ import copy
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -17,7 +18,7 @@ from polysim.errors import DatasetError, PolysimError, unknown
 from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
 from polysim.graphs.arrow import to_numpy
-from polysim.graphs.averages import Sizes
+from polysim.graphs.averages import Sizes, Summary
 from polysim.graphs.graphs import Selection, positions
 from polysim.graphs.population import sizes_of
 from polysim.parallel import map_ahead
@@ -25,6 +26,7 @@ from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Library, Recipe
 from polysim.recipe.explaining import scaling_in_words
 from polysim.recipe.library import from_dict
+from polysim.simulation.engine import stalled_in_words
 from polysim.store import batching, splitting
 from polysim.store.manifest import FINISHED, UNFINISHED, Manifest
 from polysim.store.shards import SCHEMA, ShardReader, fault_of
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 _COLUMNS = SCHEMA.names[2:]
 _SHARDS_AHEAD = 4
+_KEPT = "of the molecules, by generate.min_degree; the averages are of those, not of the reactor"
 
 
 class Dataset(Facts, Population):
@@ -67,6 +70,37 @@ class Dataset(Facts, Population):
     def radical_scale(self) -> float:
         """The most by which the radicals of any of its reactors were scaled; 1 if none were."""
         return max(shard.radical_scale for shard in self.manifest.shards)
+
+    @property
+    def kept_share(self) -> float | None:
+        """The share of the reactors' molecules that `generate.min_degree` let through.
+
+        None for an ensemble, and for a set of format 1.
+        """
+        examined = sum(shard.examined for shard in self.manifest.shards)
+        return self.manifest.graphs / examined if examined else None
+
+    @property
+    def stalled(self) -> int:
+        """The reactors in which nothing more could react, short of `stop.conversion`."""
+        return sum(shard.stalled for shard in self.manifest.shards)
+
+    def summary(self, *, progress: ProgressOption = None) -> Summary:
+        """As for any graphs, but the gel fraction of a whole set is that of its whole reactors.
+
+        A reactor has one gel, which a part of its molecules would either hold or lack.
+        """
+        summary, shards = super().summary(progress=progress), self.manifest.shards
+        if self._rows is not None or not (gel := sum(shard.gel_mass for shard in shards)):
+            return summary
+        polymer = sum(shard.polymer_mass for shard in shards)
+        monomer = sum(mass * molecules for mass, molecules in self._unreacted_masses() or ())
+        assert summary.with_unreacted
+        return replace(
+            summary,
+            polymer=replace(summary.polymer, gel_fraction=gel / polymer),
+            with_unreacted=replace(summary.with_unreacted, gel_fraction=gel / (polymer + monomer)),
+        )
 
     @property
     def recipe(self) -> Recipe | Library:
@@ -210,6 +244,8 @@ class Dataset(Facts, Population):
             ),
             "ensemble": self.manifest.ensemble and self.manifest.ensemble.model_dump(),
             "radical_scale": self.radical_scale,
+            "kept_share": self.kept_share,
+            "stalled": self.stalled,
             "shards": len(shards),
             "bytes": sum(shard.bytes for shard in shards),
             "events": sum(shard.events for shard in shards),
@@ -219,12 +255,15 @@ class Dataset(Facts, Population):
         about = self.to_dict()
         size = f"{about['shards']:,} shards, {about['bytes'] / 1e6:,.2f} MB"
         selected = [] if self._rows is None else [("Selected", f"{len(self):,} graphs")]
+        share = self.kept_share or 1
         scaled = [("Radicals", scaling_in_words(self.radical_scale))] * (self.radical_scale > 1)
         return [
             ("Data set", f"{self.path}: {self.manifest.graphs:,} graphs in {size}"),
             *selected,
             ("Recipe", f"{self.manifest.name}, seed {self.seed}"),
             *scaled,
+            *[("Kept", f"{share:.1%} {_KEPT}")] * (share < 1),
+            *[("Stalled", stalled_in_words(self.stalled))] * (self.stalled > 0),
             ("Species", listed(list(self.species))),
         ]
 

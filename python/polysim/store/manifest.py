@@ -42,7 +42,11 @@ class Shard(Table):
     engine_bytes: NonNegative
     unreacted: dict[Name, NonNegative]
     radical_scale: Annotated[Positive, Field(ge=1)] = 1
-    """Version 1 has none, and was never scaled."""
+    """Version 1 has none, and was never scaled. It lacks the rest too, as does an ensemble."""
+    examined: Count = 0
+    stalled: Count = 0
+    polymer_mass: NonNegative = 0
+    gel_mass: NonNegative = 0
 
     @model_validator(mode="after")
     def _check(self) -> Self:

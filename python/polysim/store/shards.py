@@ -140,6 +140,10 @@ def record_of(
         work=tally.work,
         engine_bytes=tally.engine_bytes,
         radical_scale=tally.radical_scale,
+        examined=tally.examined,
+        stalled=tally.stalled,
+        polymer_mass=tally.polymer_mass,
+        gel_mass=tally.gel_mass,
         unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
     )
 

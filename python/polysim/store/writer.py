@@ -16,7 +16,7 @@ from polysim.files import DRAFTS, PathLike, draft_in, flush_to_disk
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
 from polysim.resources import thread_count
-from polysim.simulation.engine import chosen_seed
+from polysim.simulation.engine import chosen_seed, warn_of_stalled
 from polysim.simulation.scheduling import Outcome, Workers, local_workers, run_in_order
 from polysim.simulation.sources import Source, Tally, Task, source_for
 from polysim.simulation.stream import MAX_GRAPHS
@@ -82,6 +82,7 @@ def write(
             with reporting(progress, "Generating") as report:
                 _fill(folder, stored, dict(intact), source, pool, report)
     dataset = Dataset(folder)
+    warn_of_stalled(origin.name, dataset.stalled)
     dataset.newly_written = graphs - sum(shard.graphs for shard in intact.values())
     return dataset
 

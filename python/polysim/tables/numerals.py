@@ -1,14 +1,19 @@
 """Numbers as they are written in tables: with either decimal mark, and with grouped digits."""
 
+import numbers
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from decimal import Decimal
 
 from polysim.errors import PolysimError
 
 Cell = str | float
 Cells = Iterable[tuple[int, Cell]]
 """Each with its line."""
+
+Evidence = dict[str, tuple[int, str]]
+"""By decimal mark: the first cell that shows it, with its line."""
 
 MAX_NUMBER = 1e100
 """Its square is still finite."""
@@ -21,6 +26,20 @@ _FORMS = {
     mark: re.compile(rf"[+-]?(\d*|\d{{1,3}}([{grouping}]\d{{3}})+)([{mark}]\d*)?([eE].+)?")
     for mark, grouping in _OTHER.items()
 }
+
+
+class Percentage(float):
+    """A workbook's cell that shows 25% and holds 0.25."""
+
+
+def as_cell(value: object) -> Cell:
+    """A `value` from a workbook or a DataFrame, as a number or as text."""
+    if isinstance(value, float):
+        return "" if value != value else float(value)
+    is_real = isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
+    if is_real and not (isinstance(value, int) and abs(value) > 10**15):  # that is a code
+        return as_cell(float(value))  # type: ignore[arg-type]
+    return "" if value is None else str(value).strip()
 
 
 def is_number(cell: Cell) -> bool:
@@ -37,14 +56,14 @@ def to_number(cell: Cell, mark: str) -> float:
     return cell
 
 
-def decimal_mark(cells: Cells, separator: str, around: Cells = ()) -> str:
-    """`around` is the rest of the table, which decides only if these cells leave it open."""
-    proven, doubtful = _evidence(cells)
+def decimal_mark(cells: Cells, separator: str, around: Callable[[], Evidence] = dict) -> str:
+    """`around` gives what the whole table proves, which decides if these cells leave it open."""
+    proven, doubtful = evidence(cells)
     if len(proven) == 2:
         (line, text), (_, other) = sorted(proven.values(), reverse=True)
         raise PolysimError(f"line {line}: {text} has another decimal mark than {other} above it")
     if doubtful and not proven:
-        proven = _evidence(around)[0]
+        proven = around()
     if len(proven) == 1:
         return next(iter(proven))
     unclear = doubtful.get(",") or (doubtful.get(".") if separator == ";" or proven else None)
@@ -56,10 +75,10 @@ def decimal_mark(cells: Cells, separator: str, around: Cells = ()) -> str:
     return "."
 
 
-def _evidence(cells: Cells) -> tuple[dict[str, tuple[int, str]], dict[str, tuple[int, str]]]:
+def evidence(cells: Cells) -> tuple[Evidence, Evidence]:
     """For each mark, the first cell in which it must be decimal, and the first in which it may."""
-    proven: dict[str, tuple[int, str]] = {}
-    doubtful: dict[str, tuple[int, str]] = {}
+    proven: Evidence = {}
+    doubtful: Evidence = {}
     for line, cell in cells:
         text = _plain(cell) if isinstance(cell, str) else ""
         if (marks := re.findall("[.,]", text)) and _NUMBER.fullmatch(text):

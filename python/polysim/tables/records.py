@@ -1,12 +1,11 @@
 """A table with named columns, from a file or a DataFrame, and the faults found in its rows."""
 
 import copy
-import numbers
 import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +15,37 @@ from numpy.typing import NDArray
 
 from polysim.errors import PolysimError, located, unknown
 from polysim.files import PathLike
-from polysim.tables.headed import column_key, read_headed
-from polysim.tables.numerals import Cell, decimal_mark, is_number, to_number
+from polysim.tables.codes import are_codes, is_naming, with_one_spelling
+from polysim.tables.headed import read_headed
+from polysim.tables.numerals import (
+    Cell,
+    Evidence,
+    Percentage,
+    as_cell,
+    decimal_mark,
+    evidence,
+    is_number,
+    to_number,
+)
+from polysim.tables.rows import MAX_CELLS, column_key
 
 MAX_COLUMNS = 16_384
 _MAX_FAULTS_SHOWN = 50
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013"}
 _LIKE_A_CODE = re.compile(r"0\d+|\d{16,}")
+
+
+class _Marks:
+    """The decimal marks that a whole table proves, which is worked out once if at all."""
+
+    def __init__(self, columns: list[list[Cell]]) -> None:
+        self._columns = columns
+        self._proven: Evidence | None = None
+
+    def __call__(self) -> Evidence:
+        if self._proven is None:
+            self._proven = evidence((0, cell) for column in self._columns for cell in column)[0]
+        return self._proven
 
 
 class Records:
@@ -54,7 +77,7 @@ class Records:
                 self._read(Path(source), expected)
         if not self.lines and not may_be_empty:
             raise PolysimError(f"{self.name}: has no rows below its header")
-        self._whole = self._columns
+        self._marks = _Marks(self._columns)
         self._places: dict[str, list[int]] = {}
         for place, header in enumerate(self.headers):
             self._places.setdefault(column_key(header), []).append(place)
@@ -83,7 +106,12 @@ class Records:
 
     def is_numeric(self, name: str) -> bool:
         """Mostly numbers is enough, so that a stray word among them is reported."""
-        return self.share_of_numbers(name) > 0.5 and not self.is_factor(name)
+        is_label = self.is_factor(name) or are_codes(name, self.text(name))
+        return self.share_of_numbers(name) > 0.5 and not is_label
+
+    def is_percent(self, name: str) -> bool:
+        """Whether the column is written in percentages, which `numbers` gives as fractions."""
+        return _are_percentages(_filled(self._cells(name)).values())
 
     def order(self, name: str) -> list[str] | None:
         """The levels, if a DataFrame declares them as ordered."""
@@ -106,19 +134,21 @@ class Records:
         return [_text(cell) for cell in self._cells(name)]
 
     def labels(self, name: str) -> list[str]:
-        """Like `text`, but in a column of numbers 5, 5.0 and 5,0 are one label."""
+        """Like `text`, but in a column of numbers 5, 5.0 and 5,0 are one label, and NA is a gap."""
         texts = self.text(name)
-        if self.share_of_numbers(name) < 1 or any(map(_LIKE_A_CODE.fullmatch, texts)):
+        if self.share_of_numbers(name) < 1:
             return texts
-        try:
-            values = self._numbers(self._cells(name))[0]
-        except PolysimError:
-            return texts
-        return ["" if np.isnan(value) else _text(value) for value in values.tolist()]
+        return with_one_spelling(["" if text.casefold() in _GAPS else text for text in texts])
+
+    def quantities(self, name: str) -> NDArray[np.float64]:
+        """Like `numbers`, but notes no fault."""
+        with suppress(PolysimError):
+            return self._numbers(self._cells(name))[0]
+        return np.full(len(self), np.nan)
 
     def share_of_numbers(self, name: str) -> float:
         """Among the cells that are not gaps."""
-        filled = [c for c in self._cells(name) if isinstance(c, float) or c.casefold() not in _GAPS]
+        filled = _filled(self._cells(name)).values()
         hits = sum(is_number(c if isinstance(c, float) else c.rstrip("% ")) for c in filled)
         return hits / max(len(filled), 1)
 
@@ -132,6 +162,26 @@ class Records:
         for row, cause in causes.items():
             self.fault(row, f"{self.header(name)}: {cause}")
         return values
+
+    def check_scale(self, name: str, was_percent: bool, largest: float) -> None:
+        """Notes a fault if a model could read a column a hundredfold off.
+
+        Args:
+            name: of the column.
+            was_percent: whether the training rows had it in percentages.
+            largest: its largest size there, as `numbers` gave it.
+        """
+        if self.is_percent(name) == was_percent or name not in self:
+            return
+        now = np.nan_to_num(abs(self.numbers(name))).max(initial=0)
+        are_fractions = max(now, largest) <= 1 and now > largest / 50
+        if now > 0 and not are_fractions:
+            here, there = ("lacks", "had") if was_percent else ("has", "lacked")
+            self.fault(
+                -1,
+                f"{self.header(name)}: {here} the % signs that the training rows {there}, so its "
+                "scale is in doubt; write it as they did",
+            )
 
     def fault(self, row: int, cause: str) -> None:
         if cause not in (causes := self.faults.setdefault(int(row), [])):
@@ -168,7 +218,7 @@ class Records:
         """Every row and column. A column becomes numbers only if that loses nothing."""
         if self._frame is not None:
             return self._frame.copy()
-        frame = pd.DataFrame(dict(enumerate(map(self._typed, self._columns))))
+        frame = pd.DataFrame(dict(enumerate(map(self._typed, self.headers, self._columns))))
         return frame.set_axis(self.headers, axis="columns")
 
     def with_columns(self, added: Mapping[str, Any]) -> pd.DataFrame:
@@ -179,12 +229,28 @@ class Records:
             )
         return self.to_frame().assign(**added)
 
+    def write(self, frame: pd.DataFrame, path: PathLike) -> None:
+        """Writes a `frame` that has some of these rows and columns, and others.
+
+        In a text file at `path`, their cells are spelled as they were read.
+        """
+        from polysim.tables.writing import SEPARATORS, write_table
+
+        frame = frame.copy()
+        for place, header in enumerate(frame.columns):
+            if Path(path).suffix.lower() in SEPARATORS and self.headers.count(header) == 1:
+                own, texts = pd.Series(self._typed(header, self._cells(header))), self.text(header)
+                column = frame.iloc[:, place].reset_index(drop=True)
+                spelling = dict(zip(own, texts, strict=True))
+                frame.isetitem(place, texts if own.equals(column) else [*column.map(spelling)])
+        write_table(frame, path)
+
     def _read(self, path: Path, expected: Collection[str]) -> None:
         sheet = read_headed(path, expected)
         header, *rows = sheet.rows
         self._separator, self.lines = sheet.separator, [row.line for row in rows]
         width = max(len(row.cells) for row in sheet.rows)
-        if width > MAX_COLUMNS or width * len(rows) > 10**8:
+        if width > MAX_COLUMNS or width * len(rows) > MAX_CELLS:
             raise PolysimError(f"has more than {MAX_COLUMNS:,} columns or 100 million cells")
         # In a text file, a row that is longer than the rest has had a cell cut in two.
         is_even = any(len(row.cells) <= len(header.cells) for row in rows)
@@ -213,19 +279,17 @@ class Records:
         return self._columns[self._place(name)] if name in self else [""] * len(self)
 
     def _numbers(self, cells: list[Cell]) -> tuple[NDArray[np.float64], dict[int, str]]:
-        filled = {
-            row: cell
-            for row, cell in enumerate(cells)
-            if isinstance(cell, float) or cell.casefold() not in _GAPS
-        }
+        filled = _filled(cells)
         # As a spreadsheet does, but only if no cell leaves the scale in doubt.
-        is_percent = all(isinstance(cell, str) and cell.endswith("%") for cell in filled.values())
+        is_percent = _are_percentages(filled.values())
+        if is_percent or any(isinstance(cell, Percentage) for cell in cells):
+            is_sure = all(isinstance(c, float) and abs(c) <= 1 for c in filled.values())
+            filled = filled if is_sure else {row: _text(cell) for row, cell in filled.items()}
+            is_percent &= not is_sure
         if is_percent:
             filled = {row: str(cell)[:-1].rstrip() for row, cell in filled.items()}
-        around = ((0, cell) for column in self._whole for cell in column)
-        mark = decimal_mark(
-            ((self.lines[r], c) for r, c in filled.items()), self._separator, around
-        )
+        placed = ((self.lines[row], cell) for row, cell in filled.items())
+        mark = decimal_mark(placed, self._separator, self._marks)
         values, causes = np.full(len(cells), np.nan), {}
         for row, cell in filled.items():
             try:
@@ -234,22 +298,23 @@ class Records:
                 causes[row] = str(error)
         return values / 100 if is_percent else values, causes
 
-    def _typed(self, cells: list[Cell]) -> Any:
+    def _typed(self, header: str, cells: list[Cell]) -> Any:
         texts = [_text(cell) for cell in cells]
         filled = [cell for cell in cells if cell != ""]
-        if all(map(is_number, filled)) and not any(map(_LIKE_A_CODE.fullmatch, texts)):
-            try:
-                values, causes = self._numbers(cells)
-            except PolysimError:
-                return texts
-            # Batches 1.1 and 1.10 would become one.
-            is_whole = bool(
-                (np.nan_to_num(values) % 1 == 0).all() and not (abs(values) > 1e15).any()
-            )
-            is_distinct = len(set(filled)) == len(np.unique(values[~np.isnan(values)]))
-            if not causes and (is_whole or is_distinct):
-                return values.astype(np.int64) if is_whole and len(filled) == len(cells) else values
-        return texts
+        if not all(map(is_number, filled)) or any(map(_LIKE_A_CODE.fullmatch, texts)):
+            return texts
+        try:
+            values, causes = self._numbers(cells)
+        except PolysimError:
+            return texts
+        known = values[~np.isnan(values)]
+        is_whole = bool((known % 1 == 0).all() and not (abs(known) > 1e15).any())
+        # Batches 1.1 and 1.10 would become one, and the sample 2E5 would become 200000.
+        is_distinct = is_whole or len(set(filled)) == len(np.unique(known))
+        is_respelled = is_naming(header) and [*map(_text, known)] != [*filter(None, texts)]
+        if causes or not is_distinct or is_respelled:
+            return texts
+        return values.astype(np.int64) if is_whole and len(filled) == len(cells) else values
 
 
 TableLike = PathLike | pd.DataFrame | Records
@@ -261,12 +326,20 @@ def as_list(names: Iterable[object] | None) -> list[str]:
 
 
 def _cell(value: Any) -> Cell:
-    if value is None or value is pd.NA or value != value:
-        return ""
-    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    is_long_code = isinstance(value, int) and abs(value) > 10**15
-    return float(value) if is_real and not is_long_code else str(value).strip()
+    return "" if value is pd.NA or value is pd.NaT else as_cell(value)
+
+
+def _filled(cells: list[Cell]) -> dict[int, Cell]:
+    """Those that are not gaps, by position."""
+    return {i: c for i, c in enumerate(cells) if isinstance(c, float) or c.casefold() not in _GAPS}
+
+
+def _are_percentages(cells: Collection[Cell]) -> bool:
+    marked = (c.endswith("%") if isinstance(c, str) else isinstance(c, Percentage) for c in cells)
+    return bool(cells) and all(marked)
 
 
 def _text(cell: Cell) -> str:
+    if isinstance(cell, Percentage):
+        return f"{100 * cell:.13g}%"
     return f"{cell + 0:.15g}" if isinstance(cell, float) else unicodedata.normalize("NFC", cell)

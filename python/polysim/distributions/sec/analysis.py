@@ -1,19 +1,20 @@
 """From a file or a trace to a distribution, with a record of what was integrated."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from polysim.display import Facts, Rows
+from polysim.display import Facts, Rows, listed
 from polysim.distributions.base import Floats
 from polysim.distributions.measured import MIN_POINTS, Measured
 from polysim.distributions.sec.calibration import Span
 from polysim.distributions.sec.instruments import read_file
 from polysim.distributions.sec.method import Method
-from polysim.distributions.sec.traces import Trace
+from polysim.distributions.sec.reading import Reading
+from polysim.distributions.sec.traces import LEAST_AREA, Trace
 from polysim.errors import PolysimError, located
 from polysim.files import PathLike
 
@@ -28,6 +29,13 @@ class Analysis(Facts):
     trace: Trace | None = None
     baseline: Floats | None = None
     limits: Span | None = None
+    detector: str = ""
+    """The detector or the column that was read, if the file names it."""
+    other_detectors: tuple[str, ...] = ()
+    left_out: float = 0
+    """The share of the signal within the calibration that was not integrated."""
+    notes: tuple[str, ...] = ()
+    """What makes the result doubtful. Each is also a warning."""
 
     def to_dict(self) -> dict[str, Any]:
         about = {"file": self.name, "format": self.format}
@@ -35,6 +43,8 @@ class Analysis(Facts):
             about
             | self.distribution.to_dict()
             | {"mp": self.distribution.mp, "limits": self.limits}
+            | {"detector": self.detector or None, "other_detectors": list(self.other_detectors)}
+            | {"left_out": self.left_out, "notes": list(self.notes)}
         )
 
     def facts(self) -> Rows:
@@ -45,12 +55,16 @@ class Analysis(Facts):
             if self.limits
             else ""
         )
+        others = f"; not read: {listed([*self.other_detectors], 3)}" * bool(self.other_detectors)
+        left_out = f"{self.left_out:.1%} of the signal within the calibration"
         return [
             ("File", f"{self.name} ({self.format})"),
             ("Integrated", masses + times),
             ("Averages", f"Mn {curve.mn:,.0f}  Mw {curve.mw:,.0f}  Mz {curve.mz:,.0f} g/mol"),
             ("Dispersity", f"{curve.dispersity:.3f}"),
             ("Peak", f"{curve.mp:,.0f} g/mol"),
+            *[("Signal", self.detector + others)] * bool(self.detector or others),
+            *[("Left out", left_out)] * bool(self.trace or self.left_out),
         ]
 
 
@@ -61,9 +75,10 @@ def read(path: PathLike, method: Method | PathLike | None = None, **settings: An
     """
     method = _method(method, settings)
     with located(path):
-        kind, data = read_file(Path(path), method)
+        reading = read_file(Path(path), method)
+        kind, data = reading.format, reading.data
         if isinstance(data, Trace):
-            return _integrate(data, method, str(path), kind)
+            return _integrate(reading, data, method, str(path))
         unused = [
             "calibration",
             "baseline",
@@ -73,12 +88,12 @@ def read(path: PathLike, method: Method | PathLike | None = None, **settings: An
             raise PolysimError(f"holds a finished distribution, to which {given[0]} does not apply")
         # A power law stretches log M evenly, so the curve's shape stays.
         curve = Measured(method.true_mass(data.points[0]), data.points[1])
-    return Analysis(str(path), kind, curve)
+    return _reported(Analysis(str(path), kind, curve, left_out=reading.left_out), reading, method)
 
 
 def analyze(trace: Trace, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
     """Like `read`, for a trace in memory."""
-    return _integrate(trace, _method(method, settings), trace.name, "trace")
+    return _integrate(Reading("trace", trace), trace, _method(method, settings), trace.name)
 
 
 def _method(method: Method | PathLike | None, settings: dict[str, Any]) -> Method:
@@ -86,7 +101,20 @@ def _method(method: Method | PathLike | None, settings: dict[str, Any]) -> Metho
     return base.updated(**settings)
 
 
-def _integrate(trace: Trace, method: Method, name: str, kind: str) -> Analysis:
+def _reported(analysis: Analysis, reading: Reading, method: Method, *notes: str) -> Analysis:
+    is_asked = method.limits or method.peak or reading.limits
+    if analysis.left_out >= LEAST_AREA and not is_asked:
+        notes += (
+            f"{analysis.left_out:.1%} of the signal was taken for solvent, an additive or drift; "
+            "set the limits to count it",
+        )
+    for note in notes:
+        warnings.warn(f"{analysis.name}: {note}".removeprefix(": "), stacklevel=4)
+    detectors = {"detector": reading.detector, "other_detectors": tuple(reading.others)}
+    return replace(analysis, notes=notes, **detectors)  # type: ignore[arg-type]
+
+
+def _integrate(reading: Reading, trace: Trace, method: Method, name: str) -> Analysis:
     calibration, time = method.calibration or trace.calibration, trace.time
     if calibration is None:
         raise PolysimError(
@@ -94,7 +122,8 @@ def _integrate(trace: Trace, method: Method, name: str, kind: str) -> Analysis:
             "log10 M), --standards or --method"
         )
     logs = calibration.log_mass(time)
-    inside = (time >= method.limits[0]) & (time <= method.limits[1]) if method.limits else None
+    given, notes = method.limits or reading.limits, []
+    inside = (time >= given[0]) & (time <= given[1]) if given else None
     if inside is not None and inside.sum() < MIN_POINTS:
         raise PolysimError(
             f"limits: the trace runs from {time[0]:g} to {time[-1]:g}, "
@@ -102,6 +131,12 @@ def _integrate(trace: Trace, method: Method, name: str, kind: str) -> Analysis:
         )
     allowed = calibration.covers(time) if inside is None else inside
     extent = trace.extent(allowed, doubtful=(logs < np.log10(_SOLVENT_BELOW)) & (inside is None))
+    if cut := trace.cut_ends(extent):
+        notes.append(f"the peak is cut off: the trace ends at {cut[0]:g}, above its baseline")
+        if inside is None:
+            raise PolysimError(
+                f"{notes[0]}; export the whole run, or give --limits to integrate what there is"
+            )
     if inside is None:
         usable = (np.gradient(logs) < 0) & (logs > 1.5) & (logs < 9)
         inside = (time >= extent[0]) & (time <= extent[1]) & usable
@@ -116,15 +151,19 @@ def _integrate(trace: Trace, method: Method, name: str, kind: str) -> Analysis:
 
     # Limits that cut into the peak must not lift the baseline with them.
     whole = min(extent[0], limits[0]), max(extent[1], limits[1])
-    baseline = (
-        trace.line_through(method.baseline) if method.baseline else trace.baseline_under(whole)
-    )
+    if method.baseline:
+        baseline = trace.line_through(method.baseline)
+    elif reading.baseline is not None and not method.limits:
+        baseline = reading.baseline
+    else:
+        baseline = trace.baseline_under(whole)
     weights = ((trace.signal - baseline) * np.gradient(time))[inside]
     curve = Measured.from_slices(method.true_mass(10 ** logs[inside]), weights)
     if calibration.span:
         beyond = (time[inside] < min(calibration.span)) | (time[inside] > max(calibration.span))
         if (share := weights[beyond].sum() / weights.sum()) > 0.05:
-            warnings.warn(
-                f"{name}: {share:.0%} of the peak lies beyond the standards", stacklevel=3
-            )
-    return Analysis(name, kind, curve, trace, baseline, limits)
+            notes.append(f"{share:.0%} of the peak lies beyond the standards")
+    missed = trace.area_beside(limits, calibration.covers(time))
+    left_out = missed / (missed + float(weights.sum()))
+    analysis = Analysis(name, reading.format, curve, trace, baseline, limits, left_out=left_out)
+    return _reported(analysis, reading, method, *notes)

@@ -9,9 +9,12 @@ from polysim import tables
 from polysim.distributions.base import Floats
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.method import Method
+from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key
 from polysim.distributions.sec.traces import Trace
 from polysim.errors import PolysimError, unknown
 from polysim.tables import Row, Sheet, is_number
+from polysim.tables.codes import is_naming
+from polysim.tables.units import mass_unit
 
 # Matched in order, against a header in lower case without spaces or punctuation.
 _X_AXES = {
@@ -27,8 +30,10 @@ _Y_AXES = {
     "dw/dm": r"dwt?f?dm",
     "dn/dm": r"dndm",
 }
-_DETECTOR = r"signal|intens|response|height|detector|^d?rid?|refract|^uv|absorb|^m?v$|^m?au$|riu"
-_UNIT = r"|k?gmol1?|k?da|min|s|ml|m?v|m?au|u?riu|percent"
+_DETECTOR = (
+    r"signal|intens|response|height|detector|^d?rid?|refract|^uv|absorb|^m?v$|^m?au$|riu|\dnm"
+)
+_UNIT = r"|(x?10?e?\d*)?(k?gmol1?|[km]?da|)|min|s|ml|m?v|m?au|[nu]?riu|nm|percent"
 _WEIGHT = r"(weight|mass|wt)(frac|percent)"
 
 
@@ -40,18 +45,24 @@ class Block(NamedTuple):
     above: list[Row]
     rows: list[Row]
 
-    def numbers(self, *columns: int) -> Floats:
-        """Text after the last row is a footer. Any other gap or text is an error."""
+    def numeric_columns(self) -> list[int]:
+        """Those with a number in the first row, or in the middle one."""
+        rows = self.rows[0], self.rows[len(self.rows) // 2]
+        return [i for i in range(len(self.headers)) if any(is_number(r.cell(i)) for r in rows)]
+
+    def numbers(self, *columns: int, ragged: bool = False) -> Floats:
+        """Text after the last row is a footer. Any other gap or text is an error.
+
+        With `ragged`, the last of the `columns` may start later and end earlier than the others.
+        """
         rows = list(self.rows)
+        if ragged and (own := [i for i, row in enumerate(rows) if row.cell(columns[-1]) != ""]):
+            rows = rows[own[0] : own[-1] + 1]
         while len(rows) > 1 and not is_number(rows[-1].cell(columns[0])):
             if rows[-1].cell(columns[0]) == "" and is_number(rows[-1].cell(columns[-1])):
                 break
             rows.pop()
         return tables.numbers(self.sheet, rows, columns)
-
-
-def key(header: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", header.lower().replace("%", "percent"))
 
 
 def find_block(sheet: Sheet) -> Block | None:
@@ -64,23 +75,33 @@ def find_block(sheet: Sheet) -> Block | None:
     if start and any(is_number(sheet.rows[start - 1].cell(i)) for i in filled):
         tables.numbers(sheet, [sheet.rows[start - 1]], filled)
     first, above = sheet.rows[start], sheet.rows[:start]
-    # A header names the columns that have numbers. A second line may hold the units.
-    titles = [
-        row for row in above[-2:] if row.cell(filled[-1]) != "" and not counts[above.index(row)]
-    ]
+    # A header names the columns that have numbers. A second line may hold their units.
+    texts = [row for row in above[-2:] if not counts[above.index(row)]]
+    titles = [row for row in texts if row.cell(filled[-1]) != "" and len(set(row.cells)) > 1]
     if sheet.separator == " ":
         titles = [row for row in titles if len(row.cells) == len(first.cells)]
-    if titles and not all(re.fullmatch(_UNIT, key(str(cell))) for cell in titles[-1].cells):
-        titles = titles[-1:]
-    width = max(len(row.cells) for row in (first, *titles))
-    headers = [" ".join(str(row.cell(i)) for row in titles).strip() for i in range(width)]
+    are_units = bool(texts) and all(re.fullmatch(_UNIT, key(str(c))) for c in texts[-1].cells)
+    has_units = len(texts) == 2 and (titles == texts[:1] or (titles == texts and are_units))
+    names = texts[0] if has_units else titles[-1] if titles else Row(0, [])
+    units = texts[1] if has_units else Row(0, [])
+    headers = [
+        f"{name} ({units.cell(i)})" if key(str(units.cell(i))) not in ("", key(name)) else name
+        for i in range(max(len(row.cells) for row in (first, names)))
+        for name in [str(names.cell(i))]
+    ]
     return Block(sheet, headers, above, sheet.rows[start:])
 
 
-def read_block(block: Block, method: Method) -> Trace | Measured:
-    first, second = _choose_columns(block, method)
-    x, y = block.numbers(first, second)
-    x_header, y_header = block.headers[first], block.headers[second]
+def read_block(kind: str, block: Block, method: Method) -> Reading:
+    """The curve or the trace in a `block` of a file of that `kind`."""
+    first, signals, chosen = _choose_columns(block, method)
+    x, y = block.numbers(first, signals[chosen], ragged=len(signals) > 1)
+    names = [block.headers[column] for column in signals]
+    data = _curve(x, y, block.headers[first], names[chosen], method)
+    return from_detector(kind, data, names, chosen)
+
+
+def _curve(x: Floats, y: Floats, x_header: str, y_header: str, method: Method) -> Trace | Measured:
     x_axis = method.x or _kind(x_header, _X_AXES) or ("time" if method.calibration else "")
     if not x_axis:
         raise PolysimError(
@@ -92,9 +113,7 @@ def read_block(block: Block, method: Method) -> Trace | Measured:
 
     if x_axis == "log-mass" and not -3 < x.min() <= x.max() < 14:
         raise PolysimError(f"the first column reaches {x.max():g}, so it is not log10 of a mass")
-    mass = (10**x if x_axis == "log-mass" else x) * (
-        1000 if re.search("kda|kgmol", key(x_header)) else 1
-    )
+    mass = (10**x if x_axis == "log-mass" else x) * grams_per_mole(x_header)
     if x_axis == "mass" and mass.max() < 15:
         raise PolysimError("the masses are all below 15 g/mol; if they are logs, add --x log-mass")
     weighed = (mass != 0) | (y != 0)
@@ -112,12 +131,18 @@ def read_block(block: Block, method: Method) -> Trace | Measured:
     return Measured(mass, y * mass ** ["dw/dlogm", "dw/dm", "dn/dm"].index(y_axis))
 
 
+def grams_per_mole(header: str) -> float:
+    """The factor that a column of masses, or of their logarithms, needs by its `header`."""
+    return mass_unit(re.sub(r"(?i)(log|lg)[ _]*(10|₁₀)?", "", header))[1]
+
+
 def _titled(header: str) -> str:
     return f', "{header}",' if header else " has no header, and"
 
 
 def _kind(header: str, patterns: dict[str, str]) -> str:
-    return next((kind for kind, pattern in patterns.items() if re.search(pattern, key(header))), "")
+    keys = key(header), key(re.split(r"[(\[/*\u00d7]", header)[0])
+    return next((kind for k in keys for kind, form in patterns.items() if re.search(form, k)), "")
 
 
 def _unambiguous_y(header: str, mass: Floats) -> str:
@@ -127,9 +152,10 @@ def _unambiguous_y(header: str, mass: Floats) -> str:
     return "dw/dlogm" if is_even and re.search(f"{_DETECTOR}|{_WEIGHT}", key(header)) else ""
 
 
-def _choose_columns(block: Block, method: Method) -> tuple[int, int]:
-    keys = [key(header) for header in block.headers]
-    numeric = [i for i, cell in enumerate(block.rows[0].cells) if is_number(cell)]
+def _choose_columns(block: Block, method: Method) -> tuple[int, list[int], int]:
+    """The column of x, those that could be y, and which of these is."""
+    headers, numeric = block.headers, block.numeric_columns()
+    keys = [key(header) for header in headers]
     if method.columns:
         chosen = []
         for name in method.columns:
@@ -138,22 +164,33 @@ def _choose_columns(block: Block, method: Method) -> tuple[int, int]:
             elif key(name) in keys:
                 chosen.append(keys.index(key(name)))
             else:
-                raise PolysimError(unknown("column", name, filter(None, block.headers)))
-        return chosen[0], chosen[1]
+                raise PolysimError(unknown("column", name, filter(None, headers)))
+        return chosen[0], [chosen[1]], 0
 
-    xs = [
-        i for i in numeric if _kind(block.headers[i], _X_AXES) and not re.search(_WEIGHT, keys[i])
-    ]
+    if len(numeric) > 2 and any(headers):
+        numeric = [i for i in numeric if not is_naming(headers[i])]
+    xs = [i for i in numeric if _kind(headers[i], _X_AXES) and not re.search(_WEIGHT, keys[i])]
+    xs = [i for i in xs if not re.search(_DETECTOR, keys[i])] or xs
+    curves = [i for i in numeric if _kind(headers[i], _Y_AXES) == "dw/dlogm"]
+    times = [i for i in xs if _kind(headers[i], _X_AXES) == "time"]
+    masses = [i for i in xs if i not in times]
     if len(numeric) == 2:
-        return (numeric[1], numeric[0]) if xs == numeric[1:] else (numeric[0], numeric[1])
-    curves = [i for i in numeric if _kind(block.headers[i], _Y_AXES) == "dw/dlogm"]
-    masses = [i for i in xs if _kind(block.headers[i], _X_AXES) != "time"]
-    if len(curves) == 1 and masses:
-        return masses[0], curves[0]
-    signals = [i for i in numeric if re.search(_DETECTOR, keys[i])]
-    if len(xs) == len(signals) == 1:
-        return xs[0], signals[0]
-    names = ", ".join(block.headers[i] or str(i + 1) for i in numeric[:12])
-    raise PolysimError(
-        f"has {len(numeric)} columns of numbers ({names}); choose with --columns X,Y"
-    )
+        axes, signals = (
+            (numeric[1:], numeric[:1]) if xs == numeric[1:] else (numeric[:1], numeric[1:])
+        )
+    elif curves and masses:
+        axes, signals = masses[:1] if len(curves) == 1 else masses, curves
+    else:
+        axes, signals = xs, [i for i in numeric if i not in xs]
+    # Each signal may have a column of times of its own, but time and volume are not one.
+    if len({keys[i] for i in axes}) != 1 or not signals or not (len(numeric) == 2 or any(headers)):
+        names = ", ".join(headers[i] or str(i + 1) for i in numeric[:12])
+        raise PolysimError(
+            f"has {len(numeric)} columns of numbers ({names}); choose with --columns X,Y"
+        )
+    detectors = [i for i in signals if re.search(_DETECTOR, keys[i])]
+    if method.detector is None and len(detectors) == 1:
+        place = signals.index(detectors[0])
+    else:
+        place = choose_detector([headers[i] for i in signals], method, or_first=False)
+    return max((i for i in axes if i < signals[place]), default=axes[0]), signals, place

@@ -2,37 +2,45 @@
 
 import itertools
 import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim import tables
 from polysim.distributions.base import Floats
 from polysim.distributions.measured import Measured
+from polysim.distributions.sec.andi import read_andi
 from polysim.distributions.sec.calibration import Calibration
-from polysim.distributions.sec.columns import Block, find_block, key, read_block
+from polysim.distributions.sec.columns import Block, find_block, read_block
 from polysim.distributions.sec.method import Method
-from polysim.distributions.sec.traces import Trace
-from polysim.errors import PolysimError, unknown
+from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key
+from polysim.distributions.sec.tosoh import read_tosoh
+from polysim.distributions.sec.traces import LEAST_AREA, Trace
+from polysim.errors import PolysimError
 from polysim.tables import Row, Sheet, is_number
 
 Sections = dict[str, list[Row]]
+Mask = NDArray[np.bool_]
 
 
-def read_file(path: Path, method: Method) -> tuple[str, Trace | Measured]:
-    """The format's name, and the data. With a calibration in `method`, a raw trace is preferred."""
+def read_file(path: Path, method: Method) -> Reading:
+    """What the file at `path` holds. With a calibration in `method`, a raw trace is preferred."""
+    if path.suffix.lower() in (".cdf", ".nc"):
+        return read_andi(path, method)
     sheets = tables.read_sheets(path)
     for sheet in sheets:
         if sections := _sections(sheet, r"(raw|elu|mwd)start\s*:?"):
-            return "WinGPC", _wingpc(sheet, sections, method)
+            return _wingpc(sheet, sections, method)
         sections = _sections(sheet, r"\[(.*\(.*\))\]")
         if any(name.startswith(("lc chromatogram", "gpc slice")) for name in sections):
-            return "Shimadzu", _shimadzu(sheet, sections, method)
+            return _shimadzu(sheet, sections, method)
+        if tosoh := read_tosoh(sheet, method):
+            return tosoh
 
-    if path.suffix.lower() == ".arw" or _is_empower(sheets[0]):
-        return "Waters", _waters(sheets[0])
+    if sheets and (path.suffix.lower() == ".arw" or _is_empower(sheets[0])):
+        return _waters(sheets[0], method)
     blocks = [block for block in map(find_block, sheets) if block]
     for block in blocks:
         keys = [key(header) for header in block.headers]
@@ -40,7 +48,7 @@ def read_file(path: Path, method: Method) -> tuple[str, Trace | Measured]:
             logs, heights = block.numbers(
                 keys.index("logmconventional"), keys.index("weightfractionlogm")
             )
-            return "Polymer Char", Measured(10 ** logs[logs > 0], heights[logs > 0])
+            return Reading("Polymer Char", Measured(10 ** logs[logs > 0], heights[logs > 0]))
     blocks = [block for block in blocks if len(block.rows) >= 5] or blocks
     if not blocks:
         raise PolysimError("has no two columns of numbers, and is no SEC export that polysim knows")
@@ -51,8 +59,9 @@ def read_file(path: Path, method: Method) -> tuple[str, Trace | Measured]:
     block = blocks[0]
     if path.suffix.lower() == ".gpc":
         method = method.updated(x=method.x or "mass", y=method.y or "dw/dlogm")
-        return "RepTate", read_block(block, method)
-    return "table", read_block(block, method)
+        return read_block("RepTate", block, method)
+    is_astra = any("differential refractive index data" in name for name in block.headers)
+    return read_block("Wyatt ASTRA" if is_astra else "table", block, method)
 
 
 def _sections(sheet: Sheet, title: str) -> Sections:
@@ -83,23 +92,13 @@ def _named(block: Block, *names: str) -> Floats:
     return block.numbers(*map(keys.index, names))
 
 
-def _detector(names: Sequence[str], method: Method) -> int:
-    """The one asked for, or else the refractive index, or else the first."""
-    if not names:
-        raise PolysimError("has no detector's signal; export the slices or the chromatogram too")
-    if method.detector is None:
-        return next((i for i, name in enumerate(names) if re.search(r"(?i)\bd?rid?\b", name)), 0)
-    for i, name in enumerate(names):
-        if key(method.detector) in key(name):
-            return i
-    raise PolysimError(unknown("detector", method.detector, names))
-
-
-def _wingpc(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measured:
-    def signal(block: Block) -> int:
+def _wingpc(sheet: Sheet, sections: Sections, method: Method) -> Reading:
+    def read(block: Block, make: Callable[..., Trace | Measured], *axes: int) -> Reading:
         others = r"volume|time|molarmass|integral.*|"
         columns = [i for i, name in enumerate(block.headers) if not re.fullmatch(others, key(name))]
-        return columns[_detector([block.headers[i] for i in columns], method)]
+        names = [block.headers[i] for i in columns]
+        chosen = choose_detector(names, method)
+        return from_detector("WinGPC", make(*block.numbers(*axes, columns[chosen])), names, chosen)
 
     for name, rows in sections.items():
         stops = (row for row in sheet.rows if key(str(row.cell(0))) == f"{name}stop")
@@ -109,24 +108,35 @@ def _wingpc(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measure
             )
     if method.calibration or sections.keys() == {"raw"}:
         block = _table(sheet, sections.get("raw") or sections.get("elu", []))
-        return Trace(*block.numbers(0, signal(block)))
+        return read(block, Trace, 0)
     if "mwd" in sections and not method.limits:
         block = _table(sheet, sections["mwd"], "molarmass")
-        return Measured(*block.numbers(0, signal(block)))
+        return read(block, Measured, 0)
     block = _table(sheet, sections.get("elu", []), "molarmass")
     # Outside its limits WinGPC leaves the mass blank.
     block = block._replace(rows=[row for row in block.rows if row.cell(1) != ""])
-    volume, mass, height = block.numbers(0, 1, signal(block))
-    return _slices(volume, mass, height, method)
+    shares = []
+
+    def within_limits(volume: Floats, mass: Floats, height: Floats) -> Measured:
+        curve, left_out = _slices(volume, mass, height, mass > 0, mass > 0, method)
+        shares.append(left_out)
+        return curve
+
+    return read(block, within_limits, 0, 1)._replace(left_out=shares[0])
 
 
-def _slices(time: Floats, mass: Floats, height: Floats, method: Method) -> Measured:
+def _slices(
+    time: Floats, mass: Floats, height: Floats, chosen: Mask, possible: Mask, method: Method
+) -> tuple[Measured, float]:
+    """The `chosen` slices within the limits, and the share of the `possible` ones left out."""
     start, end = method.limits or (-np.inf, np.inf)
-    inside = (time >= start) & (time <= end) & (mass > 0)
-    return Measured.from_slices(mass[inside], height[inside])
+    inside = chosen & (time >= start) & (time <= end) & (mass > 0)
+    curve = Measured.from_slices(mass[inside], height[inside])
+    missed = max(height[possible & ~inside].sum(), 0)
+    return curve, float(missed / (missed + abs(height[inside].sum())))
 
 
-def _shimadzu(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measured:
+def _shimadzu(sheet: Sheet, sections: Sections, method: Method) -> Reading:
     def of_kind(kind: str) -> Sections:
         return {
             name[len(kind) + 1 : -1]: rows
@@ -148,7 +158,8 @@ def _shimadzu(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measu
         )
         for name in found
     ]
-    name = list(found)[_detector(titles, method)]
+    detector = choose_detector(titles, method)
+    name = list(found)[detector]
     curves = of_kind("gpc calibration curve table")
     curve = next((rows for of, rows in curves.items() if name.startswith(of) and len(rows) > 3), [])
     standards = _shimadzu_standards(sheet, curve) if curve else None
@@ -156,8 +167,12 @@ def _shimadzu(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measu
     if uses_slices:
         block = _table(sheet, found[name], "peak", "rtime", "mw", "height")
         peak, time, mass, height = _named(block, "peak", "rtime", "mw", "height")
-        chosen = _polymer_peaks(peak, time, mass, height, standards, method)
-        return _slices(time[chosen], mass[chosen], height[chosen], method)
+        span = (300, 2e7) if standards is None else (standards[1].min(), standards[1].max())
+        tops = {n: mass[peak == n][height[peak == n].argmax()] for n in np.unique(peak)}
+        likely = {n: top for n, top in tops.items() if span[0] <= top <= span[1]}
+        chosen = _polymer_peaks(peak, time, height, likely, method)
+        made, left_out = _slices(time, mass, height, chosen, np.isin(peak, [*likely]), method)
+        return from_detector("Shimadzu", made, titles, detector)._replace(left_out=left_out)
     block = _table(sheet, found[name], "intensity")
     order = re.match(r"\d", str(settings.get("calibrationcurve", [""])[0]))
     own = (
@@ -166,7 +181,7 @@ def _shimadzu(sheet: Sheet, sections: Sections, method: Method) -> Trace | Measu
         else Calibration.fit(*standards, order and int(order[0]))
     )
     time, height = block.numbers(0, 1)
-    return Trace(time, height, calibration=own)
+    return from_detector("Shimadzu", Trace(time, height, calibration=own), titles, detector)
 
 
 def _shimadzu_standards(sheet: Sheet, rows: list[Row]) -> tuple[Floats, Floats]:
@@ -177,24 +192,14 @@ def _shimadzu_standards(sheet: Sheet, rows: list[Row]) -> tuple[Floats, Floats]:
 
 
 def _polymer_peaks(
-    peak: Floats,
-    time: Floats,
-    mass: Floats,
-    height: Floats,
-    standards: tuple[Floats, Floats] | None,
-    method: Method,
-) -> "np.typing.NDArray[np.bool_]":
-    """The largest peak whose top lies among the standards, and those that are fused to it."""
+    peak: Floats, time: Floats, height: Floats, likely: dict[float, float], method: Method
+) -> Mask:
+    """The largest of the `likely` peaks, given with their top masses, and those fused to it."""
     numbers = np.unique(peak)
     if method.peak and method.peak not in numbers:
         raise PolysimError(f"peak: there is no peak {method.peak}; the last is {numbers[-1]:g}")
     if method.peak or method.limits:
         return peak == method.peak if method.peak else np.full(len(peak), True)
-    lightest, heaviest = (
-        (300, 2e7) if standards is None else (standards[1].min(), standards[1].max())
-    )
-    tops = {n: mass[peak == n][height[peak == n].argmax()] for n in numbers}
-    likely = [n for n, top in tops.items() if lightest <= top <= heaviest]
     if not likely:
         raise PolysimError("has no peak within its calibration; choose one with --peak")
     step = np.median(np.diff(time))
@@ -205,14 +210,12 @@ def _polymer_peaks(
         else:
             groups.append([n])
     areas = np.array([height[np.isin(peak, group)].sum() for group in groups])
-    if (areas > 0.05 * areas.max()).sum() > 1:
-        listing = ", ".join(f"{n:g} at {tops[n]:,.0f} g/mol" for n in likely)
+    if (areas > LEAST_AREA * areas.max()).sum() > 1:
+        listing = ", ".join(f"{n:g} at {likely[n]:,.0f} g/mol" for n in likely)
         raise PolysimError(
             f"several peaks could be the polymer ({listing}); choose one with --peak, or several "
             "with --limits"
         )
-    if len(groups) > 1:
-        warnings.warn("small peaks within the calibration were left out", stacklevel=2)
     return np.isin(peak, groups[areas.argmax()])
 
 
@@ -221,24 +224,30 @@ def _is_empower(sheet: Sheet) -> bool:
     return any("SampleName" in row.cells for row in sheet.rows[:100])
 
 
-def _sample_name(rows: list[Row]) -> str:
+def _field(rows: list[Row], name: str) -> str:
     """Empower writes its fields one to a line, or as a line of names over a line of values."""
     for row, below in itertools.pairwise(rows):
         keys = [key(str(cell)) for cell in row.cells if cell != ""]
-        if "samplename" in keys:
-            is_pair = keys[0] == "samplename" and len(keys) == 2 and not _is_field(keys[1])
-            return str(row.cell(1) if is_pair else below.cell(keys.index("samplename")))
+        if name in keys:
+            is_pair = keys[0] == name and len(keys) == 2 and not _is_field(keys[1])
+            return str(row.cell(1) if is_pair else below.cell(keys.index(name)))
     return ""
 
 
 def _is_field(name: str) -> bool:
-    return bool(re.match("channel|vial|injection|sample(set|type)|date|system|instrument", name))
+    return bool(
+        re.match("channel|vial|injection|sample(set|type|name)|date|system|instrument", name)
+    )
 
 
-def _waters(sheet: Sheet) -> Trace:
+def _waters(sheet: Sheet, method: Method) -> Reading:
     is_data = [all(is_number(c) or c == "" for c in row.cells) for row in sheet.rows]
     # Fields can be numbers too, but not two of them alone on a line.
     start = next((i for i, row in enumerate(sheet.rows) if is_data[i] and row.cell(1) != ""), 0)
     block = Block(sheet, [], sheet.rows[:start], sheet.rows[start:])
     time, height = block.numbers(0, 1)
-    return Trace(time, height, _sample_name(sheet.rows))
+    # Empower's channels have names such as 410, so only a name that it lacks is refused.
+    channel = _field(block.above, "channel")
+    if method.detector and key(method.detector) not in key(channel):
+        choose_detector([""], method)
+    return Reading("Waters", Trace(time, height, _field(sheet.rows, "samplename")), channel)

@@ -2,26 +2,32 @@
 
 import itertools
 import re
+import warnings
 from pathlib import Path
 
 from polysim import tables
+from polysim.display import listed
 from polysim.distributions.sec.calibration import Calibration
-from polysim.distributions.sec.columns import find_block, key
+from polysim.distributions.sec.columns import Block, find_block, grams_per_mole
 from polysim.distributions.sec.instruments import read_file
 from polysim.distributions.sec.method import Method
+from polysim.distributions.sec.reading import key
 from polysim.distributions.sec.traces import Trace
 from polysim.errors import PolysimError, located
 from polysim.files import PathLike
+from polysim.tables.codes import is_naming
 
 _UNITS = {"kda": 1e3, "kg/mol": 1e3, "k": 1e3, "mda": 1e6, "m": 1e6, "da": 1.0, "g/mol": 1.0}
-_ENDINGS = (".arw", ".asc", ".csv", ".dat", ".gpc", ".tsv", ".txt", ".xlsx")
+_ENDINGS = ".arw .asc .cdf .csv .dat .gpc .nc .parquet .tsv .txt .xls .xlsm .xlsx".split()  # noqa: SIM905
 
 
-def data_files(folder: Path) -> list[Path]:
-    files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in _ENDINGS]
-    if not (files := [path for path in files if not path.name.startswith((".", "~$"))]):
+def data_files(folder: Path) -> tuple[list[Path], list[str]]:
+    """The files in `folder` that may hold data, and the names of all else that is not hidden."""
+    entries = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))]
+    files = [path for path in entries if path.suffix.lower() in _ENDINGS and not path.is_dir()]
+    if not files:
         raise PolysimError(f"{folder}: has no file that ends in {', '.join(_ENDINGS)}")
-    return files
+    return files, [path.name for path in entries if path not in files]
 
 
 def calibrate(
@@ -38,9 +44,12 @@ def calibrate(
     # Any calibration makes the readers give the raw trace.
     reading = (method or Method()).updated(calibration=(-1, 0))
     points = []
-    for file in data_files(path):
+    files, skipped = data_files(path)
+    if skipped:
+        warnings.warn(f"{path}: not read, for their endings: {listed(skipped, 50)}", stacklevel=2)
+    for file in files:
         with located(file):
-            _, trace = read_file(file, reading)
+            trace = read_file(file, reading).data
             if not isinstance(trace, Trace):
                 raise PolysimError("is a distribution, and a standard needs a raw trace")
             points.append((trace.standard_peak(), _mass_in(trace.name, file.stem), file.name))
@@ -67,19 +76,39 @@ def _mass_in(*names: str) -> float:
     raise PolysimError("its name does not give one mass; name it like PMMA88.5kDa or PS_12400")
 
 
+def _time_and_mass(block: Block) -> tuple[int, int]:
+    """By their headers, or else they are the two columns that do not only number the rows."""
+    numeric, keys = block.numeric_columns(), list(map(key, block.headers))
+
+    def counts_rows(column: int) -> bool:
+        values = block.numbers(column, ragged=True)[0]
+        is_run = (values == values[0] + range(len(values))).all() and values[0] in (0, 1)
+        return is_naming(block.headers[column]) if keys[column] else bool(is_run)
+
+    if len(numeric) > 2:
+        numeric = [column for column in numeric if not counts_rows(column)]
+    times = [i for i in numeric if re.search("time|vol|^r?t|min|^v[er]", keys[i])]
+    masses = [
+        i for i in numeric if re.search("^(log(10)?)?m[pwn]?($|k|g|10)|mass|mol|da$", keys[i])
+    ]
+    masses = [i for i in masses if keys[i].startswith("mp")] or masses
+    if len(numeric) == 2:
+        is_turned = times == numeric[1:] or masses == numeric[:1]
+        return (numeric[1], numeric[0]) if is_turned else (numeric[0], numeric[1])
+    if len(times) != 1 or len(masses) != 1:
+        raise PolysimError("a table of standards needs one column of times and one of masses")
+    return times[0], masses[0]
+
+
 def _from_table(path: Path, order: int | None) -> Calibration:
     block = next(filter(None, map(find_block, tables.read_sheets(path))), None)
-    cells = block.rows[0].cells if block else []
-    numeric = [i for i, cell in enumerate(cells) if tables.is_number(cell)]
-    if block is None or len(numeric) != 2:
+    if block is None:
         raise PolysimError("a table of standards needs two columns of numbers: time and mass")
-    keys = [key(block.headers[i]) for i in numeric]
-    if re.search("time|vol|^r?t|min", keys[1]) or re.search("^m[pwn]?$|mass|mol|da$", keys[0]):
-        numeric, keys = numeric[::-1], keys[::-1]
-    times, masses = block.numbers(*numeric)
-    masses = (10**masses if "log" in keys[1] else masses) * (
-        1e3 if re.search("kda|kg", keys[1]) else 1
-    )
+    columns = _time_and_mass(block)
+    (times, masses), header = block.numbers(*columns), block.headers[columns[1]]
+    if (is_log := "log" in key(header)) and masses.max() > 14:
+        raise PolysimError(f'"{header}" reaches {masses.max():g}, so it is not log10 of a mass')
+    masses = (10**masses if is_log else masses) * grams_per_mole(header)
     if masses.max() < 1500:
         raise PolysimError(
             "the masses are all small; give time, then mass in g/mol, or a header such as kDa"

@@ -1,11 +1,14 @@
 """Step growth between A and B groups of equal reactivity."""
 
 import math
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from polysim.errors import RecipeError
+from polysim.recipe.draft import OutOfReachError
+from polysim.recipe.masses import read_molecule
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.templates.arguments import (
     Length,
@@ -18,6 +21,10 @@ from polysim.recipe.templates.arguments import (
 )
 from polysim.schemas import Count, Fraction, NonNegative, PositiveCount
 
+_DONOR = "[$([OX2H,SX2H][#6;!$(C=O)]),$([NX3;H2,H1;!$(NC=O)])]"
+_LEAVING = {"[CX3](=O)[OX2H]": 18.015, "[CX3](=O)Cl": 36.461, "N=C=[O,S]": 0.0, "C1OC1": 0.0}
+"""What each group gives off, in g/mol, when it bonds with an alcohol, a thiol or an amine."""
+
 
 @template
 def step_growth(
@@ -28,7 +35,7 @@ def step_growth(
     length: Length | None = None,
     functionality: Annotated[Count, Field(ge=3, le=100)] | None = None,
     ratio: Annotated[Fraction, Field(ge=0.01)] = 1.0,
-    mass_loss: NonNegative = 0.0,
+    mass_loss: NonNegative | None = None,
     molecules: Annotated[PositiveCount, Field(ge=100)] = 10_000,
     names: Names | None = None,
 ) -> Recipe:
@@ -36,13 +43,14 @@ def step_growth(
 
     Args:
         monomers: one SMILES for AB and AB2. Otherwise two, the one with the A groups first.
-            Give repeat units, with a * for each group, or whole monomers and `mass_loss`.
+            Give repeat units, with a * for each group, or whole monomers.
         kind: by default AB for one monomer and A2+B2 for two.
         conversion: of the A groups; 0.9, or for Af+B2 nine tenths of the gel point.
         length: DPn with unreacted monomer counted, in place of `conversion`.
         functionality: f in Af+B2; 3 by default.
         ratio: A groups over B groups, for two monomers.
-        mass_loss: g/mol that leave with each bond.
+        mass_loss: g/mol that leave with each bond. For whole monomers, it follows by default
+            from their groups: water from an acid, nothing from an isocyanate, and so on.
         molecules: in the reactor.
     """
     kind = kind or ("AB" if len(monomers) == 1 else "A2+B2")
@@ -57,8 +65,13 @@ def step_growth(
     if conversion and length:
         raise RecipeError("length: it sets the conversion, so give only one of the two")
     check_attachment_points(monomers, [len(unit) for unit in sites])
-    if mass_loss and any("*" in smiles for smiles in monomers):
+    if mass_loss and all("*" in smiles for smiles in monomers):
         raise RecipeError("mass_loss: a repeat unit with * has already lost the leaving group")
+    if mass_loss is None and (mass_loss := _leaving_mass(monomers)) is None:
+        raise OutOfReachError(
+            "mass_loss: say how many g/mol leave with each bond, such as 18.015 for water or 0; "
+            "or write the monomers as repeat units, with a * for each bond"
+        ).near(partial(step_growth, monomers, kind=kind, mass_loss=0, names=names))
     names = species_names(monomers, names or ["A", "B"][: len(monomers)])
     if len(set(names)) < len(names):
         raise RecipeError("names: the two monomers need different names")
@@ -96,3 +109,17 @@ def step_growth(
         },
         kind,
     )
+
+
+def _leaving_mass(monomers: list[str]) -> float | None:
+    """None unless the monomers' groups leave no doubt."""
+    if any("*" in smiles for smiles in monomers):
+        return 0.0 if all("*" in smiles for smiles in monomers) else None
+    from rdkit import Chem
+
+    def has(pattern: str) -> bool:
+        group = Chem.MolFromSmarts(pattern)
+        return any(read_molecule(smiles).HasSubstructMatch(group) for smiles in monomers)
+
+    losses = {loss for pattern, loss in _LEAVING.items() if has(pattern)}
+    return losses.pop() if len(losses) == 1 and has(_DONOR) else None
