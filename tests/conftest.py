@@ -22,6 +22,11 @@ def hub_model(name):
 
 @pytest.fixture(scope="session")
 def encoder():
+    return hub_model("distilbert/distilbert-base-cased-distilled-squad")
+
+
+@pytest.fixture(scope="session")
+def uncased_encoder():
     return hub_model("sentence-transformers/all-MiniLM-L6-v2")
 
 

@@ -141,6 +141,7 @@ def test_bad_fasta(tmp_path, text, cause):
         read_fasta(tmp_path / "p.fasta")
 
 
-def test_vhse_scales_are_the_published_ones(shared):
-    rows = [line.split(",") for line in (shared / "data/gp/vhse_scales.csv").read_text().split()]
-    assert {row[0]: tuple(map(float, row[1:])) for row in rows[1:]} == VHSE
+def test_vhse_scales_are_centred():
+    """They are principal components. With leucine's VHSE3 at 0.36, that one is not."""
+    assert VHSE["L"][2] == 0.26
+    assert abs(np.sum([*VHSE.values()], axis=0)).max() < 0.05

@@ -147,11 +147,12 @@ def read_columns(path):
 
 
 def test_sample_tables(tmp_path):
+    from polysim.gcn.headers import Layout
     from polysim.gcn.polymers import Polymers
 
     def read(path):
         read_columns(path)
-        reader = Polymers(records := Records(path, ["mn"]), featurizer())
+        reader = Polymers(records := Records(path, ["mn"]), featurizer(), Layout())
         list(map(reader.read, range(len(records))))
 
     write_table(practice.samples(4), tmp_path / "t.csv")
@@ -160,10 +161,11 @@ def test_sample_tables(tmp_path):
 
 def test_gp_tables(tmp_path):
     from polysim.gp import CategoricalGP
-    from polysim.gp.training import read_training
+    from polysim.gp.training import read_problems
 
     def read(path):
-        training = read_training(CategoricalGP(), Records(path, ["binding"]), "binding")
+        (problem,) = read_problems(CategoricalGP(), Records(path, ["binding"]), "binding")
+        training = problem.training(problem.measured)
         assert all(part.isfinite().all() for part in training.standardized()[:2])
 
     write_table(practice.panel(2), tmp_path / "t.csv")

@@ -339,7 +339,7 @@ def test_tune_writes_settings_that_train_takes(rows, tmp_path, monkeypatch):
 def test_a_hugging_face_encoder(rows, encoder, tmp_path):
     trained = gcn.train(rows[:20], "tg_K", tmp_path / "m", **TINY | {"features": encoder})
     again = gcn.Model.load(tmp_path / "m")
-    assert len(again.scaling.unit_centre) == 384
+    assert len(again.scaling.unit_centre) == 768
     np.testing.assert_allclose(
         again.predict(rows[:3])["tg_K_pred"], trained.predict(rows[:3])["tg_K_pred"], rtol=1e-4
     )
@@ -361,7 +361,7 @@ def edit_index(folder, change):
             "weights are missing or damaged",
         ),
         (lambda f: next(f.glob("*.safetensors")).unlink(), "weights are missing or damaged"),
-        (lambda f: edit_index(f, lambda i: i.update(format_version=2)), "upgrade polysim"),
+        (lambda f: edit_index(f, lambda i: i.update(format_version=3)), "upgrade polysim"),
         (lambda f: edit_index(f, lambda i: i["model"]["targets"][0].update(scale=1)), "was edited"),
     ],
 )
@@ -386,9 +386,8 @@ def test_format_1_still_opens():
 
 def test_descriptors_are_those_that_format_1_was_trained_on():
     vector = polysim.features.featurizer()(["*CC(*)(C)C(=O)Oc1ccccc1"])[0].astype(float)
-    assert (len(vector), vector @ np.cos(np.arange(len(vector)))) == pytest.approx(
-        (2546, 0.8875399), abs=1e-3
-    )
+    assert vector @ np.cos(np.arange(len(vector))) == pytest.approx(0.8875399, abs=1e-3)
+    assert not vector[2546:].any()
 
 
 def test_a_missing_device_is_named(rows):

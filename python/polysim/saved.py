@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -19,8 +21,10 @@ with needs_extra("learn"):
 
 INDEX = "model.json"
 UNFINISHED = "unfinished"
-_WEIGHTS = "weights-*.safetensors"
+_WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
+_OURS = re.compile(rb'{\s*"format": "polysim ')
 Tensors = dict[str, torch.Tensor]
+Migration = Callable[[dict[str, Any], Tensors], None]
 Description = TypeVar("Description", bound=Table)
 
 
@@ -29,8 +33,10 @@ class Format(Generic[Description]):
     saving stops, the folder holds a whole model: the old one or the new.
     """
 
-    def __init__(self, name: str, version: int, description: type[Description]) -> None:
-        self.name, self.version, self._description = name, version, description
+    def __init__(self, name: str, description: type[Description], *migrations: Migration) -> None:
+        """The first of the `migrations` turns version 1 into version 2 in place, and so on."""
+        self.name, self.version = name, 1 + len(migrations)
+        self._description, self._migrations = description, migrations
 
     def save(self, folder: PathLike, description: Description, tensors: Tensors) -> None:
         folder = Path(folder)
@@ -60,10 +66,8 @@ class Format(Generic[Description]):
         with located(folder), reworded(ModelError):
             if not (folder / INDEX).is_file():
                 raise ModelError(f"is not a model's folder: it has no {INDEX}")
-            index: Any = None
-            with suppress(ValueError, RecursionError):
-                index = json.loads((folder / INDEX).read_bytes())
-            if not isinstance(index, dict) or not isinstance(index.get("format_version"), int):
+            index = _index(folder)
+            if not isinstance(index.get("format_version"), int) or index["format_version"] < 1:
                 raise ModelError(f"{INDEX} is damaged; restore it from a copy, or fit again")
             if index.get("format") != self.name:
                 raise ModelError(f"holds a {index.get('format')!s:.50}, not a {self.name}")
@@ -77,8 +81,10 @@ class Format(Generic[Description]):
             for path in folder.glob(_WEIGHTS):
                 weights = path.read_bytes()
                 if hashlib.sha256(weights).hexdigest() == index.get("weights_sha256"):
-                    description = self._description.model_validate(index["model"])
-                    return description, safetensors.torch.load(weights)
+                    tensors = safetensors.torch.load(weights)
+                    for migrate in self._migrations[index["format_version"] - 1 :]:
+                        migrate(index["model"], tensors)
+                    return self._description.model_validate(index["model"]), tensors
             raise ModelError("its weights are missing or damaged; restore them, or fit again")
 
 
@@ -87,6 +93,10 @@ def check_model_folder(folder: Path, overwrite: bool) -> None:
     if not folder.parent.is_dir():
         raise ModelError(f"{folder}: there is no folder {folder.parent}")
     if (folder / INDEX).exists():
+        # The format comes first, so it shows even in an index that was cut short.
+        with (folder / INDEX).open("rb") as file:
+            if not _OURS.match(file.read(100)) and "polysim" not in _index(folder):
+                raise ModelError(f"{folder}: its {INDEX} is not polysim's; choose another name")
         if not overwrite:
             raise ModelError(f"{folder}: holds a model; choose another name, or add --force")
     elif folder.is_file() or any(
@@ -95,8 +105,26 @@ def check_model_folder(folder: Path, overwrite: bool) -> None:
         raise ModelError(f"{folder}: exists, and is not a model's folder; choose another name")
 
 
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    """The `tensors`, with the `prefix` before each name."""
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def unprefixed(prefix: str, tensors: Tensors) -> Tensors:
+    """Those `tensors` whose names have the `prefix`, without it."""
+    return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
+
+
+def _index(folder: Path) -> dict[str, Any]:
+    """Empty if it is damaged."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(index := json.loads((folder / INDEX).read_bytes()), dict):
+            return index
+    return {}
+
+
 def _weights_path(folder: Path, digest: str) -> Path:
-    return folder / _WEIGHTS.replace("*", digest[:12])
+    return folder / f"weights-{digest[:12]}.safetensors"
 
 
 def _digest(content: object) -> str:

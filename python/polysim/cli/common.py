@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysim.display import Rows, as_text
+from polysim.display import Rows, as_text, listed
 from polysim.errors import PolysimError, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from polysim.tables.records import Records
 
 
 def _count(text: str | int) -> int:
@@ -35,10 +37,19 @@ Force = Annotated[bool, typer.Option("--force", help="Overwrite the output if it
 FixedSeed = Annotated[int | None, typer.Option(min=0, max=10**15, help="0 by default.")]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
 ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.")]
-TableOut = Annotated[Path, typer.Option(help="The table to write: .csv, .tsv or .xlsx.")]
+TableOut = Annotated[Path, typer.Option(help="The table to write: .csv, .tsv, .xlsx or .parquet.")]
 Folds = Annotated[str, typer.Option(help="How many folds to make, or the column that gives them.")]
 Spelling = Annotated[
     str, typer.Option(help="refuse, merge or keep levels that differ only in case or spaces.")
+]
+Targets = Annotated[
+    list[str], typer.Option("--target", metavar="COLUMN", help="What to predict. May repeat.")
+]
+TargetScale = Annotated[
+    str, typer.Option(help="linear, log, or auto: logs for a positive target that spans decades.")
+]
+KeepOutliers = Annotated[
+    bool, typer.Option("--keep-outliers", help="Learn even from values far from all others.")
 ]
 WithStructure = Annotated[
     bool, typer.Option("--structure", help="Add composition, dyads, blocks, branches and cycles.")
@@ -92,21 +103,27 @@ def fold_choice(text: str) -> int | str:
 
 
 def show_predictions(
-    table: "pd.DataFrame", target: str, source: Path, out: Path, as_json: bool
+    table: "pd.DataFrame",
+    target: str,
+    source: "Records",
+    inputs: list[str],
+    out: Path,
+    as_json: bool,
 ) -> None:
     """Writes them. It is an error only if no row at all could be read."""
-    from polysim.tables.writing import write_table
-
     unread, flags = table[f"{target}_pred"].isna(), table[f"{target}_flag"]
     if unread.all():
-        raise PolysimError(f"{source}: no row could be read; the first has: {flags.iloc[0]}")
-    write_table(table, out)
+        raise PolysimError(f"{source.name}: no row could be read; the first has: {flags.iloc[0]}")
+    source.write(table, out)
     counts = {"rows": len(table), "unreadable": int(unread.sum())}
     counts["flagged"] = int((flags[~unread] != "").sum())
     if unread.any():
         warnings.warn(f"{unread.sum():,} rows could not be read; see {target}_flag", stacklevel=1)
     rows = [(name.title(), f"{count:,}") for name, count in counts.items()]
-    show(as_json, {"out": str(out)} | counts, [*rows, ("Wrote", str(out))])
+    used = list(dict.fromkeys(source.header(name) for name in inputs if name in source))
+    columns = {"inputs": used, "left_out": [name for name in source.headers if name not in used]}
+    rows += [("Inputs", listed(used, 20)), ("Not inputs", listed(columns["left_out"], 20))]
+    show(as_json, {"out": str(out)} | counts | columns, [*rows, ("Wrote", str(out))])
 
 
 def show(as_json: bool, data: dict[str, Any], rows: Rows) -> None:

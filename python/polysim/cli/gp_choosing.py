@@ -17,6 +17,7 @@ from polysim.cli.common import (
     words,
 )
 
+Target = Annotated[str | None, typer.Option(help="Which to go by, if the model has several.")]
 By = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that name a polymer.")]
 Over = Annotated[str | None, typer.Option(metavar="COLUMN", help="The panel, such as protein.")]
 Objective = Annotated[str, typer.Option(help="mean, worst, or contrast with --level.")]
@@ -25,11 +26,13 @@ Standardize = Annotated[
     bool, typer.Option("--standardize", help="Put each protein on its own scale first.")
 ]
 Minimize = Annotated[bool, typer.Option("--minimize/--maximize", help="Which end is best.")]
-Out = Annotated[Path | None, typer.Option(help="The table to write: .csv, .tsv or .xlsx.")]
+Out = Annotated[
+    Path | None, typer.Option(help="The table to write: .csv, .tsv, .xlsx or .parquet.")
+]
 
 
 def _goal(given: dict[str, Any]) -> dict[str, Any]:
-    passed = {name: given[name] for name in ("over", "level", "standardize", "minimize")}
+    passed = {name: given[name] for name in ("target", "over", "level", "standardize", "minimize")}
     named = {"by": words(given["by"]), "objective": given["objective"].lower()}
     return passed | named | {"seed": given["seed"] or 0}
 
@@ -39,6 +42,7 @@ def rank(
     table: Annotated[
         Path | None, typer.Argument(metavar="[TABLE]", help="By default, the training rows.")
     ] = None,
+    target: Target = None,
     by: By = None,
     over: Over = None,
     objective: Objective = "mean",
@@ -79,6 +83,7 @@ def suggest(
     model: ModelArgument,
     candidates: Annotated[Path, typer.Argument(metavar="TABLE", help="What could be made.")],
     batch: Annotated[int, typer.Option(help="How many to choose.")] = 5,
+    target: Target = None,
     by: By = None,
     over: Over = None,
     objective: Objective = "mean",
@@ -97,11 +102,13 @@ def suggest(
     goal = _goal(locals())
     check_table_output(out, force)
     from polysim import gp
-    from polysim.tables.writing import write_table
+    from polysim.tables.records import Records
 
-    chosen = gp.suggest(gp.CategoricalGP.load(model), candidates, batch, **goal)
+    fitted = gp.CategoricalGP.load(model)
+    records = Records(candidates, fitted.training.inputs.columns)
+    chosen = gp.suggest(fitted, records, batch, **goal)
     if out:
-        write_table(chosen, out)
+        records.write(chosen, out)
     rows = json.loads(chosen.loc[:, ~chosen.columns.duplicated()].to_json(orient="records"))
     lines = [
         (

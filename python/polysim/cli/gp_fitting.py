@@ -11,10 +11,13 @@ from polysim.cli.common import (
     FixedSeed,
     Folds,
     Force,
+    KeepOutliers,
     ModelArgument,
     ModelOut,
     Spelling,
     TableOut,
+    Targets,
+    TargetScale,
     all_words,
     check_image_output,
     check_table_output,
@@ -30,7 +33,6 @@ if TYPE_CHECKING:
     from polysim.gp import CategoricalGP
 
 Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file or a workbook.")]
-Target = Annotated[str, typer.Option(metavar="COLUMN", help="What to predict.")]
 Columns = list[str] | None
 Categorical = Annotated[Columns, typer.Option(metavar="A,B", help="Unordered inputs.")]
 Ordinal = Annotated[Columns, typer.Option(metavar="A,B", help="Ordered levels.")]
@@ -68,13 +70,16 @@ def _estimator(given: dict[str, Any]) -> "CategoricalGP":
         if not isinstance(columns["ordinal"], dict):
             columns["ordinal"] = dict.fromkeys(columns["ordinal"] or ())
         columns["ordinal"][name.strip()] = words(levels)
-    passed = {name: given[name] for name in (*_PASSED, "dimensions", "spelling")}
+    passed = {
+        name: given[name]
+        for name in (*_PASSED, "dimensions", "spelling", "target_scale", "keep_outliers")
+    }
     return CategoricalGP(given["kernel"].lower(), **columns, **passed, seed=given["seed"] or 0)
 
 
 def fit(
     table: Table,
-    target: Target,
+    target: Targets,
     out: ModelOut,
     categorical: Categorical = None,
     ordinal: Ordinal = None,
@@ -90,6 +95,8 @@ def fit(
     starts: Starts = 3,
     dimensions: Dimensions = 2,
     spelling: Spelling = "refuse",
+    target_scale: TargetScale = "auto",
+    keep_outliers: KeepOutliers = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the latent maps.")] = None,
     seed: FixedSeed = None,
     force: Force = False,
@@ -121,14 +128,18 @@ def predict(
     """
     check_table_output(out, force)
     from polysim.gp import CategoricalGP
+    from polysim.tables.records import Records
 
     fitted = CategoricalGP.load(model)
-    show_predictions(fitted.predict_table(table), fitted.training.target, table, out, as_json)
+    records = Records(table, inputs := fitted.training.inputs.columns)
+    show_predictions(
+        fitted.predict_table(records), fitted.targets[0], records, inputs, out, as_json
+    )
 
 
 def evaluate(
     table: Table,
-    target: Target,
+    target: Targets,
     categorical: Categorical = None,
     ordinal: Ordinal = None,
     numeric: Numeric = None,
@@ -147,8 +158,10 @@ def evaluate(
     starts: Starts = 3,
     dimensions: Dimensions = 2,
     spelling: Spelling = "refuse",
+    target_scale: TargetScale = "auto",
+    keep_outliers: KeepOutliers = False,
     out: Annotated[Path | None, typer.Option(help="A table of the held-out predictions.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the parity plot.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the first target's parity plot.")] = None,
     seed: FixedSeed = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -169,12 +182,14 @@ def evaluate(
     )
     show(as_json, found.to_dict(), found.facts())
     if out:
-        write_table(found.predictions, out)
+        write_table(found.all_predictions(), out)
     if plot:
         from polysim import plots
 
         rows = found.predictions[found.predictions["kernel"] == found.kernel]
-        plots.save(plots.parity(rows["measured"], rows["pred"], found.target), plot)
+        plots.save(
+            plots.parity(rows["measured"], rows["pred"], found.target, is_log=found.is_log), plot
+        )
 
 
 def proteins(

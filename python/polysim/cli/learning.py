@@ -10,10 +10,13 @@ from polysim.cli.common import (
     FixedSeed,
     Folds,
     Force,
+    KeepOutliers,
     ModelArgument,
     ModelOut,
     Spelling,
     TableOut,
+    Targets,
+    TargetScale,
     all_words,
     check_output,
     check_table_output,
@@ -27,9 +30,6 @@ from polysim.errors import PolysimError
 
 Table = Annotated[
     Path, typer.Argument(metavar="TABLE", help="A sample table, or a library's data set.")
-]
-Targets = Annotated[
-    list[str], typer.Option("--target", metavar="COLUMN", help="What to predict. May repeat.")
 ]
 Columns = list[str] | None
 Context = Annotated[Columns, typer.Option(metavar="A,B", help="Columns that are inputs too.")]
@@ -51,7 +51,7 @@ Graphs = Annotated[int | None, count_option("For each row.")]
 By = Annotated[str | None, typer.Option(help="Sample graphs by number or by weight.")]
 Device = Annotated[str, typer.Option(help="As torch names it, such as cuda.")]
 
-_PASSED = ("features", "base", "rescale", "spelling", "device")
+_PASSED = ("features", "base", "rescale", "spelling", "target_scale", "keep_outliers", "device")
 _SETTINGS = ("width", "depth", "learning_rate", "epochs", "members", "graphs", "by", "seed")
 
 
@@ -90,6 +90,8 @@ def train(
     graphs: Graphs = None,
     by: By = None,
     spelling: Spelling = "refuse",
+    target_scale: TargetScale = "auto",
+    keep_outliers: KeepOutliers = False,
     device: Device = "cpu",
     seed: FixedSeed = None,
     force: Force = False,
@@ -122,8 +124,10 @@ def predict(
     from polysim import gcn
 
     trained = gcn.Model.load(model)
-    found = trained.predict(table, device=device, progress=True)
-    show_predictions(found, trained.description.targets[0].name, table, out, as_json)
+    about, samples = trained.description, trained.read(table, progress=True)
+    found = trained.predict(samples, device=device, progress=True)
+    inputs = [*samples.used, *(column.name for column in about.context)]
+    show_predictions(found, about.targets[0].name, samples.records, inputs, out, as_json)
 
 
 def evaluate(
@@ -148,6 +152,8 @@ def evaluate(
     graphs: Graphs = None,
     by: By = None,
     spelling: Spelling = "refuse",
+    target_scale: TargetScale = "auto",
+    keep_outliers: KeepOutliers = False,
     device: Device = "cpu",
     seed: FixedSeed = None,
     force: Force = False,
@@ -162,13 +168,12 @@ def evaluate(
     if plot and plot.exists() and not (force and plot.is_dir()):
         raise PolysimError(f"{plot}: exists; choose another name, or add --force")
     from polysim import gcn
-    from polysim.tables.writing import write_table
 
     groups = all_words(group)
     found = gcn.evaluate(table, target, folds=fold_choice(folds), group=groups, **options)
     show(as_json, found.to_dict(), found.facts())
     if out:
-        write_table(found.predictions(), out)
+        found.samples.records.write(found.predictions(), out)
     if plot:
         from polysim.plots import networks, save
 
@@ -196,6 +201,8 @@ def tune(
     graphs: Graphs = None,
     by: By = None,
     spelling: Spelling = "refuse",
+    target_scale: TargetScale = "auto",
+    keep_outliers: KeepOutliers = False,
     device: Device = "cpu",
     seed: FixedSeed = None,
     force: Force = False,

@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors, rdPartialCharges
 
+from polysim.features import stereo
 from polysim.features.structure import Stretch, stretch_of
+from polysim.features.units import one_stereo_perception
 
 Floats = NDArray[np.float64]
 BITS = 2048
+COUNTS = slice(-BITS - stereo.COLUMNS, -stereo.COLUMNS)
+"""Where the Morgan counts lie in a vector."""
 
 _ELEMENTS = (6, 7, 8, 9, 14, 15, 16, 17, 35)
 _ROTATABLE = Chem.MolFromSmarts("[!D1&!$(*#*)]-&!@[!D1&!$(*#*)]")
@@ -55,11 +59,14 @@ _MATCH_ALL = {"uniquify": False, "maxMatches": 1 << 20}
 
 
 @lru_cache(maxsize=16_384)
+@one_stereo_perception()
 def describe(smiles: str) -> NDArray[np.float32]:
-    """The descriptors, and then `BITS` Morgan counts; all as signed square roots."""
+    """The descriptors, `BITS` Morgan counts and the stereocentres; all as signed square roots."""
     with rdBase.BlockLogs():
         stretch = stretch_of(smiles)
-        values = np.concatenate([_descriptors(stretch), _fingerprint(stretch)])
+        values = np.concatenate(
+            [_descriptors(stretch), _fingerprint(stretch), stereo.describe_centres(smiles)]
+        )
     return np.asarray(np.sign(values) * np.sqrt(abs(values)), dtype=np.float32)
 
 

@@ -13,12 +13,13 @@ _BATCH_TOKENS = 4096
 
 
 class Encoder:
-    """The mean of the last layer over a string's tokens.
+    """The mean of the last layer over a string's tokens. With `with_special`, the tokens that
+    the encoder adds at each end count too.
 
     Only safetensors weights are read, and no code from the model's repository is run.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, with_special: bool = True) -> None:
         with needs_extra("embed"):
             import torch
             import transformers
@@ -38,9 +39,21 @@ class Encoder:
             raise PolysimError(f"{source}: cannot be loaded as an encoder: {cause}") from None
         finally:
             transformers.logging.set_verbosity(verbosity)
+        self._with_special = with_special
         self.size = int(self._model.config.hidden_size)
         positions = getattr(self._model.config, "max_position_embeddings", 514)
         self._window = min(self._tokenizer.model_max_length, positions - 2) - 2
+
+    @property
+    def ignores_case(self) -> bool:
+        """Whether it reads benzene, c1ccccc1, as cyclohexane."""
+        return bool(
+            self._tokenizer("c1ccccc1")["input_ids"] == self._tokenizer("C1CCCCC1")["input_ids"]
+        )
+
+    def check(self, text: str) -> None:
+        """Refuses a `text` of which the encoder would not see all."""
+        self._windows(text)
 
     def __call__(self, texts: Sequence[str], report: Report = bool) -> NDArray[np.float32]:
         """A string longer than the model's window is read in windows, so none of it is lost."""
@@ -65,6 +78,10 @@ class Encoder:
         ids, special = tokens["input_ids"], tokens["special_tokens_mask"]
         if all(special):
             raise PolysimError(f"the encoder finds no token in {text!r:.80}")
+        if any(
+            i == self._tokenizer.unk_token_id and not s for i, s in zip(ids, special, strict=True)
+        ):
+            raise PolysimError(f"the encoder reads some or all of {text!r:.80} as an unknown token")
         first, last = special.index(0), len(ids) - special[::-1].index(0)
         return [
             ids[:first] + ids[start : min(start + self._window, last)] + ids[last:]
@@ -79,4 +96,6 @@ class Encoder:
         mask = torch.arange(ids.shape[1]) < torch.tensor([[len(window)] for window in windows])
         with torch.inference_mode():
             states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        if not self._with_special:
+            mask &= ~torch.isin(ids, torch.tensor(self._tokenizer.all_special_ids))
         return states.numpy(), mask.numpy()

@@ -1,6 +1,8 @@
 """Repeat units to vectors. A featurizer is called with SMILES, and gives one row for each."""
 
 import hashlib
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,22 +11,33 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from rdkit import rdBase
 
-from polysim.errors import ModelError, PolysimError
+from polysim.display import listed
+from polysim.errors import ModelError, PolysimError, located
+from polysim.features import stereo
 from polysim.features.descriptors import BITS, describe
 from polysim.features.encoders import Encoder
 from polysim.features.units import canonical
 from polysim.files import PathLike
 from polysim.progress import Report
 from polysim.schemas import Table
+from polysim.tables.codes import is_identifier
 from polysim.tables.records import Records
 
 Vectors = NDArray[np.float32]
 FeatureSource = PathLike | Mapping[str, ArrayLike] | pd.DataFrame
 
 _PROBE = "*CC(*)c1ccccc1"
+_PROBES = (
+    _PROBE,
+    r"*C/C(C)=C\CC/C=C/C*",
+    "*O[C@@H](C)C(=O)O[C@H]1CC[C@@H](CC1)OC(=O)N*",
+    "*O[Si](C)(CCC(F)(F)F)c1ccc(cc1)S(=O)(=O)c1nc2ccc(*)cc2s1",
+    "*CC(Cl)CC(C#N)CC(*)C(=O)[O-].[Na+]",
+)
 _RANDOM_SIZE = 32
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
 
 
 class Featurizer(Table):
@@ -34,7 +47,7 @@ class Featurizer(Table):
     encoder: str | None = None
     vectors: dict[str, list[float]] | None = None
     probe: list[float] | None = None
-    """Polystyrene's embedding, which shows if the encoder has changed since training."""
+    """What a few units gave in training, which shows if an encoder or RDKit has changed since."""
 
     @property
     def size(self) -> int:
@@ -42,16 +55,38 @@ class Featurizer(Table):
 
     @property
     def counts(self) -> int:
-        """How many of the last columns are sparse counts, which must not be scaled up."""
-        return BITS if self.kind == "rdkit" else 0
+        """How many of the last columns are mostly zero, and must not be scaled up."""
+        return BITS + stereo.COLUMNS if self.kind == "rdkit" else 0
+
+    @property
+    def stereo_columns(self) -> int:
+        """How many of the last columns are zero for any unit with no stereocentre."""
+        return stereo.COLUMNS if self.kind == "rdkit" else 0
+
+    @property
+    def reads_chemistry(self) -> bool:
+        """Whether a vector follows from a unit's atoms and bonds, and not just from its name."""
+        return self.kind in ("rdkit", "encoder")
+
+    def misreads(self, smiles: str) -> bool:
+        """Whether an encoder that ignores case takes its aromatic atoms for aliphatic ones."""
+        return self.kind == "encoder" and "1" in smiles and self._loaded.ignores_case
 
     def check(self, smiles: str) -> None:
+        """Refuses a unit that can have no vector."""
+        if self.kind == "encoder":
+            self._loaded.check(_as_psmiles(canonical(smiles)))
         if self.vectors is not None and canonical(smiles) not in self.vectors:
             raise PolysimError(f"{smiles!r:.200} is not among the given vectors")
 
     def __call__(self, units: Sequence[str], report: Report = bool) -> Vectors:
         if self.kind == "encoder":
             return self._loaded([_as_psmiles(canonical(unit)) for unit in units], report)
+        if self._has_drifted:
+            raise ModelError(
+                f"RDKit {rdBase.rdkitVersion} gives other features than the model learned from; "
+                "install the version that it was trained with, or train it again"
+            )
         rows = []
         for unit in units:
             rows.append(self._vector(unit))
@@ -65,6 +100,16 @@ class Featurizer(Table):
             # RandomState, because NumPy promises never to change its stream.
             return np.random.RandomState(seed).normal(size=_RANDOM_SIZE)
         return self.vectors[canonical(smiles)] if self.vectors else describe(smiles)
+
+    def _probed(self) -> list[float]:
+        """A few sums for each unit, to which every column adds."""
+        vectors = np.array([self._vector(unit) for unit in _PROBES], dtype=np.float64)
+        waves = np.cos(np.outer(np.arange(vectors.shape[1]), [1, 2, 3]))
+        return [*(vectors @ waves).round(5).ravel().tolist()]
+
+    @cached_property
+    def _has_drifted(self) -> bool:
+        return bool(self.probe) and abs(np.subtract(self._probed(), self.probe or 0)).max() > 1e-2
 
     @cached_property
     def _loaded(self) -> Encoder:
@@ -88,21 +133,30 @@ def featurizer(source: FeatureSource = "rdkit") -> Featurizer:
     if isinstance(source, pd.DataFrame) or Path(source).suffix.lower() in _TABLES:
         return Featurizer(kind="table", vectors=_read_vectors(Records(source, ["psmiles"])))
     if str(source).lower() in ("rdkit", "random"):
-        return Featurizer.model_validate({"kind": str(source).lower()})
+        plain = Featurizer.model_validate({"kind": str(source).lower()})
+        return plain.model_copy(update={"probe": plain._probed()})
     name = str(Path(source).resolve() if Path(source).is_dir() else source)
-    return Featurizer(
-        kind="encoder", encoder=name, probe=Encoder(name)([_as_psmiles(_PROBE)])[0].tolist()
-    )
+    if (encoder := Encoder(name)).ignores_case:
+        raise PolysimError(
+            f"{source}: ignores case, so it cannot tell benzene, c1ccccc1, from cyclohexane; "
+            "choose an encoder that keeps it"
+        )
+    with located(source):
+        probe = encoder([_as_psmiles(_PROBE)])[0].tolist()
+    return Featurizer(kind="encoder", encoder=name, probe=probe)
 
 
 def _as_psmiles(key: str) -> str:
     """Polymer language models are trained on [*]."""
-    return key.replace("*", "[*]")
+    return re.sub(r"\[[^\]]*\]|\*", lambda atom: "[*]" if atom[0] == "*" else atom[0], key)
 
 
 def _read_vectors(records: Records) -> dict[str, list[float]]:
     records.require("psmiles").refuse_faults(in_rows=False)
     names = [name for name in records.headers if records.share_of_numbers(name)]
+    names = [name for name in names if not is_identifier(name, records.quantities(name))]
+    if others := set(records.headers) - {*names, records.header("psmiles")}:
+        warnings.warn(f"{records.name}: not features: {listed(sorted(others))}", stacklevel=3)
     if not names:
         raise PolysimError(f"{records.name}: has no column of numbers beside psmiles")
     rows = np.column_stack([records.numbers(name, gaps=False) for name in names]).tolist()

@@ -1,8 +1,9 @@
 """Descriptors of proteins, from their sequences."""
 
 import re
+import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ VHSE = {
     "H": (-0.43, -0.25, 0.37, 0.19, 0.51, 1.28, 0.93, 0.65),
     "I": (1.27, -0.14, 0.30, -1.80, 0.30, -1.61, -0.16, -0.13),
     "K": (-1.17, 0.70, 0.70, 0.80, 1.64, 0.67, 1.63, 0.13),
-    "L": (1.36, 0.07, 0.36, -0.80, 0.22, -1.37, 0.08, -0.62),
+    "L": (1.36, 0.07, 0.26, -0.80, 0.22, -1.37, 0.08, -0.62),
     "M": (1.01, -0.53, 0.43, 0.00, 0.23, 0.10, -0.86, -0.68),
     "N": (-0.99, 0.00, -0.37, 0.69, -0.55, 0.85, 0.73, -0.80),
     "P": (0.22, -0.17, -0.50, 0.05, -0.01, -1.34, -0.19, 3.56),
@@ -41,11 +42,15 @@ VHSE = {
     "Y": (0.61, 1.60, 1.17, 0.73, 0.53, 0.25, -0.96, -0.52),
 }
 _UNSURE = "BJOUXZ"
+_NUCLEOTIDES = re.compile("[ACGTN]{10,}|[ACGUN]{10,}")
+_PDB_ENTITY = re.compile(r"(\d\w{3}_\d+|pdb_\w{8}_\d+)(?=\|)")
+_UNIPROT = re.compile(r"(?:sp|tr)\|([^|\s]+)\|(\S+)")
+_VERSIONED = re.compile(r"([A-Z]{2,3}_?\d{5,})\.\d+")
 
 
 def read_fasta(path: PathLike) -> dict[str, str]:
     """Sequences by name. A name is a header's first word, or the whole header where that is
-    needed to tell two apart.
+    needed to tell two apart. For the PDB's headers it is the entity, such as 1ABC_1.
     """
     entries: list[tuple[int, str, list[str]]] = []
     with located(path):
@@ -55,27 +60,73 @@ def read_fasta(path: PathLike) -> dict[str, str]:
             if line.startswith(">"):
                 entries.append((number, line[1:].strip(), []))
             elif entries and not line.startswith((";", "#")):
-                residues = re.sub(r"[\s\d.-]", "", line).rstrip("*").upper()
-                if strays := set(residues) - {*VHSE, *_UNSURE}:
-                    raise PolysimError(f"line {number}: {min(strays)!r} is not an amino acid")
-                entries[-1][2].append(residues)
+                with located(f"line {number}"):
+                    entries[-1][2].append(_residues(line))
             elif re.fullmatch("[A-Za-z]{25,}", line):
                 raise PolysimError(f"line {number}: a sequence comes before any >name line")
         if not 0 < len(entries) <= MAX_PROTEINS:
             raise PolysimError(f"has {len(entries):,} >name lines; give 1 to {MAX_PROTEINS:,}")
 
-        first_words = Counter(header.casefold().partition(" ")[0] for _, header, _ in entries)
+        first_words = Counter(_first_word(header).casefold() for _, header, _ in entries)
         sequences, taken = {}, {""}
         for number, header, lines in entries:
-            word = header.partition(" ")[0]
+            word = _first_word(header)
             name, sequence = word if first_words[word.casefold()] == 1 else header, "".join(lines)
             if name.casefold() in taken:
                 raise PolysimError(f'line {number}: the name "{name}" is empty or comes twice')
-            if not set(sequence) & set(VHSE):
-                raise PolysimError(f'line {number}: "{name}" has no sequence')
-            sequences[name] = sequence
             taken.add(name.casefold())
+            if _is_nucleic(sequence) and _PDB_ENTITY.match(header):
+                # The PDB's file of a complex has all its chains.
+                warnings.warn(f'{path}: "{name}" is DNA or RNA, and is left out', stacklevel=2)
+                continue
+            with located(f"line {number}"):
+                sequences[name] = _checked(name, sequence)
+        if not sequences:
+            raise PolysimError("holds DNA or RNA, and no protein")
     return sequences
+
+
+def by_any_name(names: Iterable[str]) -> dict[str, str]:
+    """Finds these `names` of proteins by what a table may call them, in lower case.
+
+    That is the name itself, or any part that names one protein alone: the accession or the
+    entry of sp|P00750|TPA_HUMAN, or NP_000921 for NP_000921.1.
+    """
+    own = {name.casefold(): name for name in names}
+    parts = [
+        (part.casefold(), name)
+        for name in own.values()
+        for pattern in (_UNIPROT, _VERSIONED)
+        for match in [pattern.match(name)]
+        for part in (set(match.groups()) if match else ())
+    ]
+    uses = Counter(part for part, _ in parts)
+    return {part: name for part, name in parts if uses[part] == 1} | own
+
+
+def _first_word(header: str) -> str:
+    return entity[0] if (entity := _PDB_ENTITY.match(header)) else re.split(r"\s", header)[0]
+
+
+def _residues(text: str) -> str:
+    residues = re.sub(r"[\s\d.-]", "", text).rstrip("*").upper()
+    if strays := set(residues) - {*VHSE, *_UNSURE}:
+        raise PolysimError(f"{min(strays)!r} is not an amino acid")
+    return residues
+
+
+def _is_nucleic(sequence: str) -> bool:
+    # Peptides such as (GA)n and (AG)nC are spelled with two or three of these letters.
+    letters = len(set(sequence) - {"N"})
+    return bool(_NUCLEOTIDES.fullmatch(sequence)) and letters >= 3 + (len(sequence) < 30)
+
+
+def _checked(name: str, sequence: str) -> str:
+    if not set(sequence) & set(VHSE):
+        raise PolysimError(f'"{name}" has no sequence')
+    if _is_nucleic(sequence):
+        raise PolysimError(f'"{name}" is DNA or RNA, not a protein; remove or translate it')
+    return sequence
 
 
 def describe_proteins(proteins: Mapping[str, str] | PathLike, kind: str = "vhse") -> pd.DataFrame:
@@ -83,9 +134,11 @@ def describe_proteins(proteins: Mapping[str, str] | PathLike, kind: str = "vhse"
 
     Args:
         kind: "vhse" is the mean of each VHSE scale over the 20 standard residues. "esm2", or
-            another encoder's name or folder, is its embedding, reduced by PCA over these proteins.
+            another encoder's name or folder, is its mean over the residues, reduced by PCA over
+            these proteins.
     """
-    sequences = proteins if isinstance(proteins, Mapping) else read_fasta(proteins)
+    given = proteins if isinstance(proteins, Mapping) else read_fasta(proteins)
+    sequences = {name: _checked(name, _residues(text)) for name, text in given.items()}
     if kind.lower() == "vhse":
         counts = np.array(
             [[text.count(residue) for residue in VHSE] for text in sequences.values()]
@@ -94,8 +147,12 @@ def describe_proteins(proteins: Mapping[str, str] | PathLike, kind: str = "vhse"
     else:
         if len(set(sequences.values())) < 2:
             raise PolysimError("principal components need at least two different sequences")
-        encoder = Encoder(ESM2 if kind.lower().replace("-", "") == "esm2" else kind)
-        embeddings = encoder(list(sequences.values())).astype(np.float64)
+        source = ESM2 if kind.lower().replace("-", "") == "esm2" else kind
+        encoder = Encoder(source, with_special=False)
+        with located(source):
+            # ESM-2 has no J, which stands for leucine or isoleucine.
+            texts = [text.replace("J", "X") for text in sequences.values()]
+            embeddings = encoder(texts).astype(np.float64)
         scores, sizes, _ = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False)
         # n proteins span n - 1 directions; any more would be rounding error, scaled up.
         vectors = (scores * sizes)[:, sizes > 1e-4 * sizes[0]][:, :COMPONENTS]

@@ -5,6 +5,8 @@ shortest period and least rotation, read in either direction, name the polymer.
 """
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import cycle, pairwise
 from typing import Any
@@ -16,6 +18,19 @@ from polysim.recipe.masses import read_molecule
 
 MAX_ATOMS = 1000
 _STAR = Chem.MolFromSmarts("[#0]")
+_WRITTEN_STAR = re.compile(r"\[\d*\*(?::\d+)?\]|\*")
+
+
+@contextmanager
+def one_stereo_perception() -> Iterator[None]:
+    """RDKit has two, and the environment may choose. Features must not depend on that."""
+    if not (was_legacy := Chem.GetUseLegacyStereoPerception()):
+        Chem.SetUseLegacyStereoPerception(True)
+    try:
+        yield
+    finally:
+        if not was_legacy:
+            Chem.SetUseLegacyStereoPerception(False)
 
 
 def stars_of(molecule: Any) -> list[int]:
@@ -23,20 +38,43 @@ def stars_of(molecule: Any) -> list[int]:
 
 
 @lru_cache(maxsize=65_536)
+@one_stereo_perception()
 def canonical(smiles: str) -> str:
     """One SMILES for each polymer: `*CCO*`, `*COC*` and `*CCOCCO*` give the same.
 
     A unit without exactly two `*`, such as an initiator or a core, gets RDKit's canonical form.
     """
-    is_repeat_unit = smiles.count("*") == 2
-    molecule = joined(repeat_unit(smiles)) if is_repeat_unit else unlabelled(smiles)
-    return str(Chem.MolToSmiles(Chem.MolFromSmiles(Chem.MolToSmiles(molecule))))
+    return _settled(_respelled, smiles) if "@" in smiles else _respelled(smiles)
+
+
+def _respelled(smiles: str) -> str:
+    def spelled(molecule: Any) -> str:
+        return str(Chem.MolToSmiles(Chem.MolFromSmiles(Chem.MolToSmiles(molecule))))
+
+    if smiles.count("*") != 2:
+        return spelled(unlabelled(smiles))
+    pieces = repeat_unit(smiles)
+    key = spelled(joined(pieces))
+    # Between two bare *, the centre of *[C@H](*)C would be none.
+    return spelled(joined(pieces * 2)) if "@" in "".join(pieces) and "@" not in key else key
+
+
+def _settled(respell: Callable[[str], str], text: str) -> str:
+    """RDKit can spell the centres of a cage in several ways by turns. This is the least of them."""
+    seen: list[str] = []
+    while (text := respell(text)) not in seen:
+        seen.append(text)
+    return min(seen[seen.index(text) :])
 
 
 @lru_cache(maxsize=65_536)
+@one_stereo_perception()
 def repeat_unit(smiles: str) -> tuple[str, ...]:
     """The pieces of one period of the backbone, each running from `[1*]` to `[2*]`."""
     molecule = unlabelled(smiles)
+    if "@" in smiles:
+        # The way up the chain and the way down differ, though both end in a *.
+        molecule = unlabelled(with_stars(smiles, "[1*]", "[2*]", rest="*"))
     stars = stars_of(molecule)
     if len(stars) != 2:
         raise PolysimError(f"{smiles!r:.200} has {len(stars)} *; a repeat unit has one at each end")
@@ -48,9 +86,9 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
         raise PolysimError(f"in {smiles!r:.200}, the two * have bonds of different order")
 
     forward = _pieces(molecule, path, bonds)
-    backward = [_turned(piece) for piece in reversed(forward)]
-    count = len(forward)
-    period = next(p for p in range(1, count + 1) if forward == forward[:p] * (count // p))
+    backward = [turned(piece) for piece in reversed(forward)]
+    size = len(forward)
+    period = next(p for p in range(1, size + 1) if forward == forward[:p] * (size // p))
     rotations = (
         (word[start:period] + word[:start])
         for word in (forward, backward)
@@ -59,6 +97,12 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
     # A cut through a single bond is the one that a chemist would write.
     least = min(rotations, key=lambda word: (word[0][4] in "=#", word))
     return tuple(least)
+
+
+def with_stars(smiles: str, *stars: str, rest: str = "C") -> str:
+    """The `smiles` with its first `*` written as these `stars`, and any further ones as `rest`."""
+    remaining = iter(stars)
+    return _WRITTEN_STAR.sub(lambda _: next(remaining, rest), smiles)
 
 
 def joined(pieces: tuple[str, ...]) -> Any:
@@ -131,14 +175,15 @@ def _pieces(molecule: Any, path: tuple[int, ...], bonds: list[Any]) -> list[str]
         Chem.MolToSmiles(p) for owner, p in enumerate(parts) if owner not in in_order
     ):
         charged = [i for i, owner in enumerate(in_order) if Chem.GetFormalCharge(parts[owner])]
-        hosts = sorted(charged or range(len(pieces)), key=lambda i: _facing_either_way(pieces[i]))
+        hosts = sorted(charged or range(len(pieces)), key=lambda i: facing_either_way(pieces[i]))
         for ion, host in zip(ions, cycle(hosts)):
             pieces[host] += f".{ion}"
     return list(map(_written, pieces))
 
 
-def _facing_either_way(piece: str) -> str:
-    return min(_written(piece), _turned(piece))
+def facing_either_way(piece: str) -> str:
+    """One spelling for a `piece` and for the same piece turned."""
+    return min(_written(piece), turned(piece))
 
 
 @lru_cache(maxsize=65_536)
@@ -150,5 +195,11 @@ def _written(piece: str) -> str:
     return ".".join(sorted(parts, key=lambda part: "*" not in part))
 
 
-def _turned(piece: str) -> str:
+def turned(piece: str) -> str:
+    """The `piece`, running the other way."""
     return _written(re.sub(r"\[([12])\*\]", lambda star: f"[{3 - int(star[1])}*]", piece))
+
+
+def mirrored(piece: str) -> str:
+    """The mirror image of a `piece`."""
+    return _written(re.sub("@+", lambda mark: "@" * (3 - len(mark[0])), piece))

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from polysim.errors import ModelError
 from polysim.gcn.fitting import Run
-from polysim.gcn.model import prefixed, unprefixed
-from polysim.saved import UNFINISHED, Format, Tensors
+from polysim.saved import UNFINISHED, Format, Tensors, prefixed, unprefixed
 from polysim.schemas import Table
 
 SECONDS_BETWEEN = 15.0
@@ -18,7 +17,7 @@ class _Progress(Table):
     histories: list[list[tuple[float, float]]]
 
 
-_FORMAT = Format("polysim unfinished training", 1, _Progress)
+_FORMAT = Format("polysim unfinished training", _Progress)
 
 
 class Checkpoints:

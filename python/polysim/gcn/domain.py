@@ -1,12 +1,15 @@
 """What a model was trained on, and which samples lie far from it."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from polysim.features.descriptors import BITS, describe
+from polysim.features.descriptors import BITS, COUNTS, describe
+from polysim.features.stereo import stereo_kinds, without_stereo
 from polysim.gcn.samples import UNNAMED, Sample, Samples
 from polysim.schemas import Table
 
@@ -21,11 +24,24 @@ class Domain(Table):
     mn: tuple[float, float] | None = None
     dispersity: float = 1
     has_placeholders: bool = False
+    isomers: dict[str, tuple[str, ...]] | None = Field(default_factory=dict)
+    """For each training unit that states stereochemistry, the forms in which it came. All are
+    digests, since a model need not give its polymers away. None if that was not recorded."""
+    paired: tuple[str, ...] = ()
+    """The kinds of stereochemistry in which two training units differed."""
 
     def including(self, samples: Samples) -> Self:
         measured = [sample for sample in samples.items if not sample.is_placeholder]
         masses = [*(self.mn or ()), *(sample.mn for sample in measured)]
+        units, isomers = named_units(samples), dict(self.isomers or {})
+        isomers |= {k: () for u in units if stereo_kinds(u) and (k := _family(u)) not in isomers}
+        for unit in units:
+            if (family := _family(unit)) in isomers:
+                isomers[family] = tuple(sorted({*isomers[family], _digest(unit)}))
+        paired = [stereo_kinds(unit) for unit in units if len(isomers.get(_family(unit), ())) > 1]
         return type(self)(
+            isomers=isomers,
+            paired=tuple(sorted(set(self.paired).union(*paired))),
             kinds=tuple(sorted({*self.kinds, *(sample.kind for sample in samples.items)})),
             mn=(min(masses), max(masses)) if masses else None,
             dispersity=max([self.dispersity, *(sample.dispersity for sample in measured)]),
@@ -35,16 +51,30 @@ class Domain(Table):
     def flags(self, samples: Samples, known: Prints) -> list[list[str]]:
         units = named_units(samples)
         similarity = dict(zip(units, _nearest(fingerprints(units), known), strict=True))
+        stereo = {unit: self._stereo_flag(unit) for unit in units}
         return [
             [
                 f"{unit} is unlike the training units (similarity {similarity[unit]:.2f})"
                 for unit in dict.fromkeys(sample.units)
                 if similarity.get(unit, 1) < _LEAST_SIMILARITY
             ]
+            + [flag for unit in dict.fromkeys(sample.units) if (flag := stereo.get(unit))]
             + [f"no training row was {sample.kind}"] * (sample.kind not in self.kinds)
             + self._mass_flags(sample)
             for sample in samples.items
         ]
+
+    def _stereo_flag(self, unit: str) -> str:
+        unknown = stereo_kinds(unit) - set(self.paired)
+        if self.isomers is None:
+            unknown -= {"double bonds"}
+        elif forms := self.isomers.get(_family(unit)):
+            if _digest(unit) in forms:
+                return ""
+            unknown = unknown or (set() if self.paired else {"stereochemistry"})
+        if not unknown:
+            return ""
+        return f"{unit}: no two training units were stereoisomers that differ in {min(unknown)}"
 
     def _mass_flags(self, sample: Sample) -> list[str]:
         if sample.is_placeholder:
@@ -66,8 +96,16 @@ def named_units(samples: Samples) -> list[str]:
 
 def fingerprints(units: Sequence[str]) -> Prints:
     """Packed Morgan bits, whatever features the network itself uses."""
-    bits = np.array([describe(unit)[-BITS:] > 0 for unit in units], dtype=bool)
+    bits = np.array([describe(unit)[COUNTS] > 0 for unit in units], dtype=bool)
     return np.packbits(bits.reshape(len(units), BITS), axis=1)
+
+
+def _family(unit: str) -> str:
+    return _digest(without_stereo(unit))
+
+
+def _digest(unit: str) -> str:
+    return f"{zlib.crc32(unit.encode()):08x}"
 
 
 def _nearest(prints: Prints, known: Prints) -> list[float]:

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from polysim.display import Facts, Rows
+from polysim.display import Facts, Rows, listed
 from polysim.errors import PolysimError, located
-from polysim.gcn.columns import Column
+from polysim.gcn.columns import LEVEL, Column
 from polysim.gcn.job import FEWEST_ROWS, Job
-from polysim.gcn.model import LEVEL, Model
+from polysim.gcn.model import Model
 from polysim.gcn.reading import Source
 from polysim.gcn.samples import Floats, Integers, Samples
 from polysim.gcn.training import train_on
 from polysim.progress import ProgressOption, Report, part_of, reporting
-from polysim.tables.folds import column_groups, given_folds, grouped_folds, scores
+from polysim.tables.folds import column_groups, given_folds, grouped_folds, in_words, scores
 from polysim.tables.records import as_list
 
 
@@ -52,7 +52,7 @@ class Evaluation(Facts):
             self.by_sample[number],
         )
         if not classes:
-            return scores(truth, found[:, 0], found[:, 1], LEVEL)
+            return scores(truth, found[:, 0], found[:, 1], LEVEL, self.targets[number].is_log)
         per_graph = _class_scores(classes, truth[self.sample_of_graph], self.by_graph[number])
         return _class_scores(classes, truth, found) | {"per_graph": per_graph}
 
@@ -70,6 +70,9 @@ class Evaluation(Facts):
             "folds": int(self.folds.max()) + 1,
             "grouping": self.grouping,
             "seconds": self.seconds,
+            "inputs": self.samples.used,
+            "context": [column.name for column in self.first_model.description.context],
+            "left_out": self.samples.left_out,
         }
         return (
             targets[self.targets[0].name]
@@ -80,11 +83,15 @@ class Evaluation(Facts):
     def facts(self) -> Rows:
         about = self.to_dict()
         rows = [("Folds", f"{about['folds']}, by {self.grouping}")]
+        if inputs := about["inputs"] + about["context"]:
+            rows += [("Inputs", listed(inputs, 20)), ("Left out", listed(about["left_out"], 20))]
         for name, found in about["targets"].items():
             if "mae" in found:
-                r2 = np.nan if found["r2"] is None else found["r2"]
-                line = f"MAE {found['mae']:.4g}  RMSE {found['rmse']:.4g}  R² {r2:.3f}"
-                rows.append((name, f"{line}  90% intervals cover {found['coverage']:.1%}"))
+                rows.append(
+                    (name, f"{in_words(found)}  90% intervals cover {found['coverage']:.1%}")
+                )
+                if "log10" in found:
+                    rows.append(("  in log10", in_words(found["log10"])))
                 continue
             per_graph = found["per_graph"]["accuracy"]
             rows.append((name, f"accuracy {found['accuracy']:.1%}, per graph {per_graph:.1%}"))

@@ -1,15 +1,19 @@
 """From graphs that exist already, such as a library's, to samples."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from polysim.distributions.base import HISTOGRAM_EDGES
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
+from polysim.features.neighbours import Dyads, alternating, with_partners
 from polysim.gcn.pools import rounded_fractions
 from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs, SpeciesTable
+from polysim.graphs.structure import count_parts
 from polysim.tables.records import Records
 
 MAX_UNITS = 10**8
@@ -35,13 +39,21 @@ def samples_from_graphs(
     records.name = name
 
     names, items = unit_names(graphs.species_table), []
+    is_inner = [(smiles or "").count("*") > 1 for smiles in graphs.species_table.smiles]
     kinds = zip(records.text("architecture"), records.text("sequence"), strict=True)
     for row, (own, kind) in enumerate(zip(members, kinds, strict=True)):
         masses, numbers = graphs.mass[own], np.asarray(own, dtype=np.int64)
         molecules = 1 / masses if graphs.by_weight else np.ones(len(own))
-        counts = graphs[numbers].composition.sum(axis=0)
+        counts, smiles = graphs[numbers].composition.sum(axis=0), graphs.species_table.smiles
+        may_alternate = featurizer.reads_chemistry and np.count_nonzero(counts[is_inner]) > 1
+        dyads = alternating(smiles, bonds_of(graphs[numbers])) if may_alternate else {}
         sample = sample_of(
-            row, names, np.array(graphs.species_table.masses), counts, masses, molecules
+            row,
+            between_neighbours(names, smiles, dyads),
+            np.array(graphs.species_table.masses),
+            counts,
+            masses,
+            molecules,
         )
         weights = molecules * masses if settings.by == "weight" else molecules
         with records.checking(row):
@@ -59,6 +71,18 @@ def samples_from_graphs(
 def unit_names(species: SpeciesTable) -> list[str]:
     pairs = zip(species.names, species.smiles, strict=True)
     return [canonical(smiles) if smiles else UNNAMED + name for name, smiles in pairs]
+
+
+def bonds_of(graphs: Graphs) -> list[list[int]]:
+    """Rows of two species' numbers and of how many bonds join them in these `graphs`."""
+    bonds: list[list[int]] = count_parts(graphs).dyads.tolist()
+    return bonds
+
+
+def between_neighbours(names: list[str], smiles: Sequence[str | None], dyads: Dyads) -> list[str]:
+    """The species' `names`, in which one that takes turns with others has its polymer's."""
+    polymers = with_partners(dyads)
+    return [polymers.get(own or "", name) for name, own in zip(names, smiles, strict=True)]
 
 
 def sample_of(

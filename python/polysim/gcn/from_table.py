@@ -10,9 +10,10 @@ import numpy as np
 from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
+from polysim.features.neighbours import Dyads, alternating
 from polysim.gcn import pools
-from polysim.gcn.from_graphs import sample_of, unit_names
-from polysim.gcn.polymers import Polymer
+from polysim.gcn.from_graphs import between_neighbours, bonds_of, sample_of, unit_names
+from polysim.gcn.polymers import Polymer, in_turns
 from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
@@ -33,24 +34,28 @@ class Ensembles:
         self._records, self._featurizer, self._settings = records, featurizer, settings
         self._parts: list[Graphs] = []
         self._size = 0
-        self._masses = cache(
-            lambda curve: curve.sample(settings.graphs, settings.seed, settings.by)
-        )
+        self._masses = cache(lambda curve: _masses_from(curve, settings))
         self._histogram = cache(lambda curve: curve.histogram())
         self._pool_of = cache(self._recipe_pool)
+        self._bonds = cache(lambda recipe: bonds_of(self._pool_of(recipe, pools.as_written)))
 
     def build(self, polymers: dict[int, Polymer], report: Report) -> Samples:
         made: list[Sample] = []
         by_shape: dict[pools.Shape, dict[int, Polymer]] = defaultdict(dict)
         for row, polymer in polymers.items():
             with self._records.checking(row):
-                self._masses(polymer.distribution or PLACEHOLDER)
+                if polymer.recipe:
+                    polymers[row] = polymer = self._as_chain(polymer, polymer.recipe)
                 if polymer.recipe:
                     made.append(self._from_recipe(row, polymer, polymer.recipe))
                 else:
                     by_shape[_shape_of(polymer)][row] = polymer
         for shape, rows in by_shape.items():
-            made += self._from_template(shape, rows)
+            try:
+                made += self._from_template(shape, rows)
+            except PolysimError as error:
+                for row in rows:
+                    self._records.fault(row, str(error))
             report(len(made) / len(polymers))
         made.sort(key=lambda sample: sample.row)
         pool = gather([part.storage for part in self._parts], np.arange(self._size))
@@ -77,7 +82,8 @@ class Ensembles:
             curve.mn,
             curve.dispersity,
             polymer.distribution is None,
-            f"{polymer.architecture} {polymer.sequence}",
+            f"{polymer.architecture} {polymer.sequence}"
+            + "".join(f" with {name} {value:g}" for name, value in polymer.arguments),
             polymer.units,
             pools.rounded_fractions(polymer.fractions),
         )
@@ -106,6 +112,39 @@ class Ensembles:
     def _recipe_pool(self, recipe: Recipe, make: Callable[[Recipe, int], Graphs]) -> Graphs:
         return make(recipe, self._settings.seed)
 
+    def _turns(self, polymer: Polymer, recipe: Recipe) -> tuple[list[str | None], Dyads]:
+        """Each species' SMILES as it is written, and the bonds among them if they take turns."""
+        table = self._pool_of(recipe, pools.as_written).species_table
+        smiles = list(table.smiles)
+        for unit, place in _monomer_places(recipe, polymer, unit_names(table)).items():
+            smiles[place] = polymer.written[polymer.units.index(unit)]
+        is_read = self._featurizer.reads_chemistry
+        return smiles, alternating(smiles, self._bonds(recipe)) if is_read else {}
+
+    def _as_chain(self, polymer: Polymer, recipe: Recipe) -> Polymer:
+        """A linear chain of A and B in turn is the homopolymer of AB. Any other stays as it is."""
+        smiles, dyads = self._turns(polymer, recipe)
+        if not dyads:
+            return polymer
+        pool = self._pool_of(recipe, pools.as_written)
+        counts = pool.composition
+        present = [smiles[place] or "" for place in np.flatnonzero(counts.any(axis=0))]
+        if any(unit.count("*") not in (1, 2) for unit in present):
+            return polymer
+        _check_fractions(
+            polymer,
+            _monomer_places(recipe, polymer, unit_names(pool.species_table)),
+            counts.sum(axis=0),
+        )
+        masses = counts[:, counts.any(axis=0)] @ [read_smiles(unit).mass for unit in present]
+        ends = [canonical(unit) for unit in present if unit.count("*") == 1]
+        return in_turns(polymer, dyads)._replace(
+            architecture="linear",
+            initiator=next(iter(ends), polymer.initiator),
+            distribution=polymer.distribution
+            or LogNormal(masses.mean(), masses @ masses / masses.sum()),
+        )
+
     def _from_recipe(self, row: int, polymer: Polymer, recipe: Recipe) -> Sample:
         pool = self._pool_of(recipe, pools.swept if polymer.distribution else pools.as_written)
         names, masses = unit_names(pool.species_table), np.array(pool.species_table.masses)
@@ -116,6 +155,8 @@ class Ensembles:
         for name in np.array(names)[counts.any(axis=0)].tolist():
             if not name.startswith(UNNAMED):
                 self._featurizer.check(name)
+        smiles, dyads = self._turns(polymer, recipe)
+        names = between_neighbours(names, smiles, dyads)
         own_masses = pool.mass + counts @ (masses - pool.species_table.masses)
 
         if polymer.distribution:
@@ -142,14 +183,14 @@ class Ensembles:
         return sample
 
     def _notes(self, made: list[Sample], polymers: dict[int, Polymer]) -> list[str]:
-        architectures, sequences = map(self._records.text, ("architecture", "sequence"))
+        sequences = self._records.text("sequence")
         templated = {row: polymer for row, polymer in polymers.items() if not polymer.recipe}
         counts = {
             "no mass data, and get Mn 50,000 and dispersity 1.4 as placeholders": sum(
                 sample.is_placeholder for sample in made
             ),
-            "no architecture, and are taken as linear": sum(
-                not architectures[r] for r in templated
+            "units that take turns, which are read as one": sum(
+                polymer.is_paired for polymer in templated.values()
             ),
             "no sequence, and are taken as random copolymers": sum(
                 not sequences[row] and p.sequence == "random" for row, p in templated.items()
@@ -164,7 +205,18 @@ def _shape_of(polymer: Polymer) -> pools.Shape:
     if len(pattern) > 100:
         raise PolysimError("a polymer can have 100 units or blocks")
     fractions = pools.rounded_fractions(polymer.fractions)
-    return pools.Shape(polymer.architecture, polymer.sequence, pattern, fractions)
+    return pools.Shape(
+        polymer.architecture, polymer.sequence, pattern, fractions, polymer.arguments
+    )
+
+
+def _masses_from(curve: Distribution, settings: Settings) -> Floats:
+    try:
+        return curve.sample(settings.graphs, settings.seed, settings.by)
+    except PolysimError:
+        # So few masses cannot have so high a dispersity. The histogram still tells the network.
+        masses = curve.quantile((np.arange(settings.graphs) + 0.5) / settings.graphs, settings.by)
+        return masses * (curve.mn if settings.by == "number" else curve.mw) / float(masses.mean())
 
 
 def _stratified(masses: Floats, settings: Settings) -> Integers:

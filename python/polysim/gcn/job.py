@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from polysim.display import listed
 from polysim.errors import ModelError, PolysimError
 from polysim.features import featurizer
 from polysim.features.featurizers import FeatureSource
@@ -17,6 +18,7 @@ from polysim.gcn.columns import Column
 from polysim.gcn.domain import Domain, fingerprints, named_units
 from polysim.gcn.encoding import Scaling, UnitVectors
 from polysim.gcn.model import Description, Model, checked_device
+from polysim.gcn.named import NamedColumns
 from polysim.gcn.network import UNNAMED_UNITS
 from polysim.gcn.reading import Source, read_samples
 from polysim.gcn.samples import UNNAMED, Floats, Samples
@@ -24,6 +26,7 @@ from polysim.gcn.settings import FIXED_BY_A_BASE, Settings
 from polysim.progress import ProgressOption, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, as_list
+from polysim.tables.targets import TargetScale
 
 FEWEST_ROWS = 4
 _FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}
@@ -40,6 +43,7 @@ class Job:
     base: Model | None
     rescale: bool
     device: str
+    ignored: list[str]
 
     @classmethod
     def read(
@@ -53,6 +57,8 @@ class Job:
         base: Model | PathLike | None = None,
         rescale: bool = False,
         spelling: Spelling = "refuse",
+        target_scale: TargetScale = "auto",
+        keep_outliers: bool = False,
         device: str = "cpu",
         progress: ProgressOption = None,
         also: Sequence[str] = (),
@@ -60,11 +66,7 @@ class Job:
     ) -> Self:
         """The arguments are those of `train`. `also` are further columns that must be there."""
         base = base if base is None or isinstance(base, Model) else Model.load(base)
-        settings, targets, given = (
-            _settings(changes, base, rescale),
-            as_list(target),
-            as_list(context),
-        )
+        settings = _settings(changes, base, rescale)
         checked_device(device)
         if base and features is not None:
             raise ModelError("fine-tuning keeps the features of the model that it starts from")
@@ -73,39 +75,45 @@ class Job:
             if base
             else UnitVectors(featurizer("rdkit" if features is None else features))
         )
-        columns: list[Column] = []
+        named = NamedColumns(
+            as_list(target),
+            as_list(context),
+            as_list(classes),
+            spelling,
+            target_scale,
+            keep_outliers,
+            base,
+            rescale,
+        )
+        layout = named.layout(also)
 
         def check(records: Records) -> None:
-            earlier = [column.name for column in base.description.context] if base else []
-            names = [*map(records.header, targets), *map(records.header, given)]
-            if not targets or len(set(names)) < len(names):
-                raise PolysimError("name at least one target, and no column twice")
-            names += [name for name in map(records.header, earlier) if name not in names]
-            columns.extend(Column.of(records, name, as_list(classes), spelling) for name in names)
-            records.require(*as_list(classes), *also)
-            for column in columns[: len(targets)]:
-                if column.classes and len(column.classes) < 2 and not base:
-                    records.fault(-1, f"{column.name}: has only one class")
+            named.read(records)
+            records.require(*also)
 
-        names = [*targets, *given, *also]
-        samples = read_samples(table, vectors.featurizer, settings, names, check, progress=progress)
+        samples = read_samples(
+            table, vectors.featurizer, settings, layout, check, progress=progress
+        )
+        # A row whose only value is wild teaches nothing, but is still predicted when held out.
+        untreated = [target.model_copy(update={"trusted": None}) for target in named.targets]
+        is_gap = np.isnan([target.values(samples.records)[samples.rows] for target in untreated])
+        samples = samples.take(np.flatnonzero(~is_gap.all(axis=0)))
+        samples.notes = [*samples.notes, *named.notes]
+        if gaps := is_gap.all(axis=0).sum():
+            samples.notes.append(f"{gaps:,} rows have no target, and are left out")
+        if unused := samples.left_out:
+            samples.notes.append(f"not inputs, unless --context names them: {listed(unused, 50)}")
         job = cls(
             samples,
-            columns[: len(targets)],
-            columns[len(targets) :],
+            named.targets,
+            named.context,
             settings,
             vectors,
             base,
             rescale,
             device,
+            [*layout.ignored],
         )
-        is_measured = ~np.isnan(job.values(samples)).all(axis=1)
-        job.samples = samples.take(np.flatnonzero(is_measured))
-        if not is_measured.all():
-            job.samples.notes = [
-                *samples.notes,
-                f"{(~is_measured).sum():,} rows have no target, and are left out",
-            ]
         if len(job.samples) < FEWEST_ROWS:
             raise PolysimError(
                 f"{samples.records.name}: training needs {FEWEST_ROWS} rows with a target"
@@ -122,8 +130,8 @@ class Job:
     def untrained(self, samples: Samples) -> Model:
         """With every scale taken from these samples, or from the base, and no networks."""
         base, rows = self.base, samples.rows
-        targets = [target.fitted(samples.records, rows) for target in self.targets]
-        context = [column.fitted(samples.records, rows) for column in self.context]
+        targets = [target.fitted(samples.records, rows, is_target=True) for target in self.targets]
+        context = [column.fitted(samples.records, rows, is_target=False) for column in self.context]
         unnamed = sorted({u for s in samples.items for u in s.units if u.startswith(UNNAMED)})
         prints = fingerprints(named_units(samples))
         if base:
@@ -159,6 +167,9 @@ class Job:
             widening=[],
             history=[],
             notes=samples.notes,
+            ignored=self.ignored,
+            used=samples.used,
+            left_out=samples.left_out,
         )
         scaling = base.scaling if base else Scaling.fitted(samples, self.vectors)
         return Model(description, scaling, np.unique(prints, axis=0), [], self.vectors)

@@ -15,19 +15,20 @@ from polysim.features import Featurizer
 from polysim.files import PathLike
 from polysim.gcn.batches import Batcher
 from polysim.gcn.columns import Column
-from polysim.gcn.domain import Domain, Prints
+from polysim.gcn.domain import Domain, Prints, named_units
 from polysim.gcn.encoding import Scaling, UnitVectors
 from polysim.gcn.fitting import seeded
+from polysim.gcn.headers import Layout
+from polysim.gcn.migration import from_version_1
 from polysim.gcn.network import Network
 from polysim.gcn.reading import Source, read_samples
 from polysim.gcn.samples import Floats, Samples
 from polysim.gcn.settings import Settings
 from polysim.progress import ProgressOption, Report, reporting
-from polysim.saved import Format, Tensors
+from polysim.saved import Format, prefixed, unprefixed
 from polysim.schemas import Table
 from polysim.tables.records import Records
-
-LEVEL = 0.9
+from polysim.tables.targets import predicted
 
 
 class Description(Table):
@@ -44,10 +45,17 @@ class Description(Table):
     history: list[list[tuple[float, float]]]
     """For each member and epoch, the training loss and the held-out loss."""
     notes: list[str]
+    ignored: list[str]
+    """The roles that do not shape the graphs, since they would give a target away."""
+    used: list[str]
+    left_out: list[str]
+    """Of the training table's columns."""
 
 
 class Outputs(NamedTuple):
-    """Lists run over the targets. Columns are a mean and a variance, or class probabilities."""
+    """Lists run over the targets. Columns are class probabilities, or a mean and a variance;
+    those of the logarithm, for a target that is learned in logs.
+    """
 
     by_graph: list[Floats]
     """Members, graphs, columns."""
@@ -57,7 +65,7 @@ class Outputs(NamedTuple):
     """The first member's, by sample."""
 
 
-_FORMAT = Format("polysim graph network", 1, Description)
+_FORMAT = Format("polysim graph network", Description, from_version_1)
 
 
 @dataclass(repr=False)
@@ -94,16 +102,18 @@ class Model(Facts):
         """The rows that can be read, as `outputs` takes them."""
         about = self.description
         names = [column.name for column in about.context]
+        layout = Layout(names, names, about.ignored)
 
         def check(records: Records) -> None:
             for column in about.context:
                 column.values(records.require(column.name))
+                column.check_scale(records)
 
         return read_samples(
             table,
             about.featurizer,
             about.settings,
-            names,
+            layout,
             check,
             skip_faults=True,
             progress=progress,
@@ -131,6 +141,8 @@ class Model(Facts):
         return {
             "targets": [target.name for target in about.targets],
             "context": [column.name for column in about.context],
+            "inputs": about.used,
+            "left_out": about.left_out,
             "rows": about.rows,
             "features": about.featurizer.encoder or about.featurizer.kind,
             "settings": about.settings.model_dump(mode="json"),
@@ -142,7 +154,9 @@ class Model(Facts):
         about = self.to_dict()
         return [
             ("Targets", f"{listed(about['targets'])}, from {about['rows']:,} rows"),
+            *([("Polymers from", listed(about["inputs"], 20))] * bool(about["inputs"])),
             ("Context", listed(about["context"])),
+            ("Left out", listed(about["left_out"], 20)),
             ("Features", about["features"]),
             ("Epochs", f"{listed(list(map(str, about['epochs'])))}, one number for each member"),
         ]
@@ -152,7 +166,8 @@ class Model(Facts):
         heads = [(target.classes and len(target.classes)) or None for target in about.targets]
         with seeded(about.settings.seed, member):
             context = sum(column.size for column in about.context)
-            return Network(about.settings, len(self.scaling.unit_centre), context, heads)
+            features = len(self.scaling.unit_centre), about.featurizer.stereo_columns
+            return Network(about.settings, *features, context, heads)
 
     def batcher(self, samples: Samples, device: str, merge: bool = True) -> Batcher:
         about = self.description
@@ -195,10 +210,12 @@ class Model(Facts):
 
     def consensus(self, number: int, members: Floats) -> Floats:
         """For one target: class probabilities, or a mean and a calibrated deviation."""
-        if self.description.targets[number].classes:
+        if (target := self.description.targets[number]).classes:
             return np.asarray(members.mean(axis=0))
         mean, std = combined(members)
-        return np.column_stack([mean, std * self.description.widening[number]])
+        return np.column_stack(
+            predicted(mean, std * self.description.widening[number], target.is_log)
+        )
 
     def columns(self, outputs: Outputs | None) -> dict[str, Any]:
         columns: dict[str, Any] = {}
@@ -209,6 +226,10 @@ class Model(Facts):
 
     def flags(self, samples: Samples) -> list[str]:
         flags = self.description.domain.flags(samples, self.prints)
+        misread = set(filter(self.description.featurizer.misreads, named_units(samples)))
+        for own, item in zip(flags, samples.items, strict=True):
+            if not misread.isdisjoint(item.units):
+                own.append("the encoder ignores case, and cannot tell which rings are aromatic")
         for column in self.description.context:
             values, margin = (
                 column.values(samples.records)[samples.rows],
@@ -237,14 +258,6 @@ def checked_device(name: str) -> str:
             f'device "{name}" cannot be used: {str(error).splitlines()[0]:.200}'
         ) from None
     return name
-
-
-def prefixed(prefix: str, tensors: Tensors) -> Tensors:
-    return {prefix + name: tensor for name, tensor in tensors.items()}
-
-
-def unprefixed(prefix: str, tensors: Tensors) -> Tensors:
-    return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
 
 
 def _natural(target: Column, raw: torch.Tensor) -> Any:

@@ -44,13 +44,22 @@ class Network(nn.Module):
     """
 
     def __init__(
-        self, settings: Settings, features: int, context: int, targets: Sequence[int | None]
+        self,
+        settings: Settings,
+        features: int,
+        stereo: int,
+        context: int,
+        targets: Sequence[int | None],
     ) -> None:
-        """Each target is its number of classes, or None for a number."""
+        """The last `stereo` of the `features` are for stereocentres. Each target is its number of
+        classes, or None for a number.
+        """
         super().__init__()
         width, self.pooling, self.dropout = settings.width, settings.pooling, settings.dropout
+        first = nn.Linear(features - stereo, _UNIT_WIDTH)
+        first.weight = nn.Parameter(nn.functional.pad(first.weight.detach(), (0, stereo)))
         self.unit_encoder = nn.Sequential(
-            nn.Linear(features, _UNIT_WIDTH),
+            first,
             nn.ReLU(),
             nn.Dropout(self.dropout),
             nn.Linear(_UNIT_WIDTH, _UNIT_WIDTH),

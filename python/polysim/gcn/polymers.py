@@ -1,33 +1,27 @@
 """The rows of a sample table, as polymers."""
 
 import re
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.display import listed
 from polysim.distributions import Distribution, LogNormal, sec
 from polysim.errors import PolysimError, unknown
 from polysim.features import Featurizer, canonical
+from polysim.features.neighbours import Dyads, bonded, condensed
 from polysim.features.units import repeat_unit
+from polysim.gcn.headers import AVERAGES, TEMPLATE_ARGUMENTS, Layout, PolymerColumns
 from polysim.recipe import Recipe
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.schema import Architecture, SequenceKind
 from polysim.tables.records import Records
-from polysim.tables.rows import column_key
 
 HEADER = ("psmiles", "psmiles_1", "fraction_1", "mn", "mw", "recipe", "sec_file")
 MAX_UNITS = 1_000_000
 """In a chain of mass Mw. Polyethylene of 10 million g/mol has 713,000."""
-
-_UNITS = {"": 1, "gmol": 1, "da": 1, "kgmol": 1000, "kda": 1000}
-_SPELLINGS = {
-    "mn": {f"mn{unit}": factor for unit, factor in _UNITS.items()},
-    "mw": {f"mw{unit}": factor for unit, factor in _UNITS.items()},
-    "dispersity": dict.fromkeys(["dispersity", "pdi", "đ", "ð", "mwmn"], 1),
-}
-"""Headers, as their letters alone, and the factor that each needs."""
 
 
 class Polymer(NamedTuple):
@@ -41,33 +35,33 @@ class Polymer(NamedTuple):
     initiator: str | None
     recipe: Recipe | None
     distribution: Distribution | None
+    written: tuple[str, ...]
+    """The units as the row cuts them, which shows where they bond to others."""
+    arguments: tuple[tuple[str, float], ...]
+    """For the template, such as its arms."""
+    is_paired: bool = False
+    """Whether each unit is two of the row's, which take turns."""
 
 
 class Polymers:
     """Reads each row. A bad row gives None, and its faults are noted in the records."""
 
-    def __init__(self, records: Records, featurizer: Featurizer) -> None:
+    def __init__(self, records: Records, featurizer: Featurizer, layout: Layout) -> None:
         self._records, self._featurizer = records, featurizer
-        found = (re.fullmatch(r"psmiles_?(\d{1,3})", column_key(name)) for name in records.headers)
-        numbers = sorted((int(match[1]), match[0]) for match in found if match)
-        self._unit_columns = ["psmiles"] * ("psmiles" in records) + [name for _, name in numbers]
-        self.has_units = bool(self._unit_columns) or "recipe" in records
+        self.columns = PolymerColumns(records, layout)
+        self._texts, self._numbers = self.columns.texts, self.columns.numbers
+        self.has_units = bool(self.columns.units) or "recipe" in records
         if not self.has_units:
             records.require("psmiles")
-        self._smiles = [records.text(name) for name in self._unit_columns]
-        self._fraction_columns = [c.replace("psmiles", "fraction") for c in self._unit_columns]
-        self._fractions = [records.numbers(name) for name in self._fraction_columns]
-        self._masses = {name: _quantity(records, name) for name in _SPELLINGS}
-        self._text = cache(records.text)
         self._recipe = cache(self._load_recipe)
         self._log_normal, self._sec = cache(LogNormal), cache(self._read_sec)
 
     def read(self, row: int) -> Polymer | None:
         records, recipe, initiator, distribution = self._records, None, None, None
-        if source := self._text("recipe")[row]:
+        if source := self._texts["recipe"][row]:
             with records.checking(row, "recipe"):
                 recipe = self._recipe(source)
-        if smiles := self._text("initiator_smiles")[row]:
+        if smiles := self._texts["initiator_smiles"][row]:
             with records.checking(row, "initiator_smiles"):
                 self._featurizer.check(initiator := canonical(smiles))
         with records.checking(row):
@@ -75,8 +69,8 @@ class Polymers:
         architecture = self._choice(row, "architecture", get_args(Architecture))
         sequence = self._choice(row, "sequence", get_args(SequenceKind))
         by_weight = self._choice(row, "fraction_basis", ("molar", "mole", "weight")) == "weight"
-        written = [smiles[row] for smiles in self._smiles]
-        for column, smiles in zip(self._unit_columns, written, strict=True):
+        written = [self._texts[column][row] for column in self.columns.units]
+        for column, smiles in zip(self.columns.units, written, strict=True):
             with records.checking(row, column):
                 if smiles:
                     repeat_unit(smiles)
@@ -92,33 +86,65 @@ class Polymers:
                 raise PolysimError(f"sequence: a homopolymer has one unit, not {len(set(units))}")
             if distribution and units:
                 _check_length(distribution, float(np.dot(masses, fractions)))
-            return Polymer(
+            arguments = self._template_arguments(row, architecture) if recipe is None else {}
+            spelled = {canonical(smiles): smiles for smiles in reversed(written) if smiles}
+            polymer = Polymer(
                 units,
                 masses,
                 fractions if not np.isnan(shares).all() or len(units) == 1 else (),
-                architecture or "linear",
+                architecture or next((TEMPLATE_ARGUMENTS[n] for n in arguments), "linear"),
                 "homopolymer" if len(set(units)) == 1 else sequence or "random",
                 initiator,
                 recipe,
                 distribution,
+                tuple(spelled[unit] for unit in units),
+                tuple(arguments.items()),
             )
+            if self._featurizer.reads_chemistry and polymer.sequence == "random" and not recipe:
+                dyads = condensed(dict(zip(polymer.written, fractions, strict=True)))
+                return in_turns(polymer, dyads) if dyads else polymer
+            return polymer
         return None
 
+    def notes(self, polymers: Mapping[int, Polymer]) -> list[str]:
+        """What was assumed about those rows, and which columns were kept from the graphs."""
+        linear = sum(
+            polymer.architecture == "linear"
+            and not self._texts["architecture"][row] + self._texts["recipe"][row]
+            for row, polymer in polymers.items()
+        )
+        notes = [f"{linear:,} rows have no architecture, and are taken as linear"] * bool(linear)
+        if hidden := self.columns.hidden:
+            notes.append(f"not inputs, since they would give a target away: {listed(hidden)}")
+        return notes
+
+    def _template_arguments(self, row: int, architecture: str) -> dict[str, float]:
+        given = {name: float(self._numbers[name][row]) for name in TEMPLATE_ARGUMENTS}
+        # A table of several architectures may give a linear chain no junctions, and 1 or 2 arms.
+        if given["arms"] in (1, 2) and architecture != "star":
+            del given["arms"]
+        given = {name: value for name, value in given.items() if abs(value) > 0}
+        for name in given:
+            owner = TEMPLATE_ARGUMENTS[name]
+            if (architecture := architecture or owner) != owner:
+                raise PolysimError(f'{name}: goes with "{owner}", not with "{architecture}"')
+        return given
+
     def _choice(self, row: int, column: str, choices: tuple[str, ...]) -> str:
-        word = re.sub(r"[\s_-]", "", self._text(column)[row]).lower()
+        word = re.sub(r"[\s_-]", "", self._texts[column][row]).lower()
         if word and word not in choices:
-            self._records.fault(row, unknown(column, self._text(column)[row], choices))
+            self._records.fault(row, unknown(column, self._texts[column][row], choices))
         return word
 
     def _shares(self, row: int, written: list[str], has_recipe: bool) -> list[float]:
-        shares = [float(column[row]) for column in self._fractions]
+        shares = [float(self._numbers[column][row]) for column in self.columns.fractions]
         given = [share for share in shares if not np.isnan(share)]
         note = partial(self._records.fault, row)
         if not any(written) and not has_recipe:
-            note(f"{(self._unit_columns or ['psmiles'])[0]}: a value is missing")
+            note(f"{(self.columns.units or ['psmiles'])[0]}: a value is missing")
         if not given and (has_recipe or sum(map(bool, written)) < 2):
             return shares
-        for column, smiles, share in zip(self._fraction_columns, written, shares, strict=True):
+        for column, smiles, share in zip(self.columns.fractions, written, shares, strict=True):
             if smiles and np.isnan(share):
                 if not any(cause.startswith(column) for cause in self._records.faults.get(row, ())):
                     note(f"{column}: a value is missing")
@@ -130,9 +156,9 @@ class Polymers:
         return shares
 
     def _distribution(self, row: int) -> Distribution | None:
-        mn, mw, dispersity = (float(column[row]) for column in self._masses.values())
-        if file := self._text("sec_file")[row]:
-            return self._sec(file, self._text("sec_method")[row])
+        mn, mw, dispersity = (float(self._numbers[role][row]) for role in AVERAGES)
+        if file := self._texts["sec_file"][row]:
+            return self._sec(file, self._texts["sec_method"][row])
         if np.isnan([mn, mw, dispersity]).all():
             return None
         if abs(mw / (mn * dispersity or np.nan) - 1) > 0.05:
@@ -141,7 +167,9 @@ class Polymers:
             raise PolysimError(f"the dispersity, {dispersity:g}, is below 1")
         mn, mw = mw / dispersity if np.isnan(mn) else mn, mn * dispersity if np.isnan(mw) else mw
         if np.isnan(mn + mw):
-            raise PolysimError("give two of mn, mw and dispersity, or none")
+            headers = [self.columns.headers[r] for r in AVERAGES if r in self.columns.headers]
+            found = f"; the table has only {headers[0]}" * (len(headers) == 1)
+            raise PolysimError(f"give two of mn, mw and dispersity, or none{found}")
         return self._log_normal(mn, mw)
 
     def _read_sec(self, file: str, method: str) -> Distribution:
@@ -153,13 +181,22 @@ class Polymers:
         return Recipe.load(beside if beside.suffix or beside.is_file() else source)
 
 
-def _quantity(records: Records, name: str) -> NDArray[np.float64]:
-    """From a column such as "Mn" or "M_n (kg/mol)". The plain name comes first."""
-    for header in [name] * (name in records) + records.headers:
-        letters = re.sub(r"[\W_]", "", re.sub(r"mol\W*1", "mol", column_key(header)))
-        if factor := _SPELLINGS[name].get(letters):
-            return factor * records.numbers(header)
-    return records.numbers(name)
+def in_turns(polymer: Polymer, dyads: Dyads) -> Polymer:
+    """The `polymer` whose units take turns in these `dyads`, with each pair as one unit."""
+    pairs = [bonded(*pair) for pair in dyads]
+    masses = [read_smiles(first).mass + read_smiles(second).mass for first, second in dyads]
+    # As weights, since the shortest period of a pair may be half of it.
+    weights = [count * mass for count, mass in zip(dyads.values(), masses, strict=True)]
+    units, unit_masses, fractions = zip(*_parts(pairs, weights, True, False), strict=True)
+    return polymer._replace(
+        units=units,
+        written=units,
+        unit_masses=unit_masses,
+        fractions=fractions,
+        sequence="homopolymer" if len(units) == 1 else "random",
+        recipe=None,
+        is_paired=True,
+    )
 
 
 def _parts(

@@ -38,6 +38,8 @@ class Shape(NamedTuple):
     pattern: tuple[int, ...]
     """Which monomer each entry of `fractions` is, as in (0, 1, 0) for ABA."""
     fractions: tuple[float, ...]
+    arguments: tuple[tuple[str, float], ...] = ()
+    """For the template, such as its arms."""
 
     @property
     def others(self) -> tuple[str, ...]:
@@ -62,12 +64,16 @@ def from_template(
     is_broad = shape.architecture in ("branched", "crosslinked")
     # Only molecules that join several chains count as cross-linked.
     lengths = units / (3 if shape.architecture == "crosslinked" else 1)
-    lengths = lengths.clip(8 if shape.architecture == "star" else 2, _LONGEST).round()
-    rungs = np.exp((np.log(lengths) / _RUNG).round() * _RUNG).round().clip(lengths.clip(max=8))
+    arguments = dict(shape.arguments)
+    shortest = 2 * min(arguments.get("arms", 4), 1000) if shape.architecture == "star" else 2
+    lengths = lengths.clip(shortest, _LONGEST).round()
+    rungs = np.exp((np.log(lengths) / _RUNG).round() * _RUNG).round()
+    rungs = rungs.clip(lengths.clip(max=max(shortest, 8)))
+    junctions = arguments.get("branching") or arguments.get("crosslinker") or 0.05
     order = np.argsort(rungs, kind="stable")
     for served in np.split(order, np.flatnonzero(np.diff(rungs[order])) + 1):
         length = int(rungs[served[0]])
-        rarest = min(*shape.fractions, 0.05 if is_broad else 1)
+        rarest = min(*shape.fractions, max(junctions, 1e-4) if is_broad else 1)
         # Long chains of one reactor differ too little in length to need many to choose from.
         chains = min(128, 10**7 // length) if is_broad else min(24, 100_000 // length)
         chains = max(chains, 2, math.ceil(1.1 * _FEWEST_MOLECULES / length / rarest))
@@ -78,6 +84,7 @@ def from_template(
             composition=[share / sum(shape.fractions) for share in shape.fractions],
             length=length,
             chains=chains,
+            **arguments,
         )
         series = zlib.crc32(repr((shape, length)).encode())
         graphs = _sol(recipe, seed, series, 100 if is_broad else 1)

@@ -1,6 +1,6 @@
 """Opening what a model learns from or predicts for: a sample table, or a library's graphs."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from polysim.features import Featurizer
 from polysim.files import PathLike
 from polysim.gcn.from_graphs import MAX_UNITS, samples_from_graphs
 from polysim.gcn.from_table import Ensembles
+from polysim.gcn.headers import Layout
 from polysim.gcn.polymers import HEADER, Polymers
 from polysim.gcn.samples import Samples
 from polysim.gcn.settings import Settings
@@ -26,7 +27,7 @@ def read_samples(
     source: Source,
     featurizer: Featurizer,
     settings: Settings,
-    columns: Collection[str],
+    layout: Layout,
     check: Callable[[Records], object],
     *,
     skip_faults: bool = False,
@@ -39,11 +40,11 @@ def read_samples(
         samples = _stored(source, featurizer, settings)
         check(samples.records)
     else:
-        records = Records(source, [*HEADER, *columns])
+        records = Records(source, [*HEADER, *layout.named])
         if len(records) > MAX_ROWS:
             raise PolysimError(f"{records.name}: has more than the limit of {MAX_ROWS:,} rows")
         check(records)
-        reader, polymers = Polymers(records, featurizer), {}
+        reader, polymers = Polymers(records, featurizer, layout), {}
         with reporting(progress, "Reading") as report:
             for row in range(len(records) if reader.has_units else 0):
                 if polymer := reader.read(row):
@@ -53,6 +54,10 @@ def read_samples(
             samples = Ensembles(records, featurizer, settings).build(
                 polymers, part_of(report, 1, 2)
             )
+        samples.notes += reader.notes(polymers)
+        samples.used = list(reader.columns.headers.values())
+        taken = {*samples.used, *reader.columns.hidden, *map(records.header, layout.named)}
+        samples.left_out = [name for name in records.headers if name not in taken]
     samples.records.refuse_faults(in_rows=not skip_faults)
     return samples.take(
         [i for i, row in enumerate(samples.rows) if row not in samples.records.faults]

@@ -1,7 +1,7 @@
 """Samples as the network sees them: an ensemble of graphs, their units and a mass histogram."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,9 @@ class Samples:
     items: list[Sample]
     pool: Storage
     notes: list[str]
+    used: list[str] = field(default_factory=list)
+    """The columns that describe the polymers."""
+    left_out: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -55,7 +58,7 @@ class Samples:
         return np.array([sample.row for sample in self.items], dtype=np.int64)
 
     def take(self, chosen: Sequence[int] | Integers) -> "Samples":
-        return Samples(self.records, [self.items[i] for i in chosen], self.pool, self.notes)
+        return replace(self, items=[self.items[i] for i in chosen])
 
     def groupings(self) -> dict[str, Integers]:
         """Ways to tell which samples are the same, from the coarsest to the finest."""

@@ -11,13 +11,15 @@ from scipy.special import ndtri
 from polysim.files import PathLike
 from polysim.gcn import transfer
 from polysim.gcn.checkpoints import Checkpoints
+from polysim.gcn.columns import LEVEL
 from polysim.gcn.fitting import Run, fit
 from polysim.gcn.job import Job
-from polysim.gcn.model import LEVEL, Model, combined
+from polysim.gcn.model import Model, combined
 from polysim.gcn.reading import Source
 from polysim.gcn.samples import Integers, Samples
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.saved import check_model_folder
+from polysim.tables.targets import modelled
 
 _PART_ROWS = 40
 _PART_SHARES = (0.04, 0.1)
@@ -43,6 +45,8 @@ def train(
             `features`, as for `polysim.features.featurizer`;
             `base`, a model to fine-tune, with `rescale` if the target's scale is meant to differ;
             `spelling`, for levels that differ only in case: "refuse", "merge" or "keep";
+            `target_scale`, "linear", "log", or "auto" for logs if a target spans decades;
+            `keep_outliers`, to learn even from values that lie far from all others;
             `device`, such as "cuda".
     """
     if out is not None:
@@ -133,7 +137,7 @@ def _widening(
             factors.append(1.0)
             continue
         mean, std = np.hstack([combined(output.by_sample[number]) for output in outputs])
-        misses = abs(target.values(samples.records)[held] - mean) / std
+        misses = abs(modelled(target.values(samples.records)[held], target.is_log) - mean) / std
         misses = misses[~np.isnan(misses)]
         if len(misses) < 10:
             # Too few for a quantile, so a normal is assumed, and its doubtful width padded.

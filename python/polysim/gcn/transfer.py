@@ -11,6 +11,7 @@ from polysim.gcn.model import Model
 from polysim.gcn.network import Network
 from polysim.gcn.samples import Floats, Samples
 from polysim.tables.rows import column_key
+from polysim.tables.targets import TargetScale, modelled
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15
@@ -28,6 +29,19 @@ def target_counterparts(targets: Sequence[Column], base: Model) -> list[int | No
     if len(both) == 2 and not any(target.classes for target in both):
         return [0]
     return counterparts(targets, base.description.targets)
+
+
+def target_scales(
+    targets: Sequence[Column], base: Model | None, asked: TargetScale
+) -> list[TargetScale]:
+    """For each target, the base's scale if it has a counterpart, or else the one `asked` for."""
+    scales: list[TargetScale] = [asked] * len(targets)
+    for place, number in enumerate(target_counterparts(targets, base) if base else ()):
+        if base and number is not None and not targets[place].classes:
+            scales[place] = "log" if base.description.targets[number].is_log else "linear"
+            if asked not in ("auto", scales[place]):
+                raise ModelError(f"the model's target scale is {scales[place]}; add --rescale")
+    return scales
 
 
 def inherited(column: Column, earlier: Column) -> Column:
@@ -50,7 +64,8 @@ def check_scales(base: Model, samples: Samples, targets: Sequence[Column], devic
         known = known[:: len(known) // _ROWS_COMPARED + 1]
         members = base.outputs(samples.take(known), device).by_sample[number]
         (mean, std), earlier = base.consensus(number, members).T, base.description.targets[number]
-        if guess := _other_scale(values[known], mean, std, earlier):
+        own, theirs = (modelled(part, earlier.is_log) for part in (values[known], mean))
+        if guess := _other_scale(own, theirs, std / mean if earlier.is_log else std, earlier):
             raise ModelError(
                 f"{samples.records.name}: {target.name} is on another scale than the model's "
                 f"{earlier.name}: its median is {np.median(values[known]):.4g}, where the model "
@@ -65,6 +80,8 @@ def _other_scale(values: Floats, mean: Floats, std: Floats, earlier: Column) -> 
         if abs(abs(offset) - _KELVIN) < 80:
             return "°C after kelvin?" if offset < 0 else "kelvin after °C?"
         return "another unit?"
+    if earlier.is_log:
+        return ""
     ratio = (abs(values).mean() + 1e-300) / (abs(mean).mean() + 1e-300)
     return "" if 1 / 8 < ratio < 8 else "another unit?"
 

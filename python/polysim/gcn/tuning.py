@@ -14,6 +14,7 @@ from polysim.gcn.job import Job
 from polysim.gcn.reading import Source
 from polysim.gcn.settings import FIXED_BY_A_BASE
 from polysim.progress import ProgressOption, part_of, reporting
+from polysim.tables.targets import modelled
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "width": (32, 64, 96, 128),
@@ -89,5 +90,6 @@ def _loss(found: Evaluation) -> float:
                 -np.log(predicted[np.arange(len(truth)), truth.astype(int)] + 1e-9).mean()
             )
         else:
-            losses.append(abs(predicted[:, 0] - truth).mean() / (truth.std() or 1))
+            truth, mean = (modelled(part, target.is_log) for part in (truth, predicted[:, 0]))
+            losses.append(abs(mean - truth).mean() / (truth.std() or 1))
     return float(np.mean(losses))

@@ -1,12 +1,14 @@
 """Which columns of a table are inputs, and of what kind."""
 
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from polysim.display import listed
 from polysim.errors import PolysimError
+from polysim.gp.leaks import Floats, derived
+from polysim.gp.mixtures import find_mixtures
+from polysim.tables.codes import FEW_LEVELS, is_identifier, numbers_rows
 from polysim.tables.records import Records, as_list
 from polysim.tables.rows import column_key
 
@@ -15,8 +17,8 @@ Orders = Mapping[str, Sequence[object] | None]
 
 MAX_FACTORS = 100
 MAX_NUMERIC = 2500
+_UNNAMED = "was not named"
 _FOLDS = re.compile(r"folds?(_.*)?")
-_FEW_LEVELS = 20
 
 
 class Roles(NamedTuple):
@@ -24,6 +26,8 @@ class Roles(NamedTuple):
     categorical: list[str]
     ordinal: dict[str, list[str] | None]
     """With the order of its levels, if that was given."""
+    left_out: dict[str, str]
+    """The other columns, each with the reason."""
 
     @property
     def names(self) -> list[str]:
@@ -35,12 +39,18 @@ def choose_roles(
     numeric: Names,
     categorical: Names,
     ordinal: Names | Orders,
+    targets: Mapping[str, Floats],
     reserved: Collection[str],
 ) -> Roles:
-    """The named columns. With none named, all but the `reserved`, folds and names of rows."""
+    """The named columns. With none named, all that can be inputs and give no target away.
+
+    The `targets` and the `reserved` columns have their own use, and are not listed as left out.
+    """
     orders = ordinal if isinstance(ordinal, Mapping) else {}
+    taken = set(map(column_key, [*targets, *reserved]))
+    others = [name for name in records.headers if column_key(name) not in taken]
     if numeric is None and categorical is None and ordinal is None:
-        roles = _guessed(records, reserved)
+        roles = _guessed(records, others, targets)
     else:
         roles = Roles(
             [records.header(name) for name in as_list(numeric)],
@@ -49,13 +59,10 @@ def choose_roles(
                 records.header(name): as_list(orders.get(name)) or records.order(name)
                 for name in as_list(ordinal)
             },
+            {},
         )
-    if numeric is None:
-        unused = [name for name in _candidates(records, reserved) if name not in roles.names]
-        if unused := [name for name in unused if records.is_numeric(name)]:
-            warnings.warn(
-                f"not inputs, unless --numeric names them: {listed(unused)}", stacklevel=2
-            )
+        named = set(roles.names)
+        roles.left_out.update({name: _UNNAMED for name in others if name not in named})
     records.require(*roles.names)
     if twice := [name for name in roles.names if roles.names.count(name) > 1]:
         raise PolysimError(f'"{twice[0]}" is named twice among the inputs')
@@ -67,35 +74,60 @@ def choose_roles(
     return roles
 
 
-def _candidates(records: Records, reserved: Collection[str]) -> list[str]:
-    taken = set(map(column_key, reserved))
+def why_left_out(left_out: Mapping[str, str]) -> str:
+    """Each column that is `left_out`, with its reason."""
+    return listed([name + f" ({why})" * (why != _UNNAMED) for name, why in left_out.items()], 50)
+
+
+def notes_on(records: Records, left_out: Mapping[str, str]) -> list[str]:
+    """Names the columns that are `left_out`, and the option that would take each in."""
+    by_option: dict[str, dict[str, str]] = {}
+    for name, reason in left_out.items():
+        option = "--numeric" if records.is_numeric(name) else "--categorical"
+        by_option.setdefault(option, {})[name] = reason
     return [
-        name
-        for name in records.headers
-        if column_key(name) not in taken
-        and not _FOLDS.fullmatch(column_key(name))
-        and any(records.text(name))
+        f"not inputs, unless {o} names them: {why_left_out(own)}" for o, own in by_option.items()
     ]
 
 
-def _guessed(records: Records, reserved: Collection[str]) -> Roles:
-    names = _candidates(records, reserved)
-    numeric = [name for name in names if records.is_numeric(name)]
-    texts = [name for name in names if name not in numeric]
-    texts = [name for name in texts if not _only_names_rows(records, name, numeric)]
+def _guessed(records: Records, names: list[str], targets: Mapping[str, Floats]) -> Roles:
+    left_out = {name: "is empty" for name in names if not any(records.text(name))}
+    left_out |= {name: "gives folds" for name in names if _FOLDS.fullmatch(column_key(name))}
+
+    def remaining() -> list[str]:
+        return [name for name in names if name not in left_out]
+
+    numeric = {name: records.quantities(name) for name in remaining() if records.is_numeric(name)}
+    # A column that counts is what was varied if it is a share of a whole, or if nothing else was.
+    varied = [name for name in remaining() if len(set(records.text(name))) > 1]
+    wholes = [m for m in find_mixtures(records, list(numeric)) if round(m.total) in (1, 100)]
+    shares = {name for whole in wholes for name in whole.columns}
+    for name, values in numeric.items():
+        if is_identifier(name, values) or (
+            name not in shares and varied != [name] and numbers_rows(name, values)
+        ):
+            left_out[name] = "only numbers rows"
+    for target, y in targets.items():
+        suspects = [name for name in varied if name not in left_out and name not in shares]
+        left_out |= dict.fromkeys(
+            derived(records, suspects, target, y, len(varied) == 1), f"comes from {target}"
+        )
+    numbers = [name for name in numeric if name not in left_out]
+    for name in remaining():
+        if name not in numeric and _only_names_rows(records, name, numbers):
+            left_out[name] = "only names rows"
+    texts = [name for name in remaining() if name not in numeric]
     ordinal: dict[str, list[str] | None] = {n: order for n in texts if (order := records.order(n))}
-    return Roles(numeric, [name for name in texts if name not in ordinal], ordinal)
+    left_out = {name: left_out[name] for name in names if name in left_out}
+    return Roles(numbers, [name for name in texts if name not in ordinal], ordinal, left_out)
 
 
 def _only_names_rows(records: Records, name: str, numeric: list[str]) -> bool:
     """Such as a sample's code, or the name of a polymer whose composition is also given."""
     labels = records.text(name)
     count = len(set(labels))
-    if count <= _FEW_LEVELS:
+    if count <= FEW_LEVELS:
         return False
     columns = [records.text(other) for other in numeric]
     fixed = [cells for cells in columns if len(set(zip(labels, cells, strict=True))) == count]
-    is_name = count == len(records) or len(set(zip(*fixed, strict=True))) > 0.9 * count
-    if is_name:
-        warnings.warn(f'"{name}" only names rows, so it is not an input', stacklevel=2)
-    return is_name
+    return count == len(records) or len(set(zip(*fixed, strict=True))) > 0.9 * count

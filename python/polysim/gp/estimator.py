@@ -1,28 +1,32 @@
 """The estimator, in scikit-learn's style."""
 
+import copy
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 
 from polysim.display import Rows, listed
 from polysim.errors import PolysimError, unknown, whole_number
 from polysim.files import PathLike
 from polysim.gp import stacking, storing
-from polysim.gp.columns import Names, Orders
+from polysim.gp.columns import Names, Orders, why_left_out
 from polysim.gp.fitting import Floats, fit_kernel
 from polysim.gp.inputs import Encoded
 from polysim.gp.kernels import KERNELS
 from polysim.gp.process import Member, Process
-from polysim.gp.training import Training, read_training
+from polysim.gp.training import Training, read_problems, target_names
 from polysim.progress import ProgressOption, Report, part_of, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, TableLike, as_list
+from polysim.tables.rows import column_key
+from polysim.tables.targets import TargetScale, predicted, prediction_columns
 
 MAX_JOINT_ROWS = 10_000
 _AVERAGED = ("multiplicative", "sum-product", "scaled", "additive")
@@ -47,12 +51,16 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         calibrate: whether to set the width of intervals, and `auto`'s weights, on inner folds.
         dimensions: of the latent spaces of "lvgp" and "lmgp".
         spelling: whether to "refuse", "merge" or "keep" levels that differ only in case or spaces.
+        target_scale: "linear", "log", or "auto" for logs if a positive target spans decades.
+        keep_outliers: whether to learn even from measurements that lie far from all others.
     """
 
     training_: Training
     model_: Process
-    """A BoTorch model of the rows that `encode` gives."""
+    """A BoTorch model of the rows that `encode` gives: of the first target, or of its logarithm."""
     kernels_: list[str]
+    further_: Sequence[Self] = ()
+    """For the targets after the first."""
 
     def __init__(
         self,
@@ -70,6 +78,8 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         calibrate: bool = True,
         dimensions: int = 2,
         spelling: Spelling = "refuse",
+        target_scale: TargetScale = "auto",
+        keep_outliers: bool = False,
         seed: int = 0,
     ) -> None:
         self.kernel, self.numeric, self.categorical = kernel, numeric, categorical
@@ -77,48 +87,81 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.proteins, self.protein_column, self.descriptors = proteins, protein_column, descriptors
         self.priors, self.starts, self.calibrate = priors, starts, calibrate
         self.dimensions, self.seed = dimensions, seed
+        self.target_scale, self.keep_outliers = target_scale, keep_outliers
 
     def fit(self, X: TableLike, y: Any, *, progress: ProgressOption = None) -> Self:
         """`X` is a DataFrame or a file, and `y` the measurements or the name of their column.
 
-        Rows without a measurement are left out, with a warning.
+        For several targets, `y` is a list of names or a DataFrame, and each gets its own process.
+        Rows without a measurement and columns that are not inputs are left out, with a warning.
         """
         self.check_settings()
-        training = read_training(self, self.records(X, y), y)
+        problems = read_problems(self, self.records(X, *target_names(y)), y)
+        models = [self, *(clone(self) for _ in problems[1:])]
         with reporting(progress, "Fitting") as report:
-            return self.fit_training(training, report)
+            for number, (model, problem) in enumerate(zip(models, problems, strict=True)):
+                model.fit_training(
+                    problem.training(problem.measured), part_of(report, number, len(models))
+                )
+        self.further_ = models[1:]
+        return self
+
+    def of(self, target: str | None = None) -> Self:
+        """The process of one `target`, which may be left out if there is only one."""
+        models = {column_key(model.training.target): model for model in self.processes}
+        if target is None and len(models) > 1:
+            raise PolysimError(
+                f"the model has several targets; choose one of {listed(self.targets)}"
+            )
+        if target is not None and column_key(target) not in models:
+            raise PolysimError(unknown("target", target, self.targets))
+        alone = copy.copy(self if target is None else models[column_key(target)])
+        alone.further_ = []
+        return alone
 
     def predict(
         self, X: TableLike, return_std: bool = False, return_cov: bool = False, noise: bool = True
     ) -> Any:
-        """Means, and if asked their standard deviations or their covariance.
+        """Predictions, and if asked their standard deviations or their covariance.
 
-        These are of a new measurement. With `noise=False` they are of the true value.
+        These are of a new measurement. With `noise=False` they are of the true value. With several
+        targets, a last axis runs over them. Rows unlike the training rows get a warning.
         """
         if return_std and return_cov:
             raise PolysimError("ask for return_std or for return_cov, not for both")
-        encoded = self._encoded(X)
-        if flagged := sorted({flag for flag in encoded.flags if "not in the" in flag}):
-            warnings.warn(listed(flagged), stacklevel=2)
-        if return_cov:
-            return self.joint(encoded.x, noise)
-        mean, std = self.marginals(encoded.x, noise)
-        return (mean, std) if return_std else mean
+        records, found = Records.of(X, self.training.inputs.columns), []
+        flags: set[str] = set()
+        for model in self.processes:
+            encoded = model._encoded(records)
+            flags.update(filter(None, encoded.flags))
+            found.append((model.joint if return_cov else model.marginals)(encoded.x, noise))
+        if flags:
+            warnings.warn(listed(sorted(flags)), stacklevel=2)
+        mean, spread = (
+            np.stack(part, -1) if self.further_ else part[0] for part in zip(*found, strict=True)
+        )
+        return (mean, spread) if return_std or return_cov else mean
 
     def predict_table(self, table: TableLike) -> pd.DataFrame:
-        """Every row in its place, with TARGET_pred, TARGET_std and a flag.
+        """Every row in its place, with TARGET_pred, TARGET_std and TARGET_flag for each target.
 
-        A row that cannot be read gets no prediction, and the reason as its flag.
+        One that is learned in logs also has TARGET_low and TARGET_high, its 95% interval. A row
+        that cannot be read gets no prediction, and the reason as its flag.
         """
-        inputs, target = self.training.inputs, self.training.target
-        records = Records.of(table, inputs.columns)
-        encoded = inputs.encode(records)
-        records.refuse_faults(in_rows=False)
-        mean, std = self.marginals(encoded.x, noise=True)
-        mean[list(records.faults)] = std[list(records.faults)] = np.nan
-        flags = [a or b for a, b in zip(records.reasons(), encoded.flags, strict=True)]
-        columns = {"pred": mean, "std": std, "flag": flags}
-        return records.with_columns({f"{target}_{end}": part for end, part in columns.items()})
+        records = Records.of(table, self.training.inputs.columns)
+        columns: dict[str, Any] = {}
+        for model in self.processes:
+            training = model.training
+            encoded = training.inputs.encode(records)
+            records.refuse_faults(in_rows=False)
+            mean, std = model.marginals(encoded.x, noise=True)
+            mean[list(records.faults)] = std[list(records.faults)] = np.nan
+            columns |= prediction_columns(
+                training.target, mean, std, stacking.LEVEL, training.is_log
+            )
+            flags = [a or b for a, b in zip(records.reasons(), encoded.flags, strict=True)]
+            columns[f"{training.target}_flag"] = flags
+        return records.with_columns(columns)
 
     def encode(self, X: TableLike) -> torch.Tensor:
         """The rows as `model_` takes them."""
@@ -132,26 +175,48 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return storing.load(cls, Path(folder))
 
     def to_dict(self) -> dict[str, Any]:
+        """What is said of the first target is also at the top level."""
         inputs = self.training.inputs
-        return {
+        targets = {
+            model.training.target: {
+                "rows": len(model.training.y),
+                "target_scale": "log" if model.training.is_log else "linear",
+                "kernels": dict(zip(model.kernels_, model.model_.weights, strict=True)),
+                "widening": model.model_.widening,
+            }
+            for model in self.processes
+        }
+        return targets[self.training.target] | {
             "target": self.training.target,
-            "rows": len(self.training.y),
+            "targets": targets,
             "numeric": list(dict.fromkeys(inputs.numeric_columns)),
             "categorical": [f.column for f in inputs.factors if f.values is None],
             "ordinal": [f.column for f in inputs.factors if f.values is not None],
-            "kernels": dict(zip(self.kernels_, self.model_.weights, strict=True)),
-            "widening": self.model_.widening,
+            "left_out": inputs.left_out,
             "seed": self.seed,
         }
 
     def facts(self) -> Rows:
         about = self.to_dict()
-        kernels = [f"{name} {weight:.0%}" for name, weight in about["kernels"].items()]
-        return [
-            ("Target", f"{about['target']}, {about['rows']:,} rows"),
-            *((k.title(), listed(about[k], 20)) for k in ("numeric", "categorical", "ordinal")),
-            ("Kernels", listed(kernels)),
-        ]
+        rows = [(k.title(), listed(about[k], 20)) for k in ("numeric", "categorical", "ordinal")]
+        rows.append(("Left out", why_left_out(about["left_out"])))
+        for target, own in about["targets"].items():
+            in_logs = ", in logs" * (own["target_scale"] == "log")
+            kernels = [f"{name} {weight:.0%}" for name, weight in own["kernels"].items()]
+            rows += [
+                ("Target", f"{target}{in_logs}, {own['rows']:,} rows"),
+                ("Kernels", listed(kernels)),
+            ]
+        return rows
+
+    @property
+    def processes(self) -> list[Self]:
+        """For each target, an estimator whose `training` and `model_` are that target's."""
+        return [self, *self.further_]
+
+    @property
+    def targets(self) -> list[str]:
+        return [model.training.target for model in self.processes]
 
     @property
     def training(self) -> Training:
@@ -199,10 +264,20 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def marginals(self, x: Floats, noise: bool) -> tuple[Floats, Floats]:
+        """Predictions and their deviations for the encoded rows `x`, in the target's units."""
         mean, std = self.model_.marginals(torch.from_numpy(x), noise)
-        return mean.numpy(), std.numpy()
+        return predicted(mean.numpy(), std.numpy(), self.training.is_log)
 
     def joint(self, x: Floats, noise: bool) -> tuple[Floats, Floats]:
+        """Like `marginals`, with a covariance."""
+        mean, covariance = self.moments(x, noise)
+        mean, slopes = predicted(mean, np.ones(len(mean)), self.training.is_log)
+        covariance *= slopes
+        covariance *= slopes[:, None]
+        return mean, covariance
+
+    def moments(self, x: Floats, noise: bool) -> tuple[Floats, Floats]:
+        """The process's own mean and covariance, which may be those of a logarithm."""
         if len(x) > MAX_JOINT_ROWS:
             raise PolysimError(
                 f"a joint prediction can have {MAX_JOINT_ROWS:,} rows, and this has {len(x):,}"

@@ -1,6 +1,7 @@
 """Cross-validation of one kernel, or of all side by side."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,20 @@ from sklearn.base import clone
 
 from polysim.display import Facts, Rows, listed
 from polysim.errors import PolysimError, located, whole_number
-from polysim.gp.columns import Names
+from polysim.gp.columns import Names, why_left_out
 from polysim.gp.estimator import CategoricalGP
 from polysim.gp.kernels import PUBLISHED
 from polysim.gp.stacking import LEVEL
-from polysim.gp.training import Problem, read_problem
+from polysim.gp.training import Problem, read_problems
 from polysim.progress import ProgressOption, Report, part_of, reporting
-from polysim.tables.folds import Integers, column_groups, given_folds, grouped_folds, scores
+from polysim.tables.folds import (
+    Integers,
+    column_groups,
+    given_folds,
+    grouped_folds,
+    in_words,
+    scores,
+)
 from polysim.tables.records import TableLike, as_list
 
 _MEASURES = ("mae", "rmse", "r2")
@@ -31,37 +39,64 @@ class Evaluation(Facts):
     """One row for each kernel, repeat and held-out row, with `measured`, `pred` and `std`."""
     seconds: dict[str, float]
     """For one fit."""
+    is_log: bool
+    left_out: dict[str, str]
+    """The columns that are not inputs, each with the reason."""
+    further: Sequence["Evaluation"] = ()
+    """Of the targets after the first."""
 
     def scores(self, kernel: str) -> dict[str, Any]:
         """Pooled over the held-out rows. Standard errors are over repeats, or else over folds."""
         rows = self.predictions[self.predictions["kernel"] == kernel]
         unit = "repeat" if rows["repeat"].max() > 0 else "fold"
-        parts = pd.DataFrame([_scores(part) for _, part in rows.groupby(unit)], dtype=float)
-        errors = {f"{m}_se": None if pd.isna(e := parts[m].sem()) else e for m in _MEASURES}
-        return _scores(rows) | errors | {"seconds": self.seconds[kernel]}
+        parts = pd.DataFrame([self._scores(part) for _, part in rows.groupby(unit)])
+        errors = {
+            f"{m}_se": None if pd.isna(e := parts[m].astype(float).sem()) else e for m in _MEASURES
+        }
+        return self._scores(rows) | errors | {"seconds": self.seconds[kernel]}
+
+    def all_predictions(self) -> pd.DataFrame:
+        """The `predictions`; with several targets those of each, under a column `target`."""
+        if not self.further:
+            return self.predictions
+        parts = [own.predictions.assign(target=own.target) for own in (self, *self.further)]
+        return pd.concat(parts, ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
+        """The first target's scores are also at the top level."""
         about = {"target": self.target, "kernel": self.kernel, "inputs": self.inputs}
         counts = {f"{name}s": int(self.predictions[name].max()) + 1 for name in ("fold", "repeat")}
-        kernels = {name: self.scores(name) for name in self.seconds}
-        return about | counts | kernels[self.kernel] | {"kernels": kernels}
+        targets = {}
+        for own in (self, *self.further):
+            kernels = {name: own.scores(name) for name in own.seconds}
+            targets[own.target] = kernels[self.kernel] | {"kernels": kernels}
+        return (
+            about | counts | targets[self.target] | {"targets": targets, "left_out": self.left_out}
+        )
 
     def facts(self) -> Rows:
         about = self.to_dict()
-        rows = [
-            ("Target", f"{self.target}; {about['folds']} folds, repeats: {about['repeats']}"),
-            ("Inputs", listed(self.inputs, 20)),
-        ]
-        for name, score in about["kernels"].items():
-            r2, error = (np.nan if score[key] is None else score[key] for key in ("r2", "r2_se"))
-            line = f"R² {r2:.3f} ± {error:.3f}  MAE {score['mae']:.4g}  RMSE {score['rmse']:.4g}"
-            rows.append((name, f"{line}  95% intervals cover {score['coverage']:.1%}"))
+        rows = [("Inputs", listed(self.inputs, 20)), ("Left out", why_left_out(self.left_out))]
+        for target, own in about["targets"].items():
+            rows.append(
+                ("Target", f"{target}; {about['folds']} folds, repeats: {about['repeats']}")
+            )
+            for name, score in own["kernels"].items():
+                rows.append(
+                    (name, f"{in_words(score)}  95% intervals cover {score['coverage']:.1%}")
+                )
+                if "log10" in score:
+                    rows.append(("  in log10", in_words(score["log10"])))
         return rows
+
+    def _scores(self, rows: pd.DataFrame) -> dict[str, Any]:
+        measured, mean, std = rows[["measured", "pred", "std"]].to_numpy().T
+        return scores(measured, mean, std, LEVEL, self.is_log)
 
 
 def evaluate(
     table: TableLike,
-    target: str,
+    target: str | Sequence[str],
     estimator: CategoricalGP | None = None,
     *,
     folds: int | str = 5,
@@ -73,6 +108,7 @@ def evaluate(
     """Fits on all folds but one and predicts that one, for each fold in turn.
 
     Args:
+        target: a column, or several. None of them is an input for another.
         folds: how many to make, or the column that gives them.
         repeats: how often to deal the folds anew.
         group: columns such as the polymer's name, whose rows stay in one fold. By default, rows
@@ -84,36 +120,56 @@ def evaluate(
     repeats, groups = whole_number("repeats", repeats, 1, 1000), as_list(group)
     if isinstance(folds, str) and (repeats > 1 or groups):
         raise PolysimError("folds from a column are used as given, with no repeats or groups")
-    records = estimator.records(table, target, folds, *groups)
+    records = estimator.records(table, *as_list(target), folds, *groups)
     keys = given_folds(records, folds) if isinstance(folds, str) else column_groups(records, groups)
-    problem = read_problem(estimator, records, target, [folds] if isinstance(folds, str) else [])
-
+    problems = read_problems(estimator, records, target, [folds] if isinstance(folds, str) else [])
     if not groups and not isinstance(folds, str):
-        x = problem.inputs_of(records).encode(records).x
+        x = problems[0].inputs_of(records).encode(records).x
         keys = np.unique(x, axis=0, return_inverse=True)[1].ravel()
-    keys, random = keys[problem.measured], np.random.default_rng(estimator.seed)
-    with located(records.name):
+    kernels = list(dict.fromkeys([estimator.kernel, *([*PUBLISHED, "auto"] if compare else [])]))
+    deals = [_deals(problem, keys[problem.measured], folds, repeats) for problem in problems]
+    with reporting(progress, "Evaluating") as report:
+        first, *further = (
+            _evaluated(problem, kernels, own, part_of(report, number, len(problems)))
+            for number, (problem, own) in enumerate(zip(problems, deals, strict=True))
+        )
+    first.further = further
+    return first
+
+
+def _deals(problem: Problem, keys: Integers, folds: int | str, repeats: int) -> list[Integers]:
+    random = np.random.default_rng(problem.settings.seed)
+    with located(problem.records.name):
         deals = [
             keys if isinstance(folds, str) else grouped_folds(keys, folds, random)
             for _ in range(repeats)
         ]
         if len(keys) - np.bincount(deals[0]).max() < 2:
             raise PolysimError("a fold leaves fewer than two rows to fit")
+    return deals
 
-    names = list(dict.fromkeys([estimator.kernel, *([*PUBLISHED, "auto"] if compare else [])]))
+
+def _evaluated(
+    problem: Problem, kernels: list[str], deals: list[Integers], report: Report
+) -> Evaluation:
     parts, seconds = [], {}
-    with reporting(progress, "Evaluating") as report:
-        for number, name in enumerate(names):
-            started, model = time.perf_counter(), clone(estimator).set_params(kernel=name)
-            for repeat, deal in enumerate(deals):
-                part = part_of(report, number * repeats + repeat, len(names) * repeats)
-                parts.append(
-                    _held_out(model, problem, deal, part).assign(kernel=name, repeat=repeat)
-                )
-            seconds[name] = (time.perf_counter() - started) / (repeats * len(set(deals[0])))
+    for number, name in enumerate(kernels):
+        started, model = time.perf_counter(), clone(problem.settings).set_params(kernel=name)
+        for repeat, deal in enumerate(deals):
+            part = part_of(report, number * len(deals) + repeat, len(kernels) * len(deals))
+            parts.append(_held_out(model, problem, deal, part).assign(kernel=name, repeat=repeat))
+        seconds[name] = (time.perf_counter() - started) / (len(deals) * len(set(deals[0])))
     inputs = list(dict.fromkeys(model.training.inputs.columns))
     predictions = pd.concat(parts, ignore_index=True)
-    return Evaluation(problem.target, estimator.kernel, inputs, predictions, seconds)
+    return Evaluation(
+        problem.target,
+        kernels[0],
+        inputs,
+        predictions,
+        seconds,
+        problem.is_log,
+        problem.roles.left_out,
+    )
 
 
 def _held_out(
@@ -130,8 +186,3 @@ def _held_out(
     return pd.DataFrame(
         {"row": lines, "fold": folds, "measured": problem.y[rows], "pred": mean, "std": std}
     )
-
-
-def _scores(rows: pd.DataFrame) -> dict[str, Any]:
-    measured, mean, std = rows[["measured", "pred", "std"]].to_numpy().T
-    return scores(measured, mean, std, LEVEL)

@@ -6,13 +6,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from polysim.errors import PolysimError, unknown
+from polysim.features.proteins import by_any_name
 from polysim.gp.columns import Roles
 from polysim.gp.kernels import Factor
+from polysim.gp.mixtures import Mixture, find_mixtures
 from polysim.schemas import Table
 from polysim.tables.levels import Spelling, read_levels
 from polysim.tables.records import Records
+from polysim.tables.targets import wild
 
 Floats = NDArray[np.float64]
 MAX_LEVELS = 1000
@@ -64,6 +68,11 @@ class Inputs(Table):
     optional: list[str]
     """Columns that only some rows have. A numeric or ordinal one gets a factor that says which."""
     spelling: Spelling
+    percentages: list[str] | None = None
+    """The columns that had % signs, if that is known."""
+    mixtures: list[Mixture] = Field(default_factory=list)
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The training table's other columns, each with the reason."""
 
     @classmethod
     def learn(
@@ -77,6 +86,7 @@ class Inputs(Table):
         spans = []
         for name in roles.numeric:
             values = _known(records.numbers(name))
+            values = values[~wild(values)]  # or one slip would squeeze all others into a point
             spans.append(Span(column=name, low=values.min(), high=values.max()))
         factors = [
             Levels(column=name, levels=list(dict.fromkeys(read_levels(records, name, spelling))))
@@ -89,9 +99,24 @@ class Inputs(Table):
                     f'{records.name}: "{factor.column}" has {len(factor.levels):,} levels, and '
                     f"the limit is {MAX_LEVELS:,}"
                 )
+        numbers = [*roles.numeric, *(factor.column for factor in factors if factor.is_numeric)]
         return cls(
-            spans=spans, proteins=proteins, factors=factors, optional=[*optional], spelling=spelling
+            spans=spans,
+            proteins=proteins,
+            factors=factors,
+            optional=[*optional],
+            spelling=spelling,
+            percentages=[name for name in numbers if records.is_percent(name)],
+            mixtures=find_mixtures(records, numbers),
+            left_out=roles.left_out,
         )
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Of each column that is read as numbers."""
+        ranges = {span.column: (span.low, span.high) for span in self.spans}
+        ordered = [factor for factor in self.factors if factor.is_numeric]
+        return ranges | {f.column: (f.values[0], f.values[-1]) for f in ordered if f.values}
 
     @property
     def numeric_columns(self) -> list[str]:
@@ -112,10 +137,17 @@ class Inputs(Table):
         """Bad cells become faults of `records`. The `absent` columns may be missing."""
         records.require(*(c for c in self.columns if c not in absent and c not in self.optional))
         flags: list[list[str]] = [[] for _ in range(len(records))]
+        for name, ends in self.ranges.items():
+            was_percent = None if self.percentages is None else name in self.percentages
+            records.check_scale(name, was_percent, max(map(abs, ends)))
+        for mixture in self.mixtures:
+            for row, flag in mixture.flags(records).items():
+                flags[row].append(flag)
         parts = []
         for span in self.spans:
             values = span.scaled(records.numbers(span.column, gaps=span.column in self.optional))
-            for row in np.flatnonzero(abs(values - 0.5) > 0.6):
+            is_far = abs(values - 0.5) > 0.6 if span.high > span.low else abs(values) > 1e-9
+            for row in np.flatnonzero(is_far).tolist():
                 flags[row].append(f"{span.column} is outside {span.low:g} to {span.high:g}")
             parts.append(np.nan_to_num(values, nan=0.5).clip(-1e3, 1e3))
         if self.proteins:
@@ -135,7 +167,7 @@ class Inputs(Table):
         return [name for name in self.optional if name not in nominal]
 
     def _descriptors(self, records: Records, proteins: Proteins) -> Floats:
-        known = {name.casefold(): vector for name, vector in proteins.descriptors.items()}
+        known = {a: proteins.descriptors[n] for a, n in by_any_name(proteins.descriptors).items()}
         vectors = np.zeros((len(records), len(next(iter(known.values())))))
         for row, name in enumerate(records.text(proteins.column)):
             if name.casefold() in known:

@@ -10,8 +10,9 @@ from scipy.linalg import cholesky
 from polysim.errors import PolysimError, unknown
 from polysim.gp.estimator import CategoricalGP
 from polysim.gp.fitting import Floats
-from polysim.tables.folds import Integers, column_groups
+from polysim.tables.folds import Integers, column_groups, group_numbers
 from polysim.tables.records import Records
+from polysim.tables.targets import natural
 
 Objective = Literal["mean", "worst", "contrast"]
 DRAWS = 4096
@@ -83,10 +84,17 @@ def read_panel(
 
     source, rows = (records, x) if is_listed else (training.records, training.x)
     names = source.labels(over)
-    first = {name.casefold(): row for row, name in reversed(list(enumerate(names)))}
-    places = sorted(first.values())
-    measured = np.char.lower(training.records.labels(over))
-    readings = [training.y[measured == names[row].lower()] for row in places]
+    # "Co" and "CO" are two levels if the model reads them as two.
+    keys = [
+        (name.casefold(), own.tobytes()) for name, own in zip(names, rows[:, decides], strict=True)
+    ]
+    places = np.unique(group_numbers(keys), return_index=True)[1].tolist()
+    readings = [
+        training.y[
+            np.isclose(training.x[:, decides], rows[row, decides], rtol=0, atol=1e-9).all(axis=1)
+        ]
+        for row in places
+    ]
     centres, scales = np.transpose(
         [(y.mean(), y.std(ddof=1)) if len(set(y)) > 1 else (np.nan, np.nan) for y in readings]
     )
@@ -111,6 +119,7 @@ def read_goal(
     if level is not None and len(names) < 2:
         raise PolysimError("a contrast needs at least two levels")
     place = None if level is None else names.index(level.casefold())
+    place = panel.levels.index(level) if level in panel.levels else place
     return Goal(objective, place, standardize, minimize)
 
 
@@ -135,12 +144,13 @@ def representatives(
 
 def draw(model: CategoricalGP, x: Floats, panel: Panel, seed: int) -> Floats:
     """The true values from the joint posterior, by draw, row of `x` and level."""
-    mean, covariance = model.joint(panel.grid(x), noise=False)
+    mean, covariance = model.moments(panel.grid(x), noise=False)
     covariance[np.diag_indices(len(mean))] *= 1 + 1e-9
     root = cholesky(covariance, overwrite_a=True)
     # In mirrored pairs, so that their mean is exact.
     half = np.random.default_rng(seed).normal(size=(DRAWS // 2, len(mean))) @ root
-    return np.vstack([mean + half, mean - half]).reshape(DRAWS, len(x), len(panel.levels))
+    draws = natural(np.vstack([mean + half, mean - half]), model.training.is_log)
+    return draws.reshape(DRAWS, len(x), len(panel.levels))
 
 
 def _is_fixed(x: Floats, groups: Integers) -> NDArray[np.bool_]:

@@ -55,7 +55,8 @@ class Member(torch.nn.Module):
 class Process(Model):  # type: ignore[misc]
     """The normal distribution with the mean and covariance of a weighted mixture of members.
 
-    Inputs are rows as `CategoricalGP.encode` gives them, and outputs are in the target's units.
+    Inputs are rows as `CategoricalGP.encode` gives them, and outputs are in the target's units,
+    or are its natural logarithm if it is learned in logs.
     """
 
     def __init__(

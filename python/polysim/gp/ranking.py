@@ -45,6 +45,7 @@ def rank(
     model: CategoricalGP,
     table: TableLike | None = None,
     *,
+    target: str | None = None,
     by: Names = None,
     over: str | None = None,
     objective: Objective = "mean",
@@ -56,6 +57,7 @@ def rank(
     """Ranks the polymers of a table; by default, those of the training rows.
 
     Args:
+        target: which to rank by, if the model has several.
         by: the columns that name a polymer. By default each distinct row of inputs is ranked.
         over: the column of the panel. Each polymer is predicted on all its levels.
         objective: the "mean" over the panel, the "worst" case, or the "contrast" between one
@@ -63,6 +65,7 @@ def rank(
         standardize: whether to put each level on the scale of its own measurements first.
         minimize: whether low values are best.
     """
+    model = model.of(target)
     training, names = model.training, as_list(by)
     records = training.records if table is None else Records.of(table, training.inputs.columns)
     records = records.take(range(len(records))) if table is None else records

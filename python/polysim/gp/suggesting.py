@@ -62,6 +62,7 @@ def suggest(
     candidates: TableLike,
     batch: int = 5,
     *,
+    target: str | None = None,
     by: Names = None,
     over: str | None = None,
     objective: Objective = "mean",
@@ -75,6 +76,7 @@ def suggest(
     Their rows come back in the order chosen, with the objective's `score` and `score_std`.
     The other arguments are those of `rank`.
     """
+    model = model.of(target)
     batch, training = whole_number("batch", batch, 1, MAX_BATCH), model.training
     records = Records.of(candidates, training.inputs.columns)
     panel, x, flags = read_panel(model, records, over)

@@ -5,17 +5,19 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 
 from polysim.errors import PolysimError
-from polysim.features.proteins import describe_proteins, read_fasta
-from polysim.gp.columns import Roles, choose_roles
+from polysim.features.proteins import by_any_name, describe_proteins, read_fasta
+from polysim.gp.columns import Roles, choose_roles, notes_on
 from polysim.gp.fitting import Floats
 from polysim.gp.inputs import Inputs, Proteins
 from polysim.gp.kernels import KERNELS, CategoricalKernel
 from polysim.gp.kernels.latent import LatentKernel
 from polysim.resources import memory_limit
 from polysim.tables.records import Records, as_list
+from polysim.tables.targets import modelled, treat, wild_input
 
 if TYPE_CHECKING:
     from polysim.gp.estimator import CategoricalGP
@@ -30,11 +32,14 @@ class Training(NamedTuple):
     inputs: Inputs
     x: Floats
     y: Floats
+    is_log: bool
+    """Whether the process is one of the logarithm of y."""
 
     def standardized(self) -> tuple[torch.Tensor, torch.Tensor, float, float]:
-        centre = float(self.y.mean())
-        scale = float(self.y.std()) if np.ptp(self.y) > 0 else abs(centre) or 1.0
-        return torch.tensor(self.x), torch.tensor((self.y - centre) / scale), centre, scale
+        y = modelled(self.y, self.is_log)
+        centre = float(y.mean())
+        scale = float(y.std()) if np.ptp(y) > 0 else abs(centre) or 1.0
+        return torch.tensor(self.x), torch.tensor((y - centre) / scale), centre, scale
 
     def new_kernel(self, name: str, dimensions: int) -> CategoricalKernel:
         kind, shape = (
@@ -50,6 +55,7 @@ class Problem(NamedTuple):
     target: str
     records: Records
     y: Floats
+    is_log: bool
     roles: Roles
     optional: list[str]
     settings: "CategoricalGP"
@@ -66,33 +72,36 @@ class Problem(NamedTuple):
     def training(self, rows: Any) -> Training:
         records = self.records.take(rows)
         inputs = self.inputs_of(records)
-        return Training(self.target, records, inputs, inputs.encode(records).x, self.y[rows])
+        x = inputs.encode(records).x
+        return Training(self.target, records, inputs, x, self.y[rows], self.is_log)
 
 
-def read_training(settings: "CategoricalGP", records: Records, y: Any) -> Training:
-    problem = read_problem(settings, records, y)
-    return problem.training(problem.measured)
-
-
-def read_problem(
+def read_problems(
     settings: "CategoricalGP", records: Records, y: Any, reserved: Collection[str] = ()
-) -> Problem:
-    target, values = _measurements(records, y)
-    measured = int((~np.isnan(values)).sum())
+) -> list[Problem]:
+    """One for each target, all with the same inputs. What they leave out is told in warnings.
+
+    `y` is as for `CategoricalGP.fit`, and the `reserved` columns have another use.
+    """
+    targets = _measurements(records, y)
+    measured = max(int((~np.isnan(values)).sum()) for values in targets.values())
     if measured > MAX_ROWS:
         raise PolysimError(
             f"{records.name}: has {measured:,} measured rows, and exact inference is limited to "
             f"{MAX_ROWS:,}; average the repeats, or fit a part"
         )
     proteins = _proteins(settings, records) if settings.proteins else None
-    reserved = [*reserved, target, *([proteins.column] if proteins else [])]
+    reserved = [*reserved, *([proteins.column] if proteins else [])]
     roles = choose_roles(
-        records, settings.numeric, settings.categorical, settings.ordinal, reserved
+        records, settings.numeric, settings.categorical, settings.ordinal, targets, reserved
     )
-    if target in roles.names:
-        raise PolysimError(f'"{target}" is the target, so it cannot be an input too')
+    if both := set(map(records.header, targets)) & {*roles.names, *map(records.header, reserved)}:
+        raise PolysimError(f'"{both.pop()}" is a target, so it cannot be an input too')
+    notes = notes_on(records, roles.left_out)
     if not roles.names and not proteins:
-        raise PolysimError(f"{records.name}: has no column that could be an input")
+        raise PolysimError(
+            "; ".join([f"{records.name}: has no column that could be an input", *notes])
+        )
     if (
         needed := 8 * measured**2 * (12 + 4 * (len(roles.names) - len(roles.numeric)))
     ) > memory_limit():
@@ -103,37 +112,59 @@ def read_problem(
         raise PolysimError(f'"{strays.pop()}" is named as optional, but is not an input')
     if settings.kernel == "lmgp":
         optional = [name for name in roles.names if name in optional or "" in records.labels(name)]
-    problem = Problem(target, records, values, roles, optional, settings, proteins)
+    problems = []
+    for target, values in targets.items():
+        how = treat(records, target, values, settings.target_scale, settings.keep_outliers)
+        notes += how.notes
+        if gaps := np.isnan(values).sum():
+            notes.append(f"{gaps} rows have no {target} and are left out")
+        kept = np.where(how.is_wild, np.nan, values)
+        problems.append(
+            Problem(target, records, kept, how.is_log, roles, optional, settings, proteins)
+        )
     records.refuse_faults(in_rows=False)
-    problem.inputs_of(records).encode(records)
+    problems[0].inputs_of(records).encode(records)
     if any(cause.endswith("is missing") for causes in records.faults.values() for cause in causes):
         records.fault(-1, "has empty cells; name inputs that only some rows have with --optional")
     records.refuse_faults()
-    if measured < 2:
-        raise PolysimError(f"{records.name}: a fit needs at least two rows with a {target}")
-    if measured < len(values):
-        warnings.warn(
-            f"{len(values) - measured} rows have no {target} and are left out", stacklevel=2
-        )
-    return problem
+    for problem in problems:
+        if len(problem.measured) < 2:
+            raise PolysimError(
+                f"{records.name}: a fit needs at least two rows with a {problem.target}"
+            )
+    for name in roles.numeric:
+        notes += wild_input(records, name)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return problems
 
 
-def _measurements(records: Records, y: Any) -> tuple[str, Floats]:
-    if isinstance(y, str):
-        return records.header(y), records.require(y).numbers(y)
+def _measurements(records: Records, y: Any) -> dict[str, Floats]:
+    if isinstance(y, pd.DataFrame):
+        return {k: v for _, column in y.items() for k, v in _measurements(records, column).items()}
+    if names := target_names(y):
+        if len({*map(records.header, names)}) < len(names):
+            raise PolysimError("a target is named twice")
+        return {records.header(name): records.require(name).numbers(name) for name in names}
     try:
         values = np.asarray(y, dtype=np.float64).reshape(len(records))
     except (TypeError, ValueError):
         raise PolysimError(f"y must be {len(records):,} numbers, or a column's name") from None
     if np.isinf(values).any():
         raise PolysimError("y has an infinite value")
-    return str(getattr(y, "name", None) or "target"), values
+    return {str(getattr(y, "name", None) or "target"): values}
+
+
+def target_names(y: Any) -> list[str]:
+    """The columns that `y` names; none if it holds the measurements themselves."""
+    are_names = isinstance(y, list | tuple) and all(isinstance(name, str) for name in y)
+    return as_list(y) if are_names or isinstance(y, str) else []
 
 
 def _proteins(settings: "CategoricalGP", records: Records) -> Proteins:
     assert settings.proteins
     sequences = read_fasta(settings.proteins)
-    known = {name.casefold() for name in sequences}
+    known = by_any_name(sequences)
 
     def matches(column: str) -> int:
         return sum(cell.casefold() in known for cell in records.text(column))
@@ -149,9 +180,10 @@ def _proteins(settings: "CategoricalGP", records: Records) -> Proteins:
 
 
 def _scaled(proteins: Proteins, records: Records) -> Proteins:
-    present = {name.casefold() for name in records.text(proteins.column)}
+    known = by_any_name(proteins.descriptors)
+    present = {known.get(name.casefold()) for name in records.text(proteins.column)}
     vectors = np.array(list(proteins.descriptors.values()))
-    seen = vectors[[name.casefold() in present for name in proteins.descriptors]]
+    seen = vectors[[name in present for name in proteins.descriptors]]
     seen = seen if len(seen) > 1 else vectors
     vectors = (vectors - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-9)
     return Proteins(

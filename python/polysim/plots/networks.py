@@ -10,6 +10,7 @@ from polysim.errors import PolysimError
 from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
 from polysim.plots.molecules import MAX_UNITS, draw_molecule
 from polysim.plots.predictions import calibration, confusion, parity, roc
+from polysim.tables.targets import interval, misses
 
 if TYPE_CHECKING:
     from polysim.gcn import Evaluation, Model
@@ -37,8 +38,8 @@ def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float 
     import pandas as pd
 
     about = model.description
-    names = [target.name for target in about.targets if not target.classes]
-    if not names:
+    targets = [target for target in about.targets if not target.classes]
+    if not targets:
         raise PolysimError("the model predicts classes only")
     masses = np.geomspace(*(about.domain.mn or (1e3, 1e6)), 40)
     row = {"architecture": "linear"} | (
@@ -46,15 +47,15 @@ def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float 
     )
     table = pd.DataFrame(row | {"mn": masses, "dispersity": dispersity})
     found = model.predict(table, progress=False)
-    if found[f"{names[0]}_pred"].isna().all():
+    if found[f"{targets[0].name}_pred"].isna().all():
         raise PolysimError(found.iloc[-1, -1])
-    figure, panels = new_figure(len(names))
-    for axes, name in zip(panels, names, strict=True):
-        mean, margin = found[f"{name}_pred"], 1.645 * found[f"{name}_std"]
-        axes.fill_between(masses, mean - margin, mean + margin, alpha=0.2, linewidth=0)
+    figure, panels = new_figure(len(targets))
+    for axes, target in zip(panels, targets, strict=True):
+        mean, std = found[[f"{target.name}_pred", f"{target.name}_std"]].to_numpy().T
+        axes.fill_between(masses, *interval(mean, std, 0.9, target.is_log), alpha=0.2, linewidth=0)
         axes.semilogx(masses, mean)
-        axes.set_xlabel("Mn (g/mol)")
-        axes.set_ylabel(name, **PLAIN)
+        axes.set(xlabel="Mn (g/mol)", yscale="log" if target.is_log else "linear")
+        axes.set_ylabel(target.name, **PLAIN)
     return figure
 
 
@@ -77,7 +78,7 @@ def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
         layout = TSNE(perplexity=min(30, len(chosen) / 3), init="random", random_state=0)
         x, y = layout.fit_transform(vectors).T
         shades = [colour(int(value)) for value in values] if column.classes else values
-        dots = axes.scatter(x, y, 12, shades, linewidths=0)
+        dots = axes.scatter(x, y, 12, shades, linewidths=0, norm="log" if column.is_log else None)
     if column.classes:
         handles = [axes.plot([], [], "o", color=colour(i))[0] for i in range(column.size)]
         add_legend(axes, handles, column.classes, loc="upper left", bbox_to_anchor=(1, 1))
@@ -124,5 +125,8 @@ def all_of(evaluation: "Evaluation") -> Iterator[tuple[str, Figure]]:
             yield f"confusion{end}", confusion(*per_graph)
             yield f"misclassified{end}", misclassified(evaluation, number)
         else:
-            yield f"parity{end}", parity(truth, found[:, 0], target.name)
-            yield f"calibration{end}", calibration(truth, found[:, 0], found[:, 1])
+            yield f"parity{end}", parity(truth, found[:, 0], target.name, is_log=target.is_log)
+            yield (
+                f"calibration{end}",
+                calibration(misses(truth, found[:, 0], found[:, 1], target.is_log), 0, 1),
+            )

@@ -10,16 +10,18 @@ from scipy.special import ndtri
 from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
 
 
-def parity(measured: ArrayLike, predicted: ArrayLike, name: str) -> Figure:
-    """Predicted against measured."""
+def parity(measured: ArrayLike, predicted: ArrayLike, name: str, *, is_log: bool = False) -> Figure:
+    """Predicted against measured; with `is_log`, on logarithmic axes."""
     points = np.array([measured, predicted], dtype=np.float64)
     x, y = points[:, ~np.isnan(points).any(axis=0)]
     figure, (axes,) = new_figure(height=5)
-    axes.axline((x.mean(), x.mean()), slope=1, color="0.6", linewidth=1)
+    ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+    (axes.loglog if is_log else axes.plot)(ends, ends, color="0.6", linewidth=1)
     axes.scatter(x, y, 14, alpha=float(np.clip(25 / len(x) ** 0.5, 0.15, 0.9)), linewidths=0)
     axes.set_xlabel(f"measured {name}", **PLAIN)
     axes.set_ylabel(f"predicted {name}", **PLAIN)
-    axes.set_title(f"{len(x):,} rows, MAE {abs(x - y).mean():.3g}", fontsize="medium")
+    error = f"{abs(np.log10(x / y)).mean():.3g} decades" if is_log else f"{abs(x - y).mean():.3g}"
+    axes.set_title(f"{len(x):,} rows, MAE {error}", fontsize="medium")
     axes.set_aspect("equal", "datalim")
     return figure
 

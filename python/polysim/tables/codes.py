@@ -4,6 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from polysim.tables.rows import column_key
 
 _NAMING_WORDS = re.compile(
@@ -12,6 +15,13 @@ _NAMING_WORDS = re.compile(
 )
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d*))(?:[.,]0{1,2})?")
 _NUMBERED = re.compile(r"(\d+)[.,](\d+)")
+_QUANTITY = re.compile(
+    r"[%°]|[(\[/] ?[^\W\d]|\b(temp|time|conc|mass|weight|length|press|ratio|frac|percent|dos|amount"
+    r"|vol|rate|speed|size|load|content|thick|wave|freq|cycle|day|hour|min|sec|age|strain|humid)"
+    r"|\b(x\d*|t|p|c|k|h|s|dp|dpn|m[nwp]|ph|wt|mol|mg|ml|mm|nm|rpm|kda)\b"
+)
+_FEWEST_COUNTED = 8
+FEW_LEVELS = 20
 
 
 def is_naming(header: str) -> bool:
@@ -36,3 +46,29 @@ def with_one_spelling(texts: list[str]) -> list[str]:
     """The `texts`, in which a whole number such as 5, 5.0 or 5,0 is always as it first came."""
     first: dict[str, str] = {}
     return [first.setdefault(m[1], t) if (m := _WHOLE.fullmatch(t)) else t for t in texts]
+
+
+def is_identifier(header: str, values: NDArray[np.float64]) -> bool:
+    """Whether a `header` such as "Sample no." and the `values` agree that they are names."""
+    known = values[~np.isnan(values)]
+    distinct = len(np.unique(known))
+    is_like_names = distinct == len(known) or (distinct > FEW_LEVELS and not (known % 1).any())
+    # An array's columns are called 0, 1 and so on, whatever they hold.
+    return is_naming(header) and not header.isdecimal() and is_like_names
+
+
+def numbers_rows(header: str, values: NDArray[np.float64]) -> bool:
+    """Whether these `values` count the rows, from any start and with any step or gaps.
+
+    A series of temperatures looks the same, so a `header` that names a quantity says no.
+    """
+    known = values[~np.isnan(values)]
+    ordered = np.unique(known)
+    if len(ordered) < max(len(known), _FEWEST_COUNTED) or (known % 1).any():
+        return False
+    if _QUANTITY.search(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).casefold()):
+        return False
+    places = np.ptp(known) / np.gcd.reduce(np.diff(ordered).clip(max=2**53).astype(np.int64)) + 1
+    # Measurements that lay so close together would almost surely repeat.
+    is_dense = len(known) == places or len(known) ** 2 > 14 * places
+    return bool(is_dense or (known == ordered).all() or (known == ordered[::-1]).all())

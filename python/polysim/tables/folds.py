@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from polysim.errors import PolysimError, whole_number
 from polysim.tables.records import Records
+from polysim.tables.targets import misses
 
 MAX_FOLDS = 1000
 Integers = NDArray[np.int64]
@@ -54,14 +55,30 @@ def given_folds(records: Records, column: str) -> Integers:
     return folds
 
 
-def scores(truth: Floats, mean: Floats, std: Floats, level: float) -> dict[str, Any]:
-    """Pooled over the rows that have a measurement. `coverage` is that of the `level` interval."""
-    known = ~np.isnan(truth)
-    errors, spread = (mean - truth)[known], float(truth[known].var())
+def scores(
+    truth: Floats, mean: Floats, std: Floats, level: float, is_log: bool = False
+) -> dict[str, Any]:
+    """Pooled over the rows that have a measurement. `coverage` is that of the `level` interval.
+
+    A target that was learned in logs also gets the scores of its `log10`.
+    """
+    truth, mean, std = (values[~np.isnan(truth)] for values in (truth, mean, std))
+    is_covered = abs(misses(truth, mean, std, is_log)) <= ndtri(0.5 + level / 2)
+    found = {"rows": len(truth), **_errors(truth, mean), "coverage": float(is_covered.mean())}
+    return found | ({"log10": _errors(np.log10(truth), np.log10(mean))} if is_log else {})
+
+
+def _errors(truth: Floats, mean: Floats) -> dict[str, Any]:
+    errors, spread = mean - truth, float(truth.var())
     return {
-        "rows": int(known.sum()),
         "mae": float(abs(errors).mean()),
         "rmse": float(np.sqrt((errors**2).mean())),
         "r2": float(1 - (errors**2).mean() / spread) if spread > 0 else None,
-        "coverage": float((abs(errors) <= ndtri(0.5 + level / 2) * std[known]).mean()),
     }
+
+
+def in_words(found: dict[str, Any]) -> str:
+    """The errors among these `scores`, on one line."""
+    r2 = np.nan if found["r2"] is None else found["r2"]
+    doubt = f" ± {found['r2_se']:.3f}" if found.get("r2_se") is not None else ""
+    return f"MAE {found['mae']:.4g}  RMSE {found['rmse']:.4g}  R² {r2:.3f}{doubt}"

@@ -78,6 +78,7 @@ class Records:
         if not self.lines and not may_be_empty:
             raise PolysimError(f"{self.name}: has no rows below its header")
         self._marks = _Marks(self._columns)
+        self._part_of: tuple[Records, list[int]] | None = None
         self._places: dict[str, list[int]] = {}
         for place, header in enumerate(self.headers):
             self._places.setdefault(column_key(header), []).append(place)
@@ -98,6 +99,7 @@ class Records:
         part.faults, part.lines = {}, [self.lines[row] for row in rows]
         part._columns = [[column[row] for row in rows] for column in self._columns]
         part._frame = None if self._frame is None else self._frame.iloc[rows]
+        part._part_of = (self, rows)
         return part
 
     def is_factor(self, name: str) -> bool:
@@ -163,17 +165,19 @@ class Records:
             self.fault(row, f"{self.header(name)}: {cause}")
         return values
 
-    def check_scale(self, name: str, was_percent: bool, largest: float) -> None:
+    def check_scale(self, name: str, was_percent: bool | None, largest: float) -> None:
         """Notes a fault if a model could read a column a hundredfold off.
 
         Args:
             name: of the column.
-            was_percent: whether the training rows had it in percentages.
+            was_percent: whether the training rows had it in percentages, if that is known.
             largest: its largest size there, as `numbers` gave it.
         """
-        if self.is_percent(name) == was_percent or name not in self:
+        now = np.nan_to_num(abs(self.quantities(name))).max(initial=0)
+        if was_percent is None:
+            was_percent = self.is_percent(name) and (largest <= 1 or now > largest / 20)
+        if self.is_percent(name) == was_percent:
             return
-        now = np.nan_to_num(abs(self.numbers(name))).max(initial=0)
         are_fractions = max(now, largest) <= 1 and now > largest / 50
         if now > 0 and not are_fractions:
             here, there = ("lacks", "had") if was_percent else ("has", "lacked")
@@ -218,6 +222,9 @@ class Records:
         """Every row and column. A column becomes numbers only if that loses nothing."""
         if self._frame is not None:
             return self._frame.copy()
+        if self._part_of:
+            whole, rows = self._part_of
+            return whole.to_frame().iloc[rows].reset_index(drop=True)
         frame = pd.DataFrame(dict(enumerate(map(self._typed, self.headers, self._columns))))
         return frame.set_axis(self.headers, axis="columns")
 

@@ -1,4 +1,4 @@
-"""The unit of molar mass that a header states."""
+"""What a header says about molar masses: which average, and in which unit."""
 
 import re
 import unicodedata
@@ -17,6 +17,43 @@ _REMARKS = (
     r"|maldi|ps|pmma|peg|peo|thf|dmf|vs|x|m[npw]?|mass|molar"
 )
 
+_AVERAGES = {
+    "mn": r"m ?n|number av\w* mol\w* (?:mass|weight)",
+    "mw": r"m ?w|(?:weight|mass) av\w* mol\w* (?:mass|weight)",
+    "dispersity": r"m ?w m ?n|(?:poly)?dispersity(?: index)?|pdi|[đðɖ] ?m?",
+}
+_OTHER_LENGTHS = re.compile(
+    r"m ?[zv]|dp ?[nw]?|mol(?:ar|ecular) (?:mass|weight)|degree of polymeri[sz]ation"
+)
+
+
+def mass_role(header: str) -> tuple[str, list[str]]:
+    """Which of "mn", "mw" and "dispersity" a `header` names, if any, and remarks such as "gpc"."""
+    # What follows a bracket or a stroke may be a unit, which `mass_unit` judges.
+    outside = _words(re.sub(r"[(\[].*|/(?! ?m.?n).*", "", _plain(header)))
+    for role, pattern in reversed(_AVERAGES.items()):
+        if re.fullmatch(rf"(?:(?:{_REMARKS}) )*(?:{pattern})(?: ?(?:{_REMARKS}|k))*", outside):
+            return role, re.sub(pattern, " ", _words(header), count=1).split()
+    return "", []
+
+
+def is_about_mass(header: str) -> bool:
+    """Whether a `header`, such as "log Mw" or "DP", names a measure of the chains' length."""
+    # Hansen's polar parameter is written dP.
+    rest = re.sub(r"(?i)^(?:log|ln|lg)_?(?:10)?[\W_]*|(?-i:dP)", "", header).rstrip(")")
+    return bool(mass_role(rest)[0] or _OTHER_LENGTHS.fullmatch(_words(rest)))
+
+
+def _words(header: str) -> str:
+    """In lower case, without any unit of mass."""
+    return " ".join(re.findall(r"[^\W_]+", _SCALE.sub(" ", _UNIT.sub(" ", _plain(header)))))
+
+
+def _plain(header: str) -> str:
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", r"^\g<0>", header).translate(_RAISED)
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub(r"^(m_?[nw])(?=k?(?:da|g.?mol))", r"\1 ", text)
+
 
 def mass_unit(header: str) -> tuple[str, float]:
     """Splits a header such as "Mn (10^3 g/mol)".
@@ -30,8 +67,7 @@ def mass_unit(header: str) -> tuple[str, float]:
     Raises:
         PolysimError: if it states a unit that polysim does not know.
     """
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", r"^\g<0>", header).translate(_RAISED)
-    text = unicodedata.normalize("NFKC", text).casefold()
+    text = _plain(header)
     units = _UNIT.findall(text)
     powers = [int(power or len(zeros)) for power, zeros in _SCALE.findall(_UNIT.sub(" ", text))]
     rest = _SCALE.sub(" ", _UNIT.sub(" ", text))

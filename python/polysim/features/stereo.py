@@ -1,0 +1,61 @@
+"""Stereocentres: tacticity, cis and trans rings, anomers and handedness."""
+
+import hashlib
+import re
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from polysim.features.units import canonical, facing_either_way, mirrored, repeat_unit
+
+_PIECE_COLUMNS = 12
+_POLYMER_COLUMNS = 4
+COLUMNS = 4 + _PIECE_COLUMNS + _POLYMER_COLUMNS
+
+_BACKBONE_CENTRE = re.compile(r"\[1\*\]\[[^\]]*@[^\]]*\](?!\d)(?:.*\))?\(?\[2\*\]")
+
+
+def describe_centres(smiles: str) -> NDArray[np.float64]:
+    """`COLUMNS` numbers, which are all zero for a unit whose SMILES states no centre.
+
+    First come the shares of the backbone's pieces that have a centre, that are one, and whose next
+    such piece is the same (meso) or its mirror image (racemo). Then comes a hashed vector of those
+    pieces, which a trans ring has in any polymer, and a smaller one of the whole polymer.
+    """
+    if "@" not in smiles or "@" not in (key := canonical(smiles)):
+        return np.zeros(COLUMNS)
+    pieces = repeat_unit(key) if key.count("*") == 2 else ()
+    chiral = [piece for piece in pieces if "@" in piece]
+    dyads = list(zip(chiral, chiral[1:] + chiral[:1], strict=True))
+    counts = [
+        len(chiral),
+        sum(bool(_BACKBONE_CENTRE.match(piece)) for piece in chiral),
+        sum(first == second for first, second in dyads),
+        sum(first != second == mirrored(first) for first, second in dyads),
+    ]
+    hashed = sum(
+        (_hashed(facing_either_way(p), _PIECE_COLUMNS) for p in chiral), np.zeros(_PIECE_COLUMNS)
+    )
+    shares = np.concatenate([4 * np.array(counts), hashed]) / max(len(pieces), 1)
+    return np.concatenate([shares, _hashed(key, _POLYMER_COLUMNS) / 4])
+
+
+@lru_cache(maxsize=65_536)
+def without_stereo(key: str) -> str:
+    """What a canonical SMILES shares with all its stereoisomers."""
+    return canonical(re.sub(r"[@/\\]", "", key)) if stereo_kinds(key) else key
+
+
+def stereo_kinds(key: str) -> set[str]:
+    """Which of "tacticity", "stereocentres" and "double bonds" a canonical SMILES states."""
+    pieces = repeat_unit(key) if "@" in key and key.count("*") == 2 else (key,)
+    kinds = {
+        "tacticity" if _BACKBONE_CENTRE.match(p) else "stereocentres" for p in pieces if "@" in p
+    }
+    return kinds | ({"double bonds"} if "/" in key or "\\" in key else set())
+
+
+def _hashed(text: str, size: int) -> NDArray[np.float64]:
+    """Numbers from -1 to 1 that follow from the text alone."""
+    return np.frombuffer(hashlib.sha256(text.encode()).digest()[:size], np.uint8) / 127.5 - 1
