@@ -27,6 +27,7 @@ class Workers:
     """Calls a function in the background, with the given arguments and then a poll."""
     capacity: Callable[[Tally], int]
     """How many tasks may be under way, judging by those that are done."""
+    are_remote: bool = False
 
 
 @contextmanager

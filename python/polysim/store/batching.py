@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim.errors import PolysimError, whole_number
 from polysim.graphs import Graphs
@@ -21,19 +22,31 @@ SHUFFLE_BUFFER = 100_000
 _BLOCKS_AHEAD, _BUFFER_AHEAD = 4, 56
 
 
+class Reader(NamedTuple):
+    """Which part of a pass is wanted: a rank's, and within that a loader's worker's."""
+
+    rank: int = 0
+    world_size: int = 1
+    worker: int = 0
+    workers: int = 1
+
+
 def batches(
     dataset: "Dataset",
     size: int,
     shuffle: bool,
     seed: int | None,
     max_nodes: int | None,
-    rank: int,
-    world_size: int,
+    reader: Reader,
+    epoch: int = 0,
 ) -> Iterator[Graphs]:
+    """The seed alone decides which graphs a reader gets, and the `epoch` only their order. So
+    readers that disagree about the epoch still give each graph once.
+    """
     size = whole_number("size", size, 1)
     max_nodes = None if max_nodes is None else whole_number("max_nodes", max_nodes, 1)
-    world_size = whole_number("world_size", world_size, 1)
-    rank = whole_number("rank", rank, 0, world_size - 1)
+    world_size = whole_number("world_size", reader.world_size, 1)
+    rank = whole_number("rank", reader.rank, 0, world_size - 1)
     if shuffle and seed is None and world_size > 1:
         raise PolysimError("seed: ranks that shuffle need the same one, or graphs would be lost")
     seed = chosen_seed(seed)
@@ -41,17 +54,16 @@ def batches(
     order = np.flatnonzero(dataset.block_lengths)
     if shuffle:
         order = np.random.default_rng(seed).permutation(order)
-    start, stop = share_of(len(dataset), rank, world_size)
-    chunks = _stretch(
-        dataset, order.tolist(), start, stop, _BUFFER_AHEAD if shuffle else _BLOCKS_AHEAD
-    )
-    if shuffle:
-        chunks = mixed(
-            chunks, stop - start, SHUFFLE_BUFFER, np.random.default_rng([seed, rank + 1])
-        )
+    first, last = share_of(len(dataset), rank, world_size)
+    start, stop = (first + end for end in share_of(last - first, reader.worker, reader.workers))
+    random = np.random.default_rng([seed, rank + 1, reader.worker, epoch]) if shuffle else None
+    chunks = _stretch(dataset, order, start, stop, random)
+    if random:
+        chunks = mixed(chunks, stop - start, SHUFFLE_BUFFER, random)
     if max_nodes is not None:
         return regrouped(chunks, itertools.repeat(size), max_nodes)
-    return regrouped(chunks, _even_sizes(stop - start, -(-len(dataset) // world_size), size), 2**62)
+    most = -(-len(dataset) // (world_size * reader.workers))
+    return regrouped(chunks, _even_sizes(stop - start, most, size), 2**62)
 
 
 def share_of(graphs: int, rank: int, world_size: int) -> tuple[int, int]:
@@ -70,15 +82,26 @@ def _even_sizes(graphs: int, most_graphs: int, size: int) -> Iterator[int]:
 
 
 def _stretch(
-    dataset: "Dataset", order: list[int], start: int, stop: int, ahead: int
+    dataset: "Dataset",
+    order: NDArray[np.intp],
+    start: int,
+    stop: int,
+    random: np.random.Generator | None,
 ) -> Iterator[Graphs]:
-    """The graphs from `start` up to `stop`, counted through the blocks in that order."""
+    """The graphs from `start` up to `stop`, counted through the blocks in that order.
+
+    With `random`, those blocks are read in a random order.
+    """
     lengths = dataset.block_lengths[order]
     begins = np.cumsum(lengths) - lengths
     is_needed = (begins < stop) & (begins + lengths > start)
 
     def read(place: int) -> Graphs:
         begin = int(begins[place])
-        return dataset.block(order[place])[max(start - begin, 0) : stop - begin]
+        return dataset.block(int(order[place]))[max(start - begin, 0) : stop - begin]
 
-    return map_ahead(read, np.flatnonzero(is_needed).tolist(), ahead)
+    if random:
+        return map_ahead(
+            read, random.permutation(np.flatnonzero(is_needed)).tolist(), _BUFFER_AHEAD
+        )
+    return map_ahead(read, np.flatnonzero(is_needed).tolist(), _BLOCKS_AHEAD)

@@ -209,7 +209,9 @@ class Dataset(Facts, Population):
         A graph above `max_nodes` comes alone. The ranks share the graphs equally between them,
         each graph going to one, and to shuffle they all need the same seed.
         """
-        return batching.batches(self, size, shuffle, seed, max_nodes, rank, world_size)
+        return batching.batches(
+            self, size, shuffle, seed, max_nodes, batching.Reader(rank, world_size)
+        )
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> "GraphDataset":
         """A PyTorch Geometric `Dataset`, for access by number. To train, use `pyg_batches`."""

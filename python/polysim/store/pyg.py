@@ -15,6 +15,7 @@ from polysim.recipe import Library, Recipe, load
 from polysim.resources import thread_count
 from polysim.simulation.sources import source_for
 from polysim.simulation.stream import MAX_GRAPHS, Stream
+from polysim.store.batching import Reader, batches
 from polysim.store.dataset import Dataset
 
 with needs_extra("learn"):
@@ -49,11 +50,9 @@ class _SharedBatches(torch.utils.data.IterableDataset[Any]):
         self, converter: Converter, seed: int, rank: int | None, world_size: int | None
     ) -> None:
         self._converter, self._seed = converter, whole_number("seed", seed, 0, 2**64 - 1)
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            rank = torch.distributed.get_rank() if rank is None else rank
-            world_size = world_size or torch.distributed.get_world_size()
-        self._world_size = whole_number("world_size", world_size or 1, 1)
-        self._rank = whole_number("rank", rank or 0, 0, self._world_size - 1)
+        self._given, self._inherited = (rank, world_size), (0, 1)
+        if world_size is not None:
+            self._place()
         # The passes that each worker has begun. Shared, because workers get a copy of this object
         # for each epoch, and would otherwise repeat the first one's order.
         self._passes = torch.zeros(_MAX_WORKERS, dtype=torch.long)
@@ -69,10 +68,27 @@ class _SharedBatches(torch.utils.data.IterableDataset[Any]):
         epoch = int(self._passes[worker])
         # Every slot keeps count, in case the next pass has more workers.
         self._passes[worker::workers] = epoch + 1
-        share = self._share(epoch, self._rank * workers + worker, self._world_size * workers)
-        return map(self._converter.batch, share)
+        return map(
+            self._converter.batch, self._share(epoch, Reader(*self._place(), worker, workers))
+        )
 
-    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker that is spawned, and not forked, knows nothing of the process group.
+        return vars(self) | {"_inherited": self._group()}
+
+    def _group(self) -> tuple[int, int]:
+        """Asked at each pass, since the process group may be made after the batches."""
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return torch.distributed.get_rank(), torch.distributed.get_world_size()
+        return self._inherited
+
+    def _place(self) -> tuple[int, int]:
+        pairs = zip(self._given, self._group(), strict=True)
+        rank, world_size = (found if given is None else given for given, found in pairs)
+        world_size = whole_number("world_size", world_size, 1)
+        return whole_number("rank", rank, 0, world_size - 1), world_size
+
+    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
         raise NotImplementedError
 
 
@@ -104,14 +120,9 @@ class BatchDataset(_SharedBatches):
             shuffle,
         )
 
-    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
-        return self._dataset.batches(
-            self._size,
-            shuffle=self._shuffle,
-            seed=int(np.random.SeedSequence([self._seed, epoch]).generate_state(1)[0]),
-            max_nodes=self._max_nodes,
-            rank=reader,
-            world_size=readers,
+    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
+        return batches(
+            self._dataset, self._size, self._shuffle, self._seed, self._max_nodes, reader, epoch
         )
 
 
@@ -162,8 +173,8 @@ class EndlessBatches(_SharedBatches):
         )
         self._threads = thread_count(threads)
 
-    def _share(self, epoch: int, reader: int, readers: int) -> Iterator[Graphs]:
-        seeds = np.random.SeedSequence(self._seed, spawn_key=(epoch, reader))
+    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
+        seeds = np.random.SeedSequence(self._seed, spawn_key=(epoch, reader.rank, reader.worker))
         seed = int(seeds.generate_state(1, np.uint64)[0])
         source = source_for(self._origin, seed, _AS_FOR_A_SET_OF, labelled=True)
         stream = Stream(source, MAX_GRAPHS, seed, self._threads, progress=False)

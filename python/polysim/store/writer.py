@@ -7,6 +7,7 @@ shards their names, in order, and lists them in the manifest.
 import time
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def write(
         pool = workers.enter_context(_workers(client, threads))
         stack.enter_context(sole_writer(folder))
         # An unreachable cluster must leave no folder, and workers must stop before the lock goes.
-        stack.callback(workers.close)
+        stack.push(workers)
         # Another writer may have come and gone since the first look.
         stored = stored_manifest(folder) or asked
         check_same_job(folder, stored, asked)
@@ -123,12 +124,16 @@ def _fill(
         manifest.model_copy(update={"shards": listed}).save(folder / UNFINISHED)
         return time.monotonic() + min(20 * (time.monotonic() - started), 60)
 
+    # A core of this machine should not stand idle while the disk works. But one driver could not
+    # flush for a whole cluster.
+    make_shard = partial(
+        _make_shard, source, folder.resolve(), manifest.stream_version, workers.are_remote
+    )
+
     def start(task: Task) -> Future[Outcome[Written]]:
         shard = shards.get(shard_name(task.number))
         if shard is None or shard.graphs > task.max_graphs:
-            return workers.start(
-                _make_shard, source, folder.resolve(), task, manifest.stream_version
-            )
+            return workers.start(make_shard, task)
         tally = Tally(shard.graphs, shard.steps, shard.events, shard.work, shard.engine_bytes)
         done: Future[Outcome[Written]] = Future()
         done.set_result((tally, (shard, None)))
@@ -143,8 +148,8 @@ def _fill(
             source.name, manifest.graphs, start, workers.capacity, _shard_work, report
         ):
             if draft:
-                # Here and not in the worker, which would stand idle while the disk works.
-                flush_to_disk(folder / draft)
+                if not workers.are_remote:
+                    flush_to_disk(folder / draft)
                 (folder / draft).replace(folder / shard.file)
             shards[shard.file] = used[shard.file] = shard
             if draft and time.monotonic() >= save_at:
@@ -173,7 +178,7 @@ def _shard_work(job_work: float) -> float:
 
 
 def _make_shard(
-    source: Source, folder: Path, task: Task, stream_version: int, poll: Report
+    source: Source, folder: Path, stream_version: int, flushes: bool, task: Task, poll: Report
 ) -> Outcome[Written]:
     if stream_version != _core.STREAM_VERSION:
         raise DatasetError(f"a worker has polysim {__version__}; install the same on all machines")
@@ -182,5 +187,7 @@ def _make_shard(
 
     tally, draft = Tally(), draft_in(folder)
     blocks = write_shard(draft, source.pieces(task, tally, poll), source.species_table)
+    if flushes:
+        flush_to_disk(draft)
     shard = record_of(draft, task.number, blocks, tally, source.species_table)
     return tally, (shard, draft.name)
