@@ -19,7 +19,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text = page.read_text()
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+    prose = re.sub(r"`[^`\n]+`", "code", text)  # a SMILES may look like a link
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
         assert (page.parent / link).exists(), link
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

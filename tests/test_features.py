@@ -1,14 +1,22 @@
+import json
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 
 from helpers import STYRENE
 from polysim import PolysimError
 from polysim.features import canonical, describe_proteins, featurizer, read_fasta
 from polysim.features.descriptors import describe
 from polysim.features.encoders import Encoder
+from polysim.features.featurizers import _as_psmiles
 from polysim.features.proteins import VHSE
+from polysim.features.stereo import describe_centres, without_stereo
 from polysim.features.structure import stretch_of
 from polysim.recipe.masses import read_smiles
 
@@ -20,7 +28,9 @@ SAME = [
     [r"*C/C=C\C*", r"*/C=C\CC*", r"*C/C=C\CC/C=C\C*"],
     ["*C/C=C/C*", "*CC/C=C/*"],
     ["*C#CC*", "*#CCC#*"],
-    ["*O[C@@H](C)C(=O)*", "*C(=O)[C@H](C)O*"],
+    ["*O[C@@H](C)C(=O)*", "*C(=O)[C@H](C)O*", "*[C@@H](C)C(=O)O*", "*OC(=O)[C@H](C)*"],
+    ["*C[C@H](C)C*", "*CC[C@H](*)C"],
+    ["*C[C@]1(*)C2CC3CC1CC(C2)[C@@H]3O"],
     ["*C(=O)[C@@H](C)O*"],
     ["*C[C@H](C)C[C@@H](C)*"],
     ["*C[C@H](*)C", "*C[C@H](C)C[C@H](C)*"],
@@ -145,3 +155,70 @@ def test_vhse_scales_are_centred():
     """They are principal components. With leucine's VHSE3 at 0.36, that one is not."""
     assert VHSE["L"][2] == 0.26
     assert abs(np.sum([*VHSE.values()], axis=0)).max() < 0.05
+
+
+def test_dna_is_no_protein(tmp_path):
+    path = tmp_path / "p.fasta"
+    path.write_text(
+        ">1ABC_1|Chains A, C|Alpha|Homo sapiens\nVLSPADK\n>1ABC_2|Chain B\nCGCGAATTCGCG"
+    )
+    with pytest.warns(UserWarning, match='"1ABC_2" is DNA or RNA'):
+        assert read_fasta(path) == {"1ABC_1": "VLSPADK"}
+    path.write_text(">silk\nGAGAGAGAGAGAGAGA\n>gene\nAUGGCCAUUGUAAUGGGCCGCUGA")
+    with pytest.raises(PolysimError, match='line 3: "gene" is DNA or RNA'):
+        read_fasta(path)
+    with pytest.raises(PolysimError, match="is DNA or RNA"):
+        describe_proteins({"gene": "atggccattgtaatg"})
+
+
+def test_a_proteins_embedding_is_the_mean_over_its_residues(encoder):
+    import torch
+
+    model = Encoder(encoder, with_special=False)
+    with torch.no_grad():
+        states = model._model(**model._tokenizer("M K V L", return_tensors="pt"))[0][0]
+    np.testing.assert_allclose(model(["M K V L", "A"])[0], states[1:-1].mean(0), atol=1e-4)
+
+
+def test_encoders_that_lose_part_of_a_unit_are_refused(encoder, uncased_encoder):
+    with pytest.raises(PolysimError, match="ignores case"):
+        featurizer(uncased_encoder)
+    with pytest.raises(PolysimError, match="unknown token"):
+        featurizer(encoder).check(f"*CC(*){'C' * 120}O")
+
+
+def test_psmiles_for_an_encoder_are_valid():
+    text = _as_psmiles(canonical("*[Ge](*)(C)C"))
+    assert text.count("[*]") == 2 and canonical(text) == canonical("*[Ge](*)(C)C")
+
+
+STEREOISOMERS = [
+    ["*CC(*)C", "*C[C@H](*)C", "*C[C@H](C)C[C@H](*)C", "*C[C@H](C)CC(*)C"],
+    ["*OC(C)C(*)=O", "*O[C@@H](C)C(*)=O", "*O[C@H](C)C(*)=O", "*O[C@H](C)C(=O)O[C@@H](C)C(*)=O"],
+    ["*O[C@@H]1O[C@H](CO)[C@@H](*)[C@H](O)[C@H]1O", "*O[C@H]1O[C@H](CO)[C@@H](*)[C@H](O)[C@H]1O"],
+    ["*OC1CCC(*)CC1", "*O[C@H]1CC[C@H](*)CC1", "*O[C@H]1CC[C@@H](*)CC1"],
+    ["*C(*)C", "*[C@H](*)C", "*[C@H](C)[C@H](*)C"],
+    ["*CC(*)OC(C)CC", "*CC(*)O[C@H](C)CC", "*CC(*)O[C@@H](C)CC"],
+]
+
+
+@pytest.mark.parametrize("forms", STEREOISOMERS, ids=lambda forms: forms[0])
+def test_stereoisomers_have_different_vectors(forms):
+    assert pdist(featurizer()(forms)).min() > 0.1
+    assert len({without_stereo(canonical(form)) for form in forms}) == 1
+
+
+def test_tacticity_has_the_same_columns_in_any_polymer():
+    def meso_and_racemo(smiles):
+        return list(describe_centres(smiles)[2:4])
+
+    assert meso_and_racemo("*C[C@H](*)Cl") == meso_and_racemo("*C[C@](*)(C)C(=O)OC") == [2, 0]
+    assert meso_and_racemo("*C[C@H](C)C[C@H](*)C") == [0, 2]
+
+
+def test_the_environment_cannot_change_the_features():
+    units = [r"*C/C=C\C*", "*C/C=C/C*", "*C[C@H](*)C"]
+    code = f"from polysim.features import featurizer; print(featurizer()({units}).tolist())"
+    other = os.environ | {"RDK_USE_LEGACY_STEREO_PERCEPTION": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=other)
+    assert json.loads(printed) == featurizer()(units).tolist()

@@ -1,4 +1,7 @@
 import itertools
+import json
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -64,6 +67,44 @@ def test_workers_and_ranks_share_each_epoch_and_epochs_differ(workers, start, li
     epochs = [[y for rank in loaders for batch in rank for y in batch.y.tolist()] for _ in range(2)]
     assert sorted(epochs[0]) == sorted(epochs[1]) == library_set.column("draw").tolist()
     assert epochs[0] != epochs[1]
+
+
+@pytest.mark.parametrize("workers", [(0, 0), (2, 2), (0, 2)])
+def test_a_rank_that_peeks_loses_no_graph(workers, library_set):
+    def loader(rank):
+        batches = library_set.pyg_batches(128, labels="draw", shuffle=True, rank=rank, world_size=2)
+        return torch.utils.data.DataLoader(batches, batch_size=None, num_workers=workers[rank])
+
+    loaders = [loader(0), loader(1)]
+    next(iter(loaders[0]))
+    draws = [y for rank in loaders for batch in rank for y in batch.y.tolist()]
+    assert sorted(draws) == library_set.column("draw").tolist()
+
+
+RANK = """
+import json, sys, torch, polysim
+
+if __name__ == "__main__":
+    folder, meeting, rank = sys.argv[1:]
+    batches = polysim.Dataset(folder).pyg_batches(128, labels="draw", shuffle=True)
+    torch.distributed.init_process_group("gloo", meeting, rank=int(rank), world_size=2)
+    options = {"num_workers": 1, "multiprocessing_context": "spawn"} if rank == "1" else {}
+    loader = torch.utils.data.DataLoader(batches, batch_size=None, **options)
+    print(json.dumps([y for batch in loader for y in batch.y.tolist()]))
+    torch.distributed.barrier()
+    torch.distributed.destroy_process_group()
+"""
+
+
+def test_batches_that_were_made_before_the_process_group_are_shared(
+    library_set, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+    (tmp_path / "rank.py").write_text(RANK)
+    command = [sys.executable, tmp_path / "rank.py", library_set.path, (tmp_path / "f").as_uri()]
+    ranks = [subprocess.Popen([*command, rank], stdout=subprocess.PIPE) for rank in "01"]
+    shares = [json.loads(rank.communicate(timeout=120)[0].splitlines()[-1]) for rank in ranks]
+    assert sorted(shares[0] + shares[1]) == library_set.column("draw").tolist()
 
 
 def test_wrong_features_and_labels_are_refused(living_set):
