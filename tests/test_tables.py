@@ -231,3 +231,9 @@ def test_replacing_writes_through_a_link_and_keeps_the_mode(tmp_path):
     write_table(pd.DataFrame({"a": [1]}), link)
     assert link.is_symlink() and real.read_text() == "a\n1\n"
     assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_row_of_totals_is_no_sample(tmp_path):
+    (tmp_path / "t.csv").write_text("polymer,y\na,1\nb,2\nTotal,3\n")
+    with pytest.raises(PolysimError, match='row 4: "Total" sums up'):
+        Records(tmp_path / "t.csv").refuse_faults()

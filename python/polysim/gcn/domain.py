@@ -24,16 +24,18 @@ class Domain(Table):
     mn: tuple[float, float] | None = None
     dispersity: float = 1
     has_placeholders: bool = False
-    isomers: dict[str, tuple[str, ...]] | None = Field(default_factory=dict)
+    isomers: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """For each training unit that states stereochemistry, the forms in which it came. All are
-    digests, since a model need not give its polymers away. None if that was not recorded."""
+    digests, since a model need not give its polymers away."""
     paired: tuple[str, ...] = ()
     """The kinds of stereochemistry in which two training units differed."""
+    has_geometry: bool = False
+    """Whether a training unit stated a double bond's. Many do, though only one form is made."""
 
     def including(self, samples: Samples) -> Self:
         measured = [sample for sample in samples.items if not sample.is_placeholder]
         masses = [*(self.mn or ()), *(sample.mn for sample in measured)]
-        units, isomers = named_units(samples), dict(self.isomers or {})
+        units, isomers = named_units(samples), dict(self.isomers)
         isomers |= {k: () for u in units if stereo_kinds(u) and (k := _family(u)) not in isomers}
         for unit in units:
             if (family := _family(unit)) in isomers:
@@ -41,6 +43,7 @@ class Domain(Table):
         paired = [stereo_kinds(unit) for unit in units if len(isomers.get(_family(unit), ())) > 1]
         return type(self)(
             isomers=isomers,
+            has_geometry=self.has_geometry or any("double bonds" in stereo_kinds(u) for u in units),
             paired=tuple(sorted(set(self.paired).union(*paired))),
             kinds=tuple(sorted({*self.kinds, *(sample.kind for sample in samples.items)})),
             mn=(min(masses), max(masses)) if masses else None,
@@ -66,12 +69,12 @@ class Domain(Table):
 
     def _stereo_flag(self, unit: str) -> str:
         unknown = stereo_kinds(unit) - set(self.paired)
-        if self.isomers is None:
-            unknown -= {"double bonds"}
-        elif forms := self.isomers.get(_family(unit)):
+        if forms := self.isomers.get(_family(unit)):
             if _digest(unit) in forms:
                 return ""
             unknown = unknown or (set() if self.paired else {"stereochemistry"})
+        elif self.has_geometry:
+            unknown -= {"double bonds"}
         if not unknown:
             return ""
         return f"{unit}: no two training units were stereoisomers that differ in {min(unknown)}"

@@ -18,5 +18,5 @@ def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:
                 tensors[name] = torch.nn.functional.pad(tensor, (0, stereo.COLUMNS), value=filling)
     if vectors := features["vectors"]:
         vectors |= {canonical(key): vectors[key] for key in vectors if "@" in key}
-    model["domain"]["isomers"] = None
+    model["domain"]["has_geometry"] = True  # it was not recorded, and had its columns
     model |= {"ignored": [], "used": [], "left_out": []}

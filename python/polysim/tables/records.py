@@ -32,6 +32,7 @@ from polysim.tables.rows import MAX_CELLS, column_key
 MAX_COLUMNS = 16_384
 _MAX_FAULTS_SHOWN = 50
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "\u2013"}
+_SUMMARY = re.compile(r"(?i)(grand )?(total|sum|mean|average)s?:?")
 _LIKE_A_CODE = re.compile(r"0\d+|\d{16,}")
 
 
@@ -267,6 +268,14 @@ class Records:
                 self.fault(
                     position, f'{cause}; put quotes around a cell with a "{sheet.separator}"'
                 )
+        if (
+            len(rows) > 1
+            and _SUMMARY.fullmatch(word := _text(rows[-1].cell(0)))
+            and all(row.cell(0) != word for row in rows[:-1])
+        ):
+            self.fault(
+                len(rows) - 1, f'"{word}" sums up the rows above, and is no sample; remove it'
+            )
         used = [c for c in range(width) if any(row.cell(c) != "" for row in sheet.rows)]
         self.headers = [_text(header.cell(c)) or f"column {c + 1}" for c in used]
         self._columns = [[row.cell(c) for row in rows] for c in used]
