@@ -145,7 +145,12 @@ SMALL = {
 
 def with_first_rate(data, factor):
     changed = copy.deepcopy(data)
-    changed["reactions"][0]["rate"] *= factor
+    first = changed["reactions"][0]
+    if isinstance(first["rate"], dict):
+        first["rate"]["a"] *= factor
+    else:
+        is_law = isinstance(first["rate"], str)
+        first["rate"] = f"{factor} * ({first['rate']})" if is_law else factor * first["rate"]
     return polysim.Recipe.from_dict(changed)
 
 
@@ -183,9 +188,10 @@ def test_outcomes_follow_the_master_equation(name, way):
 
 def traits(outcome, time, events):
     shapes, free = outcome
-    largest = max((units for units, _ in shapes), default=0)
-    cycles = sum(len(bonds) - units + 1 for units, bonds in shapes)
-    return free, (len(shapes), largest), (cycles, events), time
+    largest = max((units for units, _, _ in shapes), default=0)
+    cycles = sum(len(bonds) - units + 1 for units, bonds, _ in shapes)
+    sites_on_largest = max(shapes, default=(0, 0, ()))[2]
+    return free, (len(shapes), largest), (cycles, events), sites_on_largest, time
 
 
 @functools.cache
@@ -194,21 +200,21 @@ def traits_by_oracle(name):
     return [traits(oracle.outcome(state), time, events) for state, time, events in ends]
 
 
+def least_p_value(results, theirs, is_timed=True):
+    ours = [traits(oracle.outcome_of_result(r), r.time, r.events) for r in results]
+    *discrete, times = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
+    p_of_times = scipy.stats.ks_2samp(*times).pvalue if is_timed else 1
+    return min(p_of_times, *(two_samples(*pair) for pair in discrete))
+
+
 @pytest.mark.parametrize("name", SMALL)
 def test_small_systems_agree_with_the_oracle(name):
-    def p_values(way, factor):
-        results = by_way(way, SMALL[name], factor, 4000)
-        ours = [traits(oracle.outcome_of_result(r), r.time, r.events) for r in results]
-        theirs = traits_by_oracle(name)
-        *discrete, times = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
+    for way in WAYS:
         # A lane keeps no time unless the recipe reads it.
         is_timed = way != "lanes" or "time" in SMALL[name]["stop"]
-        p_of_times = scipy.stats.ks_2samp(*times).pvalue if is_timed else 1
-        return [two_samples(*pair) for pair in discrete] + [p_of_times]
-
-    for way in WAYS:
-        assert min(p_values(way, 1)) > AGREES, way
-        assert min(p_values(way, 1.25)) < DISAGREES, way
+        right, wrong = (by_way(way, SMALL[name], factor, 4000) for factor in (1, 1.25))
+        assert least_p_value(right, traits_by_oracle(name), is_timed) > AGREES, way
+        assert least_p_value(wrong, traits_by_oracle(name), is_timed) < DISAGREES, way
 
 
 def evolved(size, moves, time):

@@ -62,7 +62,7 @@ def feed(**trigger):
         ),
         ("living", {"reactions.0.rate": math.nan}, "reactions.0.rate: must be"),
         ("living", {"reactions.0.rate": math.inf}, "reactions.0.rate: must be"),
-        ("living", {"reactions.0.rate": "1,5"}, "reactions.0.rate: must be a number"),
+        ("living", {"reactions.0.rate": "1,5"}, "reactions.0.rate: at character 2"),
         ("living", {"reactions.0.rate": True}, "reactions.0.rate: must be a number"),
         ("living", {"species.styrene.count": 1.5}, "species.styrene.count: must be a whole number"),
         ("living", {"species.styrene.count": 2**64}, "species.styrene.count: must be less than"),
@@ -166,7 +166,7 @@ def test_examples_survive_every_round_trip(name, tmp_path):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_examples_are_the_shared_recipes(name, shared):
-    assert Recipe.load(shared / "recipes" / f"{name}.toml") == Recipe.load(name)
+    assert Recipe.load(next((shared / "recipes").rglob(f"{name}.toml"))) == Recipe.load(name)
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])

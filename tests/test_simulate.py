@@ -31,7 +31,7 @@ def digest(graphs):
 def test_the_stream_version_rises_whenever_a_seed_gives_other_graphs():
     """Unfinished data sets rely on it. It also shows that other processes get the same arrays."""
     digests = [digest(simulate(name, 1).graphs) for name in ("living", "network", "atrp")]
-    assert (_core.STREAM_VERSION, digests) == (2, ["59b421293c9e", "6c004dab80b5", "f2eef2c95ced"])
+    assert (_core.STREAM_VERSION, digests) == (3, ["59b421293c9e", "6c004dab80b5", "f2eef2c95ced"])
     assert digest(joined(polysim.generate("diblock", 3000, 1))) == "39f735b16dfa"  # in lanes
 
 

@@ -166,7 +166,7 @@ def test_an_engine_that_draws_differently_does_not_repair(living_copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda data: data.update(format_version=3, new_key=1), "version 3.*upgrade polysim"),
+        (lambda data: data.update(format_version=4, new_key=1), "version 4.*upgrade polysim"),
         (lambda data: data["shards"][0].update(file="../shard-000000.arrow"), r"shards\.0\.file"),
         (lambda data: data["shards"][0].update(file="/shard-000000.arrow"), r"shards\.0\.file"),
         (lambda data: data["shards"].pop(), "its shards hold"),

@@ -22,6 +22,9 @@ using Storage = std::tuple<std::optional<Array<uint16_t>>, Array<int64_t>,
 // Read-only views. Each column's memory lives as long as any view of it.
 Storage to_numpy(Graphs graphs);
 
+// With a row for each graph.
+Array<int32_t> take_free_sites(Graphs& graphs);
+
 // Takes the GIL twenty times a second, for Ctrl-C and for a callback that may raise. The callback
 // must outlive the poll, and may be None.
 Poll python_poll(const py::object& callback);

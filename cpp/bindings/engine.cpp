@@ -19,12 +19,12 @@ auto column(std::vector<Row> Batch::* rows, T Row::* field) {
 }
 
 // Likewise with a list of one length for each row. The width is 0 if there is no row.
-template <class Row>
-auto matrix(std::vector<Row> Batch::* rows, std::vector<int64_t> Row::* field) {
+template <class Row, class T>
+auto matrix(std::vector<Row> Batch::* rows, std::vector<T> Row::* field) {
     return [=](const Batch& batch) {
         const size_t width = (batch.*rows).empty() ? 0 : ((batch.*rows)[0].*field).size();
-        Array<int64_t> values({(batch.*rows).size(), width});
-        int64_t* out = values.mutable_data();
+        Array<T> values({(batch.*rows).size(), width});
+        T* out = values.mutable_data();
         for (const Row& row : batch.*rows) out = std::ranges::copy(row.*field, out).out;
         return values;
     };
@@ -58,7 +58,12 @@ void bind_request(py::module_& module) {
 
 void bind_batch(py::module_& module) {
     py::class_<Batch>(module, "Batch")
-        .def("take_graphs", [](Batch& batch) { return to_numpy(std::exchange(batch.graphs, {})); })
+        .def("take_graphs",
+             [](Batch& batch) {
+                 Array<int32_t> sites = take_free_sites(batch.graphs);
+                 return std::tuple(to_numpy(std::exchange(batch.graphs, {})), sites,
+                                   batch.bonded_types);
+             })
         .def_readonly("copies", &Batch::copies)
         .def_readonly("events", &Batch::events)
         .def_readonly("work", &Batch::work)
@@ -68,6 +73,7 @@ void bind_batch(py::module_& module) {
                                                      b.gel_mass);
                                })
         .def_readonly("unreacted", &Batch::unreacted)
+        .def_readonly("unreacted_groups", &Batch::unreacted_groups)
         .def_readonly("unfired_feeds", &Batch::unfired_feeds)
         .def_readonly("bytes", &Batch::bytes)
         .def_property_readonly(
@@ -84,6 +90,10 @@ void bind_batch(py::module_& module) {
                                })
         .def_property_readonly("times", column(&Batch::snapshots, &Snapshot::time))
         .def_property_readonly("conversions", column(&Batch::snapshots, &Snapshot::conversion))
+        .def_property_readonly("conversions_of_fed",
+                               column(&Batch::snapshots, &Snapshot::conversion_of_fed))
+        .def_property_readonly("volumes", column(&Batch::snapshots, &Snapshot::volume))
+        .def_property_readonly("loose_groups", matrix(&Batch::snapshots, &Snapshot::loose_groups))
         .def_property_readonly("events_by_then", column(&Batch::snapshots, &Snapshot::events))
         .def_property_readonly("free_sites", matrix(&Batch::snapshots, &Snapshot::free_sites))
         .def_property_readonly("charged", matrix(&Batch::snapshots, &Snapshot::charged))

@@ -154,6 +154,11 @@ std::optional<Array<Scalar>> adopt_if(bool is_there, Buffer<T>& buffer) {
 
 }  // namespace
 
+Array<int32_t> take_free_sites(Graphs& graphs) {
+    return writable<int32_t>(std::move(graphs.free_sites),
+                             {py::ssize_t(graphs.size()), py::ssize_t(graphs.site_columns)});
+}
+
 Storage to_numpy(Graphs graphs) {
     const Form form = graphs.form;
     return {adopt_if<uint16_t>(form.has_species, graphs.node_species),

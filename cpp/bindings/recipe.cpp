@@ -7,8 +7,46 @@ namespace polysim::bindings {
 
 using namespace py::literals;
 
+namespace {
+
+using Operation = Formulas::Operation;
+
+Operation operation_named(const std::string& name) {
+    static const std::vector<std::string> names{
+        "constant", "t",  "T",   "fed volume", "c",   "conversion", "+",    "-",       "*",
+        "/",        "**", "min", "max",        "exp", "log",        "sqrt", "positive"};
+    const auto found = std::ranges::find(names, name);
+    require(found != names.end(), "unknown operation");
+    return Operation(found - names.begin());
+}
+
+void bind_formulas(py::module_& module) {
+    using Terms = std::vector<std::tuple<std::string, uint32_t, uint32_t, double>>;
+    py::class_<Formulas>(module, "Formulas")
+        .def(py::init([](const Terms& terms, std::vector<std::vector<SiteType>> conversions,
+                         std::vector<std::pair<double, double>> programme,
+                         std::vector<std::pair<uint32_t, std::string>> names, int32_t volume) {
+                 Formulas formulas{
+                     {}, std::move(conversions), std::move(programme), std::move(names), volume};
+                 for (const auto& [name, a, b, value] : terms)
+                     formulas.terms.push_back({operation_named(name), a, b, value});
+                 return formulas;
+             }),
+             py::kw_only(), "terms"_a, "conversions"_a, "programme"_a, "names"_a, "volume"_a);
+    module.attr("MAX_FORMULA_DEPTH") = Formulas::max_depth;
+    module.def(
+        "calculate",
+        [](const std::string& name, double a, double b) {
+            return apply(operation_named(name), a, b);
+        },
+        "operation"_a, "a"_a, "b"_a);
+}
+
+}  // namespace
+
 // Each takes the fields of its struct in model/recipe.h, by name.
 void bind_recipe(py::module_& module) {
+    bind_formulas(module);
     py::class_<Species>(module, "Species")
         .def(py::init<std::string, int64_t, double, std::vector<SiteType>, uint16_t>(),
              py::kw_only(), "name"_a, "count"_a, "mass"_a, "sites"_a, "label"_a);
@@ -16,16 +54,26 @@ void bind_recipe(py::module_& module) {
         .def(py::init<SiteType, SiteType, ActivationMap>(), py::kw_only(), "site"_a, "becomes"_a,
              "activation_map"_a);
     py::class_<Reaction>(module, "Reaction")
-        .def(py::init<std::vector<Reactant>, double, bool, double, Amounts>(), py::kw_only(),
-             "reactants"_a, "rate"_a, "bonds"_a, "mass_loss"_a, "produces"_a);
+        .def(py::init<std::vector<Reactant>, double, bool, double, Amounts, int32_t, std::string>(),
+             py::kw_only(), "reactants"_a, "rate"_a, "bonds"_a, "mass_loss"_a, "produces"_a,
+             "law"_a, "name"_a);
     py::class_<Conversion>(module, "Conversion")
         .def(py::init<double, std::vector<SiteType>>(), py::kw_only(), "fraction"_a, "of"_a);
     py::class_<Feed>(module, "Feed")
         .def(py::init([](Amounts add, std::optional<double> time,
-                         std::optional<Conversion> conversion, double duration) {
-                 return Feed{std::move(add), time.value_or(never), std::move(conversion), duration};
+                         std::optional<Conversion> conversion, double duration, double every,
+                         uint32_t repeat, double volume, std::vector<uint32_t> remove) {
+                 return Feed{std::move(add),
+                             time.value_or(never),
+                             std::move(conversion),
+                             duration,
+                             every,
+                             repeat,
+                             volume,
+                             std::move(remove)};
              }),
-             py::kw_only(), "add"_a, "time"_a, "conversion"_a, "duration"_a);
+             py::kw_only(), "add"_a, "time"_a, "conversion"_a, "duration"_a, "every"_a, "repeat"_a,
+             "volume"_a, "remove"_a);
     py::class_<Stop>(module, "Stop")
         .def(py::init([](std::optional<double> time, std::optional<uint64_t> events,
                          std::optional<Conversion> conversion) {
@@ -33,9 +81,10 @@ void bind_recipe(py::module_& module) {
              }),
              py::kw_only(), "time"_a, "events"_a, "conversion"_a);
     py::class_<Recipe>(module, "Recipe")
-        .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>,
-                      Stop>(),
-             py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a)
+        .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>, Stop,
+                      Formulas, std::vector<double>>(),
+             py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a,
+             "formulas"_a, "group_masses"_a)
         .def("with_scaled_radicals", &with_scaled_radicals, "radicals"_a, "scale"_a);
     py::class_<Numbers>(module, "Numbers")
         .def(py::init<std::vector<int64_t>, std::vector<double>, std::vector<uint16_t>,
@@ -53,7 +102,8 @@ void bind_recipe(py::module_& module) {
              }),
              "recipe"_a, py::kw_only(), "max_pools"_a = usual.max_pools,
              "max_listed"_a = usual.max_listed)
-        .def_readonly("can_bond", &Model::can_bond);
+        .def_readonly("can_bond", &Model::can_bond)
+        .def_readonly("unit_masses", &Model::unit_masses);
 
     py::class_<Forecast>(module, "Forecast")
         .def_readonly("time", &Forecast::time)

@@ -18,6 +18,8 @@ class RateEquations {
         chains,   // that radicals have begun, less those that have combined
         live,     // units in the chains of the radicals
         squares,  // the sum over all chains of their length squared
+        clock,
+        fed_volume,
         sums,
     };
 
@@ -34,6 +36,9 @@ class RateEquations {
     size_t at(Sum sum) const { return types() + sum; }
     size_t charged_at(SiteType type) const { return types() + sums + size_t(type); }
     void add(std::span<double> state, uint32_t species, double molecules) const;
+
+    // Takes out the sites that the species carries, as if no other had those types.
+    void remove(std::span<double> state, uint32_t species) const;
 
     struct Slopes {
         std::vector<double> of;
@@ -63,9 +68,13 @@ class RateEquations {
         int used = 0, made = 0;  // radicals
         int carried = 0;         // of those that are used, the ones whose chain goes on
         bool bonds;
+        int32_t law = Formulas::none;
     };
 
+    std::vector<double> rates_at(std::span<const double> state) const;  // by flow
+
     const Recipe& recipe_;
+    const double size_;
     const bool has_few_radicals_;
     std::vector<bool> is_radical_;
     std::vector<Flow> flows_;

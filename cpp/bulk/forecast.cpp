@@ -14,6 +14,7 @@ using State = std::vector<double>;
 using Sum = RateEquations::Sum;
 
 constexpr double tolerance = 1e-3;
+constexpr uint32_t most_pulses = 200;  // of one feed; later ones are taken to be like these
 constexpr size_t max_steps = 2'000'000;
 
 // Solves matrix * x = values in place, by elimination with pivoting. Most entries are zero.
@@ -50,10 +51,10 @@ class Forecaster {
           state_(equations_.dimension()),
           inflow_(state_),
           to_come_(state_),
-          ends_(recipe.feeds.size(), -1) {
+          firings_(recipe.feeds.size()) {
         for (uint32_t s = 0; s < recipe.species.size(); ++s)
             equations_.add(state_, s, size * double(recipe.species[s].count));
-        for (const Feed& feed : recipe.feeds) bring(feed, to_come_, 1);
+        for (const Feed& feed : recipe.feeds) bring(feed, to_come_, feed.repeat);
         for (size_t type = 0; type < equations_.types(); ++type)
             sites_ += state_[type] + to_come_[type];
         result_.mean_sites.resize(equations_.types());
@@ -61,7 +62,9 @@ class Forecaster {
     }
 
     Forecast run(double until, const Poll& poll) {
-        const double end = std::min(until, recipe_.stop.time);
+        double end = std::min(until, recipe_.stop.time);
+        for (const Feed& feed : recipe_.feeds)
+            if (feed.repeat > most_pulses) end = std::min(end, feed.time_of(most_pulses));
         double step = 1e-12;
         for (size_t steps = 0;; ++steps) {
             if (steps == max_steps || !(step > 0))
@@ -80,6 +83,7 @@ class Forecaster {
     void bring(const Feed& feed, State& state, double share) const {
         for (const auto& [species, molecules] : feed.add)
             equations_.add(state, species, share * size_ * double(molecules));
+        state[equations_.at(Sum::fed_volume)] += share * feed.volume;
     }
 
     // What is left of the way to a conversion, as a share of it. The equations never reach 1.
@@ -115,23 +119,37 @@ class Forecaster {
         bool are_earlier_delivered = true;
         armed_ = nullptr;
         std::ranges::fill(inflow_, 0);
-        for (size_t f = 0; f < ends_.size(); ++f) {
+        std::erase_if(flowing_, [&](const auto& flow) { return flow.first <= time_; });
+        for (size_t f = 0; f < firings_.size(); ++f) {
             const Feed& feed = recipe_.feeds[f];
-            const bool is_armed = feed.conversion && are_earlier_delivered && ends_[f] < 0;
-            if (ends_[f] < 0 && (is_armed ? distance_to(*feed.conversion, state_, false) <= 0
-                                          : feed.time <= time_)) {
-                ends_[f] = time_ + feed.duration;
-                if (ends_[f] == time_) bring(feed, state_, 1), bring(feed, to_come_, -1);
+            const bool is_armed = feed.conversion && are_earlier_delivered && firings_[f] == 0;
+            const auto is_due = [&] {
+                return is_armed ? distance_to(*feed.conversion, state_, false) <= 0
+                                : feed.time_of(firings_[f]) <= time_;
+            };
+            for (; firings_[f] < feed.repeat && is_due(); ++firings_[f]) {
+                for (uint32_t species : feed.remove) equations_.remove(state_, species);
+                if (time_ + feed.duration > time_)
+                    flowing_.emplace_back(time_ + feed.duration, f);
+                else
+                    bring(feed, state_, 1), bring(feed, to_come_, -1);
                 changed_at_ = time_;
-            } else if (is_armed) {
-                armed_ = &*feed.conversion;
             }
-            if (ends_[f] > time_) bring(feed, inflow_, 1 / feed.duration);
-            if (ends_[f] < 0 || ends_[f] > time_) {
-                next = std::min(next, ends_[f] < 0 ? feed.time : ends_[f]);
-                are_earlier_delivered = false;
-            }
+            if (is_armed && firings_[f] == 0) armed_ = &*feed.conversion;
+            if (firings_[f] < feed.repeat) next = std::min(next, feed.time_of(firings_[f]));
+            are_earlier_delivered &=
+                firings_[f] == feed.repeat &&
+                !std::ranges::count(flowing_, f, &std::pair<double, size_t>::second);
         }
+        for (const auto& [end, f] : flowing_) {
+            bring(recipe_.feeds[f], inflow_, 1 / recipe_.feeds[f].duration);
+            next = std::min(next, end);
+        }
+        // A step must not pass over a turn of the temperature.
+        const auto& programme = recipe_.formulas.programme;
+        const auto turn =
+            std::ranges::upper_bound(programme, time_, {}, &std::pair<double, double>::first);
+        if (turn != programme.end()) next = std::min(next, turn->first);
         return next;
     }
 
@@ -211,7 +229,8 @@ class Forecaster {
     const double size_;
     const RateEquations equations_;
     State state_, inflow_, to_come_;
-    std::vector<double> ends_;  // by feed; negative until it has fired
+    std::vector<uint32_t> firings_;                   // by feed
+    std::vector<std::pair<double, size_t>> flowing_;  // when each ends, and its feed
     const Conversion* armed_ = nullptr;
     double time_ = 0, changed_at_ = 0, sites_ = 0;
     RateEquations::Slopes slopes_{}, middle_{};

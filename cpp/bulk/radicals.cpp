@@ -13,6 +13,10 @@ Recipe with_scaled_radicals(Recipe recipe, const std::vector<SiteType>& radicals
         for (const Reactant& reactant : reaction.reactants)
             if (reaction.rate > 0 && std::ranges::count(radicals, reactant.site))
                 reaction.rate = std::max(reaction.rate / scale, least_rate);
+    for (Formulas::Term& term : recipe.formulas.terms)
+        if (term.operation == Formulas::Operation::sites &&
+            std::ranges::count(radicals, SiteType(term.a)))
+            term.value /= scale;
     return recipe;
 }
 

@@ -77,6 +77,9 @@ struct Graphs {
     Buffer<Stretch> stretches;
     Buffer<int64_t> node_offsets, edge_offsets, stretch_offsets;
     Buffer<double> mass;
+    // From the engine only: a row for each graph, with a column for each of Model::bonded_types.
+    Buffer<int32_t> free_sites;
+    size_t site_columns = 0;
 
     Graphs() {
         for (auto* offsets : {&node_offsets, &edge_offsets, &stretch_offsets})
@@ -96,6 +99,7 @@ struct Graphs {
     void reserve_times(size_t times) {
         node_species.reserve(node_species.size() * times);
         edges.reserve(edges.size() * times);
+        free_sites.reserve(free_sites.size() * times);
         stretches.reserve(stretches.size() * times);
     }
 };

@@ -68,10 +68,14 @@ size_t keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const 
         move_to(graphs.edges, graphs.edge_offsets[kept], edges);
         graphs.node_offsets[kept + 1] = graphs.node_offsets[kept] + int64_t(species.size());
         graphs.edge_offsets[kept + 1] = graphs.edge_offsets[kept] + int64_t(edges.size());
+        move_to(graphs.free_sites, int64_t(kept * graphs.site_columns),
+                graphs.free_sites.span().subspan((first + i) * graphs.site_columns,
+                                                 graphs.site_columns));
         graphs.mass[kept++] = all.mass[first + i];
     });
     kept = first + std::min<uint64_t>(kept - first, most);
     graphs.mass.resize(kept);
+    graphs.free_sites.resize(kept * graphs.site_columns);
     graphs.node_offsets.resize(kept + 1);
     graphs.edge_offsets.resize(kept + 1);
     graphs.node_species.resize(size_t(graphs.node_offsets.back()));

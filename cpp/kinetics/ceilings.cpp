@@ -6,9 +6,10 @@
 
 namespace polysim {
 
-Ceilings::Ceilings(const Contents& contents, int64_t least_slack)
+Ceilings::Ceilings(const Contents& contents, Laws* laws, int64_t least_slack)
     : model_(contents.model()),
       contents_(contents),
+      laws_(laws),
       least_slack_(least_slack),
       bands_(model_.counters(), {0, ~uint64_t{0}}),
       tops_(model_.counters()),
@@ -37,8 +38,9 @@ void Ceilings::set_band(uint32_t counter, int64_t slack) {
 
 void Ceilings::set_leaf(uint32_t c) {
     const Channel& channel = model_.channels[c];
-    tree_.set(c, std::max(0.0, channel.propensity(tops_[channel.first], tops_[channel.second],
-                                                  bands_[channel.within_unit].low)));
+    const double own = channel.propensity(tops_[channel.first], tops_[channel.second],
+                                          bands_[channel.within_unit].low);
+    tree_.set(c, std::max(0.0, laws_ ? own * laws_->range(c).high : own));
     ++leaves_set_;
 }
 
@@ -47,7 +49,22 @@ void Ceilings::add_up(std::span<const uint32_t> nodes) {
     mean_wait_ = tree_.total() > 0 ? 1 / tree_.total() : std::numeric_limits<double>::infinity();
 }
 
+void Ceilings::bound_laws() {
+    for (bool may_narrow : {true, false}) {
+        for (uint32_t counter : model_.law_counters) {
+            set_band(counter,
+                     may_narrow ? laws_->narrowed(slack_for(contents_.counts[counter])) : 0);
+            laws_->bands[counter] = {double(bands_[counter].low), double(tops_[counter])};
+        }
+        if (laws_->bound(may_narrow)) break;
+    }
+    for (uint32_t c = 0; c < model_.channels.size(); ++c) set_leaf(c);
+    add_up(all_ancestors_);
+    are_laws_outdated_ = false;
+}
+
 void Ceilings::rebuild() {
+    are_laws_outdated_ = true;
     for (uint32_t counter = 0; counter < bands_.size(); ++counter)
         if (!model_.dependents[counter].empty())
             set_band(counter, slack_for(contents_.counts[counter]));
@@ -56,8 +73,10 @@ void Ceilings::rebuild() {
 }
 
 void Ceilings::renew(uint32_t counter, int64_t slack) {
-    if (model_.dependents[counter].empty()) return;
+    if (!model_.is_read[counter]) return;
     set_band(counter, slack);
+    if (laws_ && (model_.is_read_by_law[counter] || laws_->is_any_suspended()))
+        return outdate_laws();
     for (uint32_t c : model_.dependents[counter]) set_leaf(c);
     add_up(ancestors_[counter]);
 }
@@ -69,7 +88,8 @@ void Ceilings::move_band(uint32_t counter) {
 void Ceilings::tighten(uint32_t number) {
     const Channel& channel = model_.channels[number];
     if (!channel.is_like && channel.within_unit == Model::always_zero) return;
-    if (channel.propensity(contents_.counts.data()) > tree_.leaf(number) / 4) return;
+    const double most = laws_ ? laws_->range(number).high : 1;
+    if (most * channel.propensity(contents_.counts.data()) > tree_.leaf(number) / 4) return;
     for (uint32_t counter : {channel.first, channel.second, channel.within_unit}) renew(counter, 0);
 }
 

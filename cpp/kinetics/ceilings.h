@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinetics/contents.h"
+#include "kinetics/laws.h"
 #include "kinetics/sum_tree.h"
 
 namespace polysim {
@@ -19,11 +19,17 @@ class Ceilings {
     };
 
     // Bands reach at least `least_slack` to either side, which only tests want.
-    Ceilings(const Contents& contents, int64_t least_slack);
+    // `laws` is null if the model has none.
+    Ceilings(const Contents& contents, Laws* laws, int64_t least_slack);
 
     // Puts every band around its counter.
     void rebuild();
     void move_band(uint32_t counter);
+
+    // The laws are bounded only when the next pick needs them, since the run may end first.
+    void outdate_laws() { are_laws_outdated_ = true; }
+    bool are_laws_outdated() const { return are_laws_outdated_; }
+    void bound_laws();
 
     // Call after a null event. Where most pairs lie within one unit a ceiling can be far too
     // high, or positive when nothing can react; this brings it down.
@@ -43,6 +49,8 @@ class Ceilings {
 
     const Model& model_;
     const Contents& contents_;
+    Laws* const laws_;
+    bool are_laws_outdated_ = true;
     const int64_t least_slack_;
     std::vector<Band> bands_;
     std::vector<int64_t> tops_;  // by counter: the band's top, and what may arrive unannounced

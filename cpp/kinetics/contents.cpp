@@ -37,9 +37,11 @@ void Contents::reset() {
     charged_.assign(model_->recipe.species.size(), 0);
     fed_ = charged_;
     news.clear();
+    has_other_news = false;
     inflows_.clear();
+    dilutions_.clear();
     next_arrival_ = never;
-    clock = changed_at = load_ = 0;
+    clock = changed_at = load_ = volume_ = 0;
     events = 0;
     for (uint32_t s = 0; s < charged_.size(); ++s) charge(s, model_->recipe.species[s].count);
 }
@@ -64,6 +66,39 @@ void Contents::feed(uint32_t species, int64_t molecules) {
     fed_[species] += molecules;
 }
 
+void Contents::remove(uint32_t species) {
+    for (uint32_t p = 0; p < model_->pools.size(); ++p) {
+        if (model_->pools[p].species != int32_t(species)) continue;
+        const int64_t molecules = counts[Model::first_pool + p];
+        charged_[species] -= molecules;
+        for (const auto [counter, by] : model_->changes_in(model_->pools[p].weights))
+            counts[counter] -= by * molecules;
+    }
+    has_other_news = true;
+}
+
+void Contents::add_volume(double volume, double duration) {
+    dilutions_.push_back({volume, changed_at, duration});
+    std::erase_if(dilutions_, [&](const Dilution& one) {
+        const bool is_over = one.start + one.duration <= changed_at;
+        if (is_over) volume_ += one.volume;
+        return is_over;
+    });
+    has_other_news = true;
+}
+
+double Contents::fed_volume(double time) const {
+    double volume = volume_;
+    for (const auto [whole, start, duration] : dilutions_)
+        volume += whole * std::clamp((time - start) / duration, 0.0, 1.0);
+    return volume;
+}
+
+bool Contents::is_swelling() const {
+    return std::ranges::any_of(
+        dilutions_, [&](const Dilution& one) { return clock < one.start + one.duration; });
+}
+
 void Contents::start_inflow(uint32_t feed, uint32_t species, int64_t molecules, double duration) {
     open_window(inflows_.emplace_back(Inflow{feed, species, molecules, changed_at, duration}));
     news.emplace_back(species, 0);
@@ -72,11 +107,15 @@ void Contents::start_inflow(uint32_t feed, uint32_t species, int64_t molecules, 
 void Contents::open_window(Inflow& inflow) {
     int64_t allowance = inflow.molecules - inflow.arrived - 1;
     const auto& changes = model_->charges[inflow.species];
-    for (const auto [counter, by] : changes)
-        if (!model_->dependents[counter].empty())
+    for (const auto [counter, by] : changes) {
+        if (model_->is_read[counter])
             allowance = std::min(allowance, allowance_for(counts[counter] / by));
+        // A law can be steep in a conversion, and cannot make this window any narrower.
+        if (model_->is_read_by_law[counter])
+            allowance = std::min(allowance, charged_[inflow.species] / 1024);
+    }
     for (const auto [counter, by] : changes)
-        if (!model_->dependents[counter].empty()) expected[counter] += by * allowance;
+        if (model_->is_read[counter]) expected[counter] += by * allowance;
     inflow.last = inflow.arrived + allowance + 1;
     if (allowance > 0) next_arrival_ = std::min(next_arrival_, inflow.time_of(inflow.arrived + 1));
 }
@@ -100,7 +139,7 @@ void Contents::add_arrivals(double time) {
         add(inflow.species, more);
         fed_[inflow.species] += more;
         for (const auto [counter, by] : model_->charges[inflow.species])
-            if (!model_->dependents[counter].empty()) expected[counter] -= by * more;
+            if (model_->is_read[counter]) expected[counter] -= by * more;
         if ((inflow.arrived += more) + 1 < inflow.last)
             next_arrival_ = std::min(next_arrival_, inflow.time_of(inflow.arrived + 1));
     }
@@ -124,6 +163,10 @@ bool Contents::can_react() const {
     return std::ranges::any_of(model_->channels, [&](const Channel& channel) {
         return channel.propensity(counts.data()) > 0;
     });
+}
+
+bool Contents::may_react() const {
+    return !inflows_.empty() || can_react();
 }
 
 int64_t Contents::free_sites(SiteType type) const {

@@ -32,6 +32,14 @@ class Contents {
     void charge(uint32_t species, int64_t molecules);
     void feed(uint32_t species, int64_t molecules);
 
+    // Takes out all its molecules that have no bond. They no longer count as charged.
+    void remove(uint32_t species);
+
+    // From the last change on, evenly over the duration.
+    void add_volume(double volume, double duration);
+    double fed_volume(double time) const;
+    bool is_swelling() const;
+
     // The first window opens at once.
     void start_inflow(uint32_t feed, uint32_t species, int64_t molecules, double duration);
     // When the first of the open windows ends; `never` if there is none.
@@ -49,6 +57,7 @@ class Contents {
     const Model& model() const { return *model_; }
     bool is_flowing(uint32_t feed) const;
     bool can_react() const;
+    bool may_react() const;  // now, or once the open windows have brought more
     int64_t free_sites(SiteType type) const;
     std::vector<int64_t> free_sites() const;
     ConversionGauge::Reading reading_for(const ConversionGauge& gauge) const;
@@ -58,11 +67,16 @@ class Contents {
     std::vector<int64_t> counts, expected;
     // What `charge` and `feed` have added, and whose windows have turned. The reader clears it.
     Amounts news;
-    double clock = 0;       // of the last pick or feed
-    double changed_at = 0;  // of the last reaction or feed
+    bool has_other_news = false;  // molecules were taken out, or a volume was added
+    double clock = 0;             // of the last pick or feed
+    double changed_at = 0;        // of the last reaction or feed
     uint64_t events = 0;
 
   private:
+    struct Dilution {
+        double volume, start, duration;
+    };
+
     void add(uint32_t species, int64_t molecules);
     void add_arrivals(double time);
     void open_window(Inflow& inflow);
@@ -70,6 +84,8 @@ class Contents {
     const Model* model_;
     std::vector<int64_t> charged_, fed_;  // by species
     std::vector<Inflow> inflows_;
+    std::vector<Dilution> dilutions_;  // that were under way at the last feed
+    double volume_ = 0;                // of the others
     double next_arrival_ = never;
     double load_ = 0;  // an upper bound on every counter
 };

@@ -8,12 +8,13 @@ constexpr uint64_t max_sure = 1 << 16;
 
 }  // namespace
 
-Leaper::Leaper(Contents& contents, Topology& topology, Random& random, bool is_forced)
+Leaper::Leaper(Contents& contents, Topology& topology, Random& random, Laws* laws, bool is_forced)
     : Kinetics(contents, topology, random, 32),
+      laws_(laws),
       is_forced_(is_forced),
       propensities_(model_.channels.size()),
       fired_(model_.channels.size()),
-      windows_{Window(contents), Window(contents)} {}
+      windows_{Window(contents, laws), Window(contents, laws)} {}
 
 void Leaper::start(const Key& key, bool needs_time) {
     key_ = key;
@@ -32,10 +33,13 @@ void Leaper::open_window(Effort& effort) {
     uint32_t lead = 0;
     double highest = 0, total = 0;
     for (uint32_t c = 0; c < propensities_.size(); ++c) {
-        total += propensities_[c] = model_.channels[c].propensity(contents_.counts.data());
+        propensities_[c] = model_.channels[c].propensity(contents_.counts.data());
+        // The last bound is near enough for choosing the leads.
+        if (laws_) propensities_[c] *= laws_->range(c).high;
+        total += propensities_[c];
         if (propensities_[c] > highest) highest = propensities_[c], lead = c;
     }
-    effort.cost += 30 + 12 * propensities_.size();
+    effort.cost += 30 + 12 * propensities_.size() + 6 * model_.law_terms.size();
     is_open_ = true;
     is_watched_.reset();
     is_cycle_ = highest > 0 && is_idle_cycle(lead);
@@ -156,8 +160,13 @@ void Leaper::take_mixed(uint64_t events) {
 }
 
 // Whole cycles leave every unit where it was, so the topology hears only of a last half.
+std::optional<uint32_t> Leaper::untold() const {
+    if (is_planned_ && is_cycle_ && taken_ % 2) return windows_[0].leads()[0];
+    return {};
+}
+
 void Leaper::end_step() {
-    if (is_cycle_ && taken_ % 2) topology_.queue(1)[0] = uint16_t(windows_[0].leads()[0]);
+    if (const auto channel = untold()) topology_.queue(1)[0] = uint16_t(*channel);
     is_planned_ = false;
 }
 
@@ -165,12 +174,26 @@ void Leaper::end_step() {
 std::optional<uint32_t> Leaper::take_doubtful() {
     contents_.catch_up(contents_.clock = doubtful_at_);
     const auto channel = last_window().resolve(random_.uniform());
-    if (!channel) return {};
+    if (!channel) {
+        if (laws_ && laws_->note_null()) is_open_ = false;
+        return {};
+    }
     fire(*channel, [](uint32_t) {});
     contents_.changed_at = doubtful_at_;
     ++contents_.events;
     is_open_ = windows_[0].is_lead(*channel);
     return channel;
+}
+
+// Call when no pick is left before the horizon, or before the laws' bounds end.
+bool Leaper::outlives_laws(double horizon, Effort& effort) {
+    if (!laws_ || laws_->until() == never || laws_->until() > horizon || !contents_.may_react())
+        return false;
+    contents_.catch_up(contents_.clock = laws_->until());
+    laws_->expire();
+    restart();
+    ++effort.steps;
+    return true;
 }
 
 bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
@@ -179,16 +202,18 @@ bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
     };
     while (effort.steps < steps_in_turn && reach.events > 0) {
         if (!is_planned_) plan(effort);
+        const double horizon = laws_ ? std::min(reach.horizon, laws_->until()) : reach.horizon;
         if (taken_ < sure_) {
             if (!is_watched_)
                 is_watched_ = is_watched(windows_[0]) || (is_cycle_ && is_watched(windows_[1]));
             const bool counts = *is_watched_;
             uint64_t events = counts ? std::min(sure_ - taken_, reach.events) : sure_ - taken_;
             double time = end_;
-            if (needs_time_ && (taken_ + events < sure_ || !(end_ <= reach.horizon))) {
+            if (needs_time_ && (taken_ + events < sure_ || !(end_ <= horizon))) {
                 if (times_.empty()) spell_times();
                 const double* next = times_.data() + taken_;
-                events = uint64_t(std::upper_bound(next, next + events, reach.horizon) - next);
+                events = uint64_t(std::upper_bound(next, next + events, horizon) - next);
+                if (events == 0 && outlives_laws(reach.horizon, effort)) continue;
                 if (events == 0) return false;
                 time = next[events - 1];
             }
@@ -198,7 +223,10 @@ bool Leaper::advance(Reach reach, Effort& effort, Paths& paths) {
             if (counts) reach.events -= events;
             continue;
         }
-        if (has_doubtful_ && !(doubtful_at_ <= reach.horizon)) return false;
+        if (has_doubtful_ && !(doubtful_at_ <= horizon)) {
+            if (outlives_laws(reach.horizon, effort)) continue;
+            return false;
+        }
         end_step();
         if (const auto fired = has_doubtful_ ? take_doubtful() : std::nullopt) {
             reach.events -= reach.is_watched[*fired];

@@ -15,7 +15,7 @@ class Leaper final : public Kinetics {
     // A window looks at every channel.
     static constexpr size_t max_channels = 512;
 
-    Leaper(Contents& contents, Topology& topology, Random& random, bool is_forced);
+    Leaper(Contents& contents, Topology& topology, Random& random, Laws* laws, bool is_forced);
 
     // If `needs_time` is false, the clock may be left behind.
     void start(const Key& key, bool needs_time);
@@ -23,6 +23,7 @@ class Leaper final : public Kinetics {
     void take_over() override { restart(); }
     void restart() override;
     bool advance(Reach reach, Effort& effort, Paths& paths) override;
+    std::optional<uint32_t> untold() const override;
 
   private:
     void open_window(Effort& effort);
@@ -33,9 +34,11 @@ class Leaper final : public Kinetics {
     void take_sure(uint64_t events, Paths& paths);
     void take_mixed(uint64_t events);
     void end_step();
+    bool outlives_laws(double horizon, Effort& effort);
     std::optional<uint32_t> take_doubtful();
     const Window& last_window() const { return windows_[is_cycle_ ? sure_ % 2 : 0]; }
 
+    Laws* const laws_;  // null if the model has none
     const bool is_forced_;
     Key key_;
     Draws<uint32_t> leads_;

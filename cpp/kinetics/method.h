@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinetics/contents.h"
+#include "kinetics/laws.h"
 #include "kinetics/search.h"
 #include "topology/topology.h"
 
@@ -54,6 +54,9 @@ class Kinetics {
     virtual void restart() = 0;
     // Returns false if it stopped at the horizon. It also stops when its turn is over.
     virtual bool advance(Reach reach, Effort& effort, Paths& paths) = 0;
+
+    // A channel that has fired, and of which the topology hears only at the next `restart`.
+    virtual std::optional<uint32_t> untold() const { return {}; }
 
     const uint64_t steps_in_turn;
 

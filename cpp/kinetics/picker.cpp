@@ -2,8 +2,10 @@
 
 namespace polysim {
 
-Picker::Picker(Contents& contents, Topology& topology, Random& random, bool is_forced)
-    : Kinetics(contents, topology, random, 1024), ceilings_(contents, is_forced ? 2 : 0) {}
+Picker::Picker(Contents& contents, Topology& topology, Random& random, Laws* laws, bool is_forced)
+    : Kinetics(contents, topology, random, 1024),
+      laws_(laws),
+      ceilings_(contents, laws, is_forced ? 2 : 0) {}
 
 void Picker::take_over() {
     ceilings_.rebuild();
@@ -13,6 +15,7 @@ void Picker::take_over() {
 
 void Picker::restart() {
     for_each_in_news([&](uint32_t counter) { ceilings_.move_band(counter); });
+    ceilings_.outdate_laws();
     wait_ = random_.exponential();
 }
 
@@ -31,7 +34,8 @@ void Picker::look_ahead() {
     for (size_t i = next_; i < found_; ++i) prefetch(&model_.channels[channels_[i]]);
 }
 
-bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
+template <bool has_laws>
+bool Picker::advance_with(Reach reach, Effort& effort, Paths& paths) {
     const Channel* const channels = model_.channels.data();
     const Ceilings::Band* const bands = ceilings_.bands();
     int64_t* const counts = contents_.counts.data();
@@ -42,10 +46,28 @@ bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
 
     const uint64_t leaves = ceilings_.leaves_set();
     double clock = contents_.clock, changed_at = contents_.changed_at, wait = wait_;
-    uint64_t steps = effort.steps, events = 0;
+    uint64_t steps = effort.steps, events = 0, counted = 0;
     bool is_in_time = true;
     for (; steps < steps_in_turn && reach.events > 0; ++steps) {
+        if constexpr (has_laws) {
+            if (ceilings_.are_laws_outdated()) {
+                contents_.clock = clock;
+                ceilings_.bound_laws();
+                effort.cost += 30 + 6 * model_.law_terms.size();
+            }
+        }
         const double next = clock + wait * ceilings_.mean_wait();
+        if constexpr (has_laws) {
+            const double until = laws_->until();
+            if (until < never && until <= reach.horizon && !(next <= until) &&
+                contents_.may_react()) {
+                contents_.catch_up(clock = until);
+                wait = random_.exponential();
+                laws_->expire();
+                ceilings_.outdate_laws();
+                continue;
+            }
+        }
         if (!(is_in_time = next <= reach.horizon)) break;
         contents_.catch_up(clock = next);
         wait = random_.exponential();
@@ -54,8 +76,18 @@ bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
             look_ahead();
         const uint32_t number = channels_[next_];
         const Channel& channel = channels[number];
-        if (targets_[next_++] >= channel.propensity(counts)) [[unlikely]] {
+        const double target = targets_[next_++];
+        double propensity = channel.propensity(counts);
+        if (has_laws && propensity > 0 && target >= propensity * laws_->range(number).low)
+            propensity *= laws_->value(number, clock);
+        else if (has_laws)
+            propensity *= laws_->range(number).low;
+        if (target >= propensity) [[unlikely]] {
             ceilings_.tighten(number);
+            if constexpr (has_laws) {
+                contents_.events += events - std::exchange(counted, events);
+                if (laws_->note_null()) ceilings_.outdate_laws();
+            }
             continue;
         }
         changed_at = clock;
@@ -63,6 +95,7 @@ bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
         reach.events -= reach.is_watched[number];
         if (!channel.is_simple) [[unlikely]] {
             fire(number, check_band);
+            if (has_laws && model_.laws_read_products) ceilings_.outdate_laws();
             continue;
         }
         for (const auto [counter, by] : channel.changes) {
@@ -72,12 +105,17 @@ bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
         topology_.queue(1)[0] = uint16_t(number);
     }
     contents_.clock = clock, contents_.changed_at = changed_at, wait_ = wait;
-    contents_.events += events;
+    contents_.events += events - counted;
     paths.picks += events;
     effort.events += events;
     effort.cost += 18 * (steps - effort.steps) + 6 * (ceilings_.leaves_set() - leaves);
     effort.steps = steps;
     return is_in_time;
+}
+
+bool Picker::advance(Reach reach, Effort& effort, Paths& paths) {
+    return laws_ ? advance_with<true>(reach, effort, paths)
+                 : advance_with<false>(reach, effort, paths);
 }
 
 }  // namespace polysim

@@ -11,7 +11,7 @@ namespace polysim {
 // ceiling is a null event: time passes and nothing reacts.
 class Picker final : public Kinetics {
   public:
-    Picker(Contents& contents, Topology& topology, Random& random, bool is_forced);
+    Picker(Contents& contents, Topology& topology, Random& random, Laws* laws, bool is_forced);
 
     void take_over() override;
     void restart() override;
@@ -24,7 +24,10 @@ class Picker final : public Kinetics {
     static constexpr size_t ahead = 16;
 
     void look_ahead();
+    template <bool has_laws>
+    bool advance_with(Reach reach, Effort& effort, Paths& paths);
 
+    Laws* const laws_;  // null if the model has none
     Ceilings ceilings_;
     double wait_ = 0;  // until the next pick, in mean waits
     // If the tree changes first, the same random numbers are walked again.

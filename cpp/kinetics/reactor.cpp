@@ -13,22 +13,28 @@ constexpr double least_cost_of_single = 10;  // for each event
 Reactor::Reactor(const Model& model, Method method)
     : contents_(model), topology_(Topology::make(model)) {
     const size_t channels = model.channels.size();
+    if (!model.recipe.formulas.terms.empty()) laws_ = std::make_unique<Laws>(contents_);
+    Laws* const laws = model.has_laws() ? laws_.get() : nullptr;
     if (method != Method::steps && method != Method::picks && channels > 0 &&
         channels <= Leaper::max_channels)
-        leaper_ = std::make_unique<Leaper>(contents_, *topology_, random_, method == Method::leaps);
+        leaper_ =
+            std::make_unique<Leaper>(contents_, *topology_, random_, laws, method == Method::leaps);
     if (leaper_ && method == Method::leaps) return;
-    if (method != Method::picks && channels <= Stepper::max_channels &&
+    if (method != Method::picks && !laws && channels <= Stepper::max_channels &&
         std::ranges::none_of(model.routes, &Route::is_searched))
         single_ = std::make_unique<Stepper>(contents_, *topology_, random_);
     else
-        single_ = std::make_unique<Picker>(contents_, *topology_, random_, method == Method::picks);
+        single_ =
+            std::make_unique<Picker>(contents_, *topology_, random_, laws, method == Method::picks);
 }
 
 void Reactor::reset(const Key& key, bool needs_time) {
+    key_ = key;
     contents_.reset();
     topology_->reset(key);
     topology_->charge(contents_.news);
     random_.start(key, Use::picks);
+    if (laws_) laws_->reset();
     if (leaper_) leaper_->start(key, needs_time);
     current_ = nullptr;
     effort_ = {};
@@ -37,8 +43,9 @@ void Reactor::reset(const Key& key, bool needs_time) {
 }
 
 void Reactor::take_news() {
-    if (contents_.news.empty()) return;
-    if (current_) current_->restart();
+    if (contents_.news.empty() && !contents_.has_other_news) return;
+    const bool is_all_new = std::exchange(contents_.has_other_news, false);
+    if (current_) is_all_new ? current_->take_over() : current_->restart();
     topology_->charge(contents_.news);
 }
 
@@ -67,6 +74,30 @@ bool Reactor::react(Reach reach) {
     return is_in_time;
 }
 
+void Reactor::show() {
+    topology_->flush();
+    topology_->supposed.clear();
+    const auto channel = current_ ? current_->untold() : std::nullopt;
+    const Model& model = contents_.model();
+    if (!channel || !model.has_groups) return;
+    Random random;
+    random.start(key_, Use::first_leap, (uint64_t{1} << 62) + contents_.events);
+    std::vector<Shift>& shifts = topology_->supposed;
+    for (const Side& side : model.routes[*channel].sides) {
+        const Move& move = model.moves[side.first_move];
+        if (side.first_move == 0 || !model.pools[move.from].is_stored) continue;
+        const bool is_shared = !shifts.empty() && shifts[0].from == move.from;
+        size_t place = random.below(topology_->units_in(move.from) - is_shared);
+        place += is_shared && place >= shifts[0].place;
+        shifts.push_back({move.from, move.to, place});
+    }
+}
+
+void Reactor::settle() {
+    if (current_ && current_->untold()) current_->restart();
+    show();
+}
+
 void Reactor::choose_method() {
     const Effort turn = std::exchange(effort_, {});
     if (!leaper_ || !single_) return;
@@ -93,11 +124,13 @@ void Reactor::check_invariants() {
         check(!model.pools[p].is_stored ||
                   int64_t(topology_->units_in(p)) == contents_.counts[Model::first_pool + p],
               "the topology disagrees with a pool's count");
-    if (const auto* picker = dynamic_cast<const Picker*>(current_))
-        for (uint32_t c = 0; c < model.channels.size(); ++c)
-            check(model.channels[c].propensity(contents_.counts.data()) <=
-                      picker->ceilings().tree().leaf(c),
-                  "a propensity is above its ceiling");
+    const auto* picker = dynamic_cast<const Picker*>(current_);
+    if (!picker || (model.has_laws() && picker->ceilings().are_laws_outdated())) return;
+    for (uint32_t c = 0; c < model.channels.size(); ++c) {
+        double propensity = model.channels[c].propensity(contents_.counts.data());
+        if (laws_ && propensity > 0) propensity *= laws_->value(c, contents_.clock) * (1 - 1e-12);
+        check(propensity <= picker->ceilings().tree().leaf(c), "a propensity is above its ceiling");
+    }
 }
 
 }  // namespace polysim

@@ -21,8 +21,13 @@ class Reactor {
     // On the way it turns the windows of inflows, up to and at the horizon.
     bool react(Reach reach);
 
+    // Brings the topology up to date for a look, which leaves the run as it is, or for good.
+    void show();
+    void settle();
+
     Contents& contents() { return contents_; }
     const Contents& contents() const { return contents_; }
+    double volume(double time) { return laws_ ? laws_->volume(time) : 1; }
     Topology& topology() { return *topology_; }
     uint64_t cost() const { return cost_; }  // so far, in rough nanoseconds
     Paths paths;                             // since the reactor was made
@@ -35,7 +40,9 @@ class Reactor {
 
     Contents contents_;
     std::unique_ptr<Topology> topology_;
+    Key key_;
     Random random_;
+    std::unique_ptr<Laws> laws_;  // null if the recipe has no formula
     // Either may be null.
     std::unique_ptr<Leaper> leaper_;
     std::unique_ptr<Kinetics> single_;

@@ -4,9 +4,10 @@
 
 namespace polysim {
 
-Window::Window(const Contents& contents)
+Window::Window(const Contents& contents, Laws* laws)
     : model_(contents.model()),
       contents_(contents),
+      laws_(laws),
       bands_(model_.counters()),
       flows_(model_.counters()),
       floors_(model_.channels.size()),
@@ -23,11 +24,13 @@ void Window::close() {
 void Window::widen(uint32_t number, bool to_the_end) {
     const Channel& channel = model_.channels[number];
     for (const auto [counter, by] : channel.changes) {
-        if (model_.dependents[counter].empty()) continue;
+        if (!model_.is_read[counter]) continue;
         Band& band = bands_[counter];
         if (band.largest_fall + band.largest_rise == 0) banded_.push_back(counter);
         const int64_t count = contents_.counts[counter];
-        const int64_t width = std::max<int64_t>(1, int64_t(std::sqrt(double(count))));
+        auto width = int64_t(std::sqrt(double(count)));
+        if (laws_ && model_.is_read_by_law[counter]) width = laws_->narrowed(width);
+        width = std::max<int64_t>(width, 1);
         if (by > 0) {
             band.up = to_the_end ? int64_t{1} << 20 : width;
             band.largest_rise = std::max<int64_t>(band.largest_rise, by);
@@ -53,10 +56,10 @@ void Window::open(std::span<const double> propensities, double total, bool is_fo
     // A band spares the picks that change its counter the doubt, and casts it on about one in
     // sqrt(count) of those that read it.
     const auto is_worth_a_band = [&](Change change) {
-        double readers = 0;
+        double readers = laws_ && model_.is_read_by_law[change.counter] ? total : 0;
         for (uint32_t c : model_.dependents[change.counter]) readers += propensities[c];
         const auto count = double(contents_.counts[change.counter]);
-        return model_.dependents[change.counter].empty() ||
+        return !model_.is_read[change.counter] ||
                (count > 8 && flows_[change.counter] * std::sqrt(count) > 1.5 * readers);
     };
     for (uint32_t c = 0; c < propensities.size(); ++c)
@@ -88,7 +91,22 @@ bool Window::open_without_clock(uint32_t lead) {
     return doubt_ == 0;
 }
 
-void Window::bound() {
+// Where a law cannot be bounded over the bands, the window does without bands and leads.
+void Window::bound_laws() {
+    for (bool may_narrow : {!banded_.empty(), false}) {
+        for (uint32_t c : model_.law_counters) {
+            const int64_t count = contents_.counts[c];
+            laws_->bands[c] = {double(count - bands_[c].down),
+                               double(count + bands_[c].up + contents_.expected[c])};
+        }
+        if (laws_->bound(may_narrow)) return;
+        close();
+    }
+}
+
+template <bool has_laws>
+void Window::bound_with() {
+    if constexpr (has_laws) bound_laws();
     const int64_t *counts = contents_.counts.data(), *expected = contents_.expected.data();
     const auto low = [&](uint32_t c) { return counts[c] - bands_[c].down; };
     const auto high = [&](uint32_t c) { return counts[c] + bands_[c].up + expected[c]; };
@@ -96,8 +114,9 @@ void Window::bound() {
     floor_ = doubt_ = 0;
     std::erase_if(leads_, [&](uint32_t c) {
         const Channel& channel = model_.channels[c];
-        floor_ += floors_[c] =
+        const double own =
             std::max(0.0, channel.propensity(low(channel.first), low(channel.second), 0));
+        floor_ += floors_[c] = has_laws ? own * laws_->range(c).low : own;
         return floors_[c] == 0;
     });
     if (leads_.size() > 1) build_slots();
@@ -105,7 +124,8 @@ void Window::bound() {
         const Channel& channel = model_.channels[c];
         const double ceiling =
             channel.propensity(high(channel.first), high(channel.second), low(channel.within_unit));
-        doubt_ += doubts_[c] = std::max(0.0, ceiling - floors_[c]);
+        doubt_ += doubts_[c] =
+            std::max(0.0, (has_laws ? ceiling * laws_->range(c).high : ceiling) - floors_[c]);
     }
 
     doubtful_ = Geometric(floor_ > 0 ? doubt_ / total() : 1);
@@ -171,7 +191,9 @@ std::optional<uint32_t> Window::resolve(double uniform) const {
     double target = uniform * doubt_;
     uint32_t c = 0;
     for (; c + 1 < doubts_.size() && target >= doubts_[c]; ++c) target -= doubts_[c];
-    if (target >= model_.channels[c].propensity(contents_.counts.data()) - floors_[c]) return {};
+    double propensity = model_.channels[c].propensity(contents_.counts.data());
+    if (laws_ && propensity > 0) propensity *= laws_->value(c, contents_.clock);
+    if (target >= propensity - floors_[c]) return {};
     return c;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kinetics/contents.h"
+#include "kinetics/laws.h"
 #include "support/random.h"
 
 namespace polysim {
@@ -11,7 +11,8 @@ namespace polysim {
 // any width, so an event of any other channel closes the window.
 class Window {
   public:
-    explicit Window(const Contents& contents);
+    // `laws` is null if the model has none. Otherwise a window also ends at `Laws::until`.
+    Window(const Contents& contents, Laws* laws);
 
     // Each of these opens a new window around the present counts.
 
@@ -57,11 +58,15 @@ class Window {
 
     void close();
     void widen(uint32_t channel, bool to_the_end);
-    void bound();
+    void bound_laws();
+    template <bool has_laws>
+    void bound_with();
+    void bound() { laws_ ? bound_with<true>() : bound_with<false>(); }
     void build_slots();
 
     const Model& model_;
     const Contents& contents_;
+    Laws* const laws_;
     std::vector<Band> bands_;       // by counter
     std::vector<uint32_t> banded_;  // counters
     std::vector<Edge> edges_;

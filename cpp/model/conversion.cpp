@@ -15,7 +15,8 @@ ConversionGauge::ConversionGauge(const Recipe& recipe, std::vector<SiteType> of,
     std::vector<double> planned(recipe.species.size());
     if (count_future_feeds)
         for (const Feed& feed : recipe.feeds)
-            for (const auto& [species, molecules] : feed.add) planned[species] += double(molecules);
+            for (const auto& [species, molecules] : feed.add)
+                planned[species] += double(molecules) * feed.repeat;
     for (uint32_t s = 0; s < recipe.species.size(); ++s)
         if (const auto sites = std::ranges::count_if(
                 recipe.species[s].sites, [&](SiteType type) { return is_counted(type); }))
@@ -33,6 +34,12 @@ int ConversionGauge::most_used_by(const Reaction& reaction) const {
         for (const auto& entry : reactant.activation_map) lost += is_counted(entry.first);
     }
     return lost;
+}
+
+int64_t ConversionGauge::sites_on(std::span<const int64_t> molecules) const {
+    int64_t sites = 0;
+    for (const Carrier& carrier : carriers_) sites += carrier.sites * molecules[carrier.species];
+    return sites;
 }
 
 ConversionGauge::Tally ConversionGauge::tally(const Reading& reading) const {

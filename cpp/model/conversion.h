@@ -21,6 +21,7 @@ class ConversionGauge {
     const std::vector<SiteType>& of() const { return of_; }
     int most_used_by(const Reaction& reaction) const;  // in one event
 
+    int64_t sites_on(std::span<const int64_t> molecules) const;  // by species, untouched
     double read(const Reading& reading) const;
 
     // 0 if the conversion has reached `fraction`. Otherwise it cannot do so in fewer events of

@@ -47,6 +47,7 @@ class Compiler {
 
     void compile() {
         add_pools();
+        add_free_sites();
         choose_direction();
         // All counters must exist before any move works out how it changes them.
         const std::vector<bool> is_searched = count_sites();
@@ -60,6 +61,7 @@ class Compiler {
             for (const auto& [counter, by] : weights_[pool]) charge.push_back({counter, by});
         }
         for (const Reaction& reaction : recipe_.reactions) mark_rising(reaction.produces);
+        add_removals();
     }
 
   private:
@@ -90,6 +92,58 @@ class Compiler {
         }
         model_.untouched = machine_.untouched;
         model_.can_bond = machine_.can_bond;
+    }
+
+    // Sites that no reaction touches follow from the species, so their units need no pool.
+    void add_free_sites() {
+        std::vector<bool> is_touched(recipe_.site_types);
+        for (const Reaction& reaction : recipe_.reactions)
+            for (const Reactant& reactant : reaction.reactants) {
+                const auto touch = [&](SiteType t) {
+                    if (t != no_site) is_touched[t] = true;
+                };
+                touch(reactant.site), touch(reactant.becomes);
+                for (const auto& [old_type, new_type] : reactant.activation_map)
+                    touch(old_type), touch(new_type);
+            }
+        std::vector<int32_t> columns(recipe_.site_types, -1);
+        for (const State& state : machine_.states)
+            for (const auto& [type, count] : state.sites)
+                if (state.species == State::listed) columns[type] = 0;
+        for (SiteType type = 0; type < recipe_.site_types; ++type)
+            if (columns[type] == 0) {
+                columns[type] = int32_t(model_.bonded_types.size());
+                model_.bonded_types.push_back(type);
+            }
+
+        const auto list = [&](const State& state, bool touched, double& mass) {
+            const auto begin = uint32_t(model_.changes.size());
+            for (const auto& [type, count] : state.sites) {
+                if (is_touched[type] != touched) continue;
+                if (!recipe_.group_masses.empty()) mass += count * recipe_.group_masses[type];
+                if (columns[type] >= 0) model_.changes.push_back({uint32_t(columns[type]), count});
+            }
+            return Range{begin, uint32_t(model_.changes.size())};
+        };
+        for (uint32_t p = 0; p < model_.pools.size(); ++p) {
+            Pool& pool = model_.pools[p];
+            pool.sites = list(machine_.states[p], true, pool.group_mass);
+            pool.is_stored |= pool.species == State::listed && pool.sites.end > pool.sites.begin;
+        }
+        for (size_t s = 0; s < recipe_.species.size(); ++s) {
+            double& mass = model_.unit_masses.emplace_back(recipe_.species[s].mass);
+            const Range sites = list(machine_.states[machine_.untouched[s]], false, mass);
+            model_.fixed_sites.push_back(sites);
+            model_.has_fixed_sites |= sites.end > sites.begin;
+        }
+        model_.has_groups = !recipe_.group_masses.empty();
+    }
+
+    void add_removals() {
+        if (std::ranges::all_of(recipe_.feeds, [](const Feed& f) { return f.remove.empty(); }))
+            return;
+        for (uint32_t p = 0; p < model_.pools.size(); ++p)
+            if (model_.pools[p].species >= 0) model_.pools[p].weights = store(weights_[p]);
     }
 
     // A chain's bonds are stored as one run, so its monomers must all take the same place in
@@ -202,7 +256,7 @@ class Compiler {
             throw RunError("reactions: too many combinations of species and mass_loss");
         if (is_new)
             model_.letters.push_back(
-                {uint16_t(state.species), recipe_.species[state.species].mass - loss});
+                {uint16_t(state.species), model_.unit_masses[state.species] - loss});
         return entry->second;
     }
 
@@ -341,8 +395,52 @@ void add_triggers(Model& model) {
             model.timed_feeds.push_back(f);
         model.is_timed |= !feed.conversion || feed.duration > 0;
     }
-    std::ranges::stable_sort(model.timed_feeds, {},
-                             [&](uint32_t f) { return recipe.feeds[f].time; });
+}
+
+void add_laws(Model& model) {
+    using Operation = Formulas::Operation;
+    const Formulas& formulas = model.recipe.formulas;
+    model.laws.emplace_back();
+    std::map<int32_t, uint32_t> numbers;
+    std::vector<uint32_t> roots;
+    for (uint32_t c = 0; c < model.routes.size(); ++c) {
+        const int32_t term = model.recipe.reactions[model.routes[c].reaction].law;
+        if (term == Formulas::none) continue;
+        const auto [entry, is_new] = numbers.try_emplace(term, uint32_t(model.laws.size()));
+        if (is_new) model.laws.push_back({roots.emplace_back(term), highest_rate});
+        Law& law = model.laws[model.routes[c].law = entry->second];
+        law.most = std::min(law.most, 1e250 / model.channels[c].rate);
+        law.channels.push_back(c);
+    }
+
+    for (const auto& types : formulas.conversions)
+        model.law_gauges.emplace_back(model.recipe, types, false);
+    model.is_read_by_law.assign(model.counters(), false);
+    const auto read = [&](SiteType type) {
+        for (Change change : model.site_sums[type]) model.is_read_by_law[change.counter] = true;
+    };
+    const std::vector<bool> is_needed = formulas.needed_by(roots);
+    for (uint32_t t = 0; t < is_needed.size(); ++t) {
+        const Formulas::Term& term = formulas.terms[t];
+        if (!is_needed[t] || term.operation == Operation::constant) continue;
+        model.law_terms.push_back(t);
+        model.laws_read_time |=
+            term.operation == Operation::time || term.operation == Operation::temperature;
+        if (term.operation == Operation::sites) read(SiteType(term.a));
+        if (term.operation != Operation::conversion) continue;
+        const std::vector<SiteType>& types = model.law_gauges[term.a].of();
+        std::ranges::for_each(types, read);
+        for (const Reaction& reaction : model.recipe.reactions)
+            for (const auto& [species, molecules] : reaction.produces)
+                for (SiteType type : model.recipe.species[species].sites)
+                    model.laws_read_products |= std::ranges::binary_search(types, type);
+    }
+    for (uint32_t counter = 0; counter < model.counters(); ++counter) {
+        if (model.is_read_by_law[counter]) model.law_counters.push_back(counter);
+        model.is_read.push_back(model.is_read_by_law[counter] ||
+                                !model.dependents[counter].empty());
+    }
+    model.is_timed |= model.has_laws();
 }
 
 }  // namespace
@@ -351,6 +449,7 @@ Model::Model(Recipe tables, Limits limits) : recipe(std::move(tables)) {
     check_tables(recipe);
     Compiler(*this, limits).compile();
     add_triggers(*this);
+    add_laws(*this);
 }
 
 void Model::watch(const ConversionGauge& gauge, std::vector<uint8_t>& marks) const {

@@ -26,7 +26,11 @@ struct Range {
 
 struct Pool {
     int32_t species;  // negative as in State
-    bool is_stored;   // its units are listed, and can still react
+    bool is_stored;   // its units are listed, and can still react or have sites that may change
+    // Those sites of a listed unit, as columns of `Model::bonded_types` with their numbers.
+    Range sites{};
+    double group_mass = 0;  // of the groups on them, in any pool
+    Range weights{};        // what one unit adds to the counters, if a feed can take it out
 };
 
 // One way for a chain to grow by a unit.
@@ -76,6 +80,14 @@ struct Route {
     std::array<Side, 2> sides{};
     bool is_searched = false;
     uint32_t undone_by = none;  // a channel that takes both units back to their pools
+    uint32_t law = 0;
+};
+
+// A factor on the rates of some channels, which changes as a run goes on.
+struct Law {
+    uint32_t term = 0;
+    double most = 1;  // beyond this a propensity could overflow
+    std::vector<uint32_t> channels{};
 };
 
 // The thresholds of compiling. Tests lower them.
@@ -90,6 +102,7 @@ struct Model {
     static constexpr uint32_t always_zero = 0, always_one = 1, unused = 2;  // counters
     static constexpr uint32_t first_pool = 3;                               // its counter
     static constexpr uint32_t group_size = 16;
+    static constexpr uint32_t no_law = 0;  // the first, whose value is 1
 
     Recipe recipe;
     std::vector<Pool> pools;
@@ -108,10 +121,24 @@ struct Model {
     std::vector<std::vector<uint32_t>> dependents;  // by counter: channels, ascending
     std::vector<uint32_t> first_subgroup;           // by counter, for groups of groups
     std::vector<bool> can_rise;                     // by counter
+    std::vector<uint8_t> is_read;                   // by counter: by a channel or by a law
+
+    std::vector<SiteType> bonded_types;  // that a listed unit can have free
+    // By species: its sites that no reaction touches, as in Pool, and its mass with their groups.
+    std::vector<Range> fixed_sites;
+    std::vector<double> unit_masses;
+    bool has_fixed_sites = false, has_groups = false;
+
+    std::vector<Law> laws;
+    std::vector<uint32_t> law_terms, law_counters;  // that they need, without constants
+    std::vector<uint8_t> is_read_by_law;            // by counter
+    std::vector<ConversionGauge> law_gauges;
+    bool laws_read_time = false;
+    bool laws_read_products = false;  // a reaction makes molecules whose conversion they read
 
     std::optional<ConversionGauge> stop_gauge;
     std::vector<std::optional<ConversionGauge>> feed_gauges;  // by feed
-    std::vector<uint32_t> timed_feeds;                        // by time
+    std::vector<uint32_t> timed_feeds;
     // By channel: whether its events bring the stop, or a feed, nearer.
     std::vector<uint8_t> is_watched;
     bool is_timed = false;  // the clock can change the course of a run
@@ -119,6 +146,7 @@ struct Model {
     // Throws RunError if the recipe needs too large a table.
     explicit Model(Recipe tables, Limits limits = {});
 
+    bool has_laws() const { return laws.size() > 1; }
     size_t counters() const { return dependents.size(); }
     std::span<const Change> changes_in(Range range) const {
         return {changes.data() + range.begin, changes.data() + range.end};

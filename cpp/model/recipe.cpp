@@ -81,15 +81,27 @@ void check_tables(const Recipe& recipe) {
             reaction.rate == 0 || (reaction.rate >= least_rate && reaction.rate <= highest_rate),
             "rate out of range");
         require(within(reaction.mass_loss, never), "mass loss out of range");
+        require(
+            reaction.law >= Formulas::none && reaction.law < int64_t(recipe.formulas.terms.size()),
+            "law out of range");
         for (const Reactant& reactant : reaction.reactants) check_reactant(recipe, reactant);
         check_amounts(recipe, reaction.produces);
     }
     for (const Feed& feed : recipe.feeds) {
         require(within(feed.time, never) && within(feed.duration, 1e200), "feed out of range");
-        require(!feed.add.empty(), "a feed adds nothing");
+        require(within(feed.every, 1e200) && within(feed.volume, 1e200) && feed.repeat > 0 &&
+                    (feed.repeat == 1 || !feed.conversion),
+                "feed out of range");
+        for (uint32_t species : feed.remove)
+            require(species < recipe.species.size(), "species out of range");
         check_amounts(recipe, feed.add);
         check_conversion(recipe, feed.conversion);
     }
+    recipe.formulas.check(recipe.site_types);
+    for (const auto& types : recipe.formulas.conversions) check_site_types(recipe, types);
+    require(recipe.group_masses.empty() || recipe.group_masses.size() == size_t(recipe.site_types),
+            "the groups do not fit the site types");
+    for (double mass : recipe.group_masses) require(within(mass, never), "group out of range");
     require(within(recipe.stop.time, never), "stop time out of range");
     check_conversion(recipe, recipe.stop.conversion);
 }

@@ -7,11 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "model/formulas.h"
+
 namespace polysim {
 
 // A recipe as integer tables: amounts are molecules, and rates are per site or per pair of sites.
 
-using SiteType = int32_t;
 inline constexpr SiteType no_site = -1;
 inline constexpr double never = std::numeric_limits<double>::max();
 
@@ -38,6 +39,8 @@ struct Reaction {
     bool bonds = true;
     double mass_loss = 0;
     Amounts produces;
+    int32_t law = Formulas::none;  // a term by which the rate is multiplied
+    std::string name{};
 };
 
 struct Conversion {
@@ -50,6 +53,12 @@ struct Feed {
     double time = never;
     std::optional<Conversion> conversion;
     double duration = 0;
+    double every = 0;  // a timed feed fires `repeat` times, this far apart
+    uint32_t repeat = 1;
+    double volume = 0;
+    std::vector<uint32_t> remove{};  // species
+
+    double time_of(uint32_t firing) const { return time + every * firing; }
 };
 
 struct Stop {
@@ -64,6 +73,8 @@ struct Recipe {
     std::vector<Reaction> reactions;
     std::vector<Feed> feeds;
     Stop stop;
+    Formulas formulas{};
+    std::vector<double> group_masses{};  // by site type, or empty if none has a group
 };
 
 inline constexpr double least_rate = 1e-200, highest_rate = 1e200;  // or 0

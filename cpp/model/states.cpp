@@ -60,7 +60,7 @@ std::vector<double> supplies(const Recipe& recipe) {
     for (const Species& species : recipe.species) molecules.push_back(double(species.count));
     for (const Feed& feed : recipe.feeds)
         for (const auto& [species, added] : feed.add)
-            molecules[species] += feed.duration > 0 ? never : double(added);
+            molecules[species] += feed.duration > 0 ? never : double(added) * feed.repeat;
     for (const Reaction& reaction : recipe.reactions)
         for (const auto& [species, made] : reaction.produces)
             if (made > 16) molecules[species] = never;
@@ -101,8 +101,14 @@ std::vector<State> StateMachine::arriving(const Recipe& recipe, int64_t max_list
     // An initiator that shares the chain ends' states needs no channels of its own.
     const bool grows_chains = std::ranges::count(is_monomer, true) > 0;
     const std::vector<double> supply = supplies(recipe);
+    // What a feed takes out must be told apart from all else.
+    std::vector<bool> is_removed(arrivals.size());
+    for (const Feed& feed : recipe.feeds)
+        for (uint32_t species : feed.remove) is_removed[species] = true;
     for (size_t s = 0; s < arrivals.size(); ++s)
-        if (!can_bond[s])
+        if (is_removed[s])
+            continue;
+        else if (!can_bond[s])
             arrivals[s].species = State::never_bonds;
         else if (grows_chains && !is_monomer[s] && supply[s] < double(max_listed))
             arrivals[s].species = State::listed;

@@ -17,8 +17,8 @@ struct Leg {
     double horizon;
 };
 
-// The feeds and the stop of one run. Each feed fires once. A timed feed fires at its time. A feed
-// by conversion is armed when all the feeds listed before it have been delivered.
+// The feeds and the stop of one run. A timed feed fires at its times. A feed by conversion fires
+// once, and is armed when all the feeds listed before it have been delivered.
 class Course {
   public:
     explicit Course(const Model& model) : model_(&model) {}
@@ -42,8 +42,9 @@ class Course {
     void fire(uint32_t feed, Contents& contents);
 
     const Model* model_;
-    size_t next_timed_ = 0, first_undelivered_ = 0;
-    std::vector<bool> fired_;
+    size_t first_undelivered_ = 0;
+    std::vector<uint32_t> firings_;                   // by feed
+    std::vector<std::pair<double, uint32_t>> timed_;  // a heap of each timed feed's next firing
     std::optional<Ending> ending_;
 };
 

@@ -24,14 +24,17 @@ bool Lanes::suit(const Model& model, Method method) {
     for (uint32_t s = 0; s < model.recipe.species.size(); ++s)
         count(s, model.recipe.species[s].count);
     for (const Feed& feed : feeds)
-        for (const auto& [species, amount] : feed.add) count(species, amount);
+        for (const auto& [species, amount] : feed.add)
+            count(species, amount), molecules += double(amount) * (feed.repeat - 1);
     const auto is_plain = [&](const Route& route) {
         return !route.is_searched && model.recipe.reactions[route.reaction].produces.empty();
     };
     return (method == Method::automatic || method == Method::lanes) && molecules <= max_molecules &&
            model.channels.size() <= max_channels && model.counters() <= 4 * max_channels &&
-           std::ranges::all_of(model.routes, is_plain) &&
-           std::ranges::none_of(feeds, [](const Feed& feed) { return feed.duration > 0; });
+           std::ranges::all_of(model.routes, is_plain) && model.recipe.formulas.terms.empty() &&
+           std::ranges::none_of(feeds, [](const Feed& feed) {
+               return feed.duration > 0 || feed.volume > 0 || !feed.remove.empty();
+           });
 }
 
 Lanes::Lanes(const Model& model, Method method)

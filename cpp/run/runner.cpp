@@ -30,6 +30,7 @@ Runner::Runner(const Model& model, Method method, Schedule schedule, MemoryLimit
       watchdog_(std::move(memory_limit)),
       poll_(std::move(poll)),
       gauge_(model.recipe, schedule_.of, true),
+      fed_gauge_(model.recipe, schedule_.of, false),
       is_watched_(model.is_watched) {
     if (!schedule_.conversions.empty()) model.watch(gauge_, is_watched_);
 }
@@ -74,7 +75,7 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
             course_.reach_horizon(contents);
         }
     }
-    reactor_.topology().flush();
+    reactor_.settle();
     return *course_.ending();
 }
 
@@ -97,14 +98,33 @@ void Runner::take_over(Lanes::Lane& lane) {
     std::swap(course_, lane.course);
 }
 
-Snapshot Runner::snapshot(double time) const {
+std::vector<double> Runner::loose_groups() {
     const Contents& contents = reactor_.contents();
-    return {time, gauge_.read(contents.reading_for(gauge_)), contents.events, contents.free_sites(),
-            contents.charged()};
+    std::vector<double> masses(model_.recipe.species.size());
+    if (!model_.has_groups) return masses;
+    for (uint32_t p = 0; p < model_.pools.size(); ++p)
+        if (const Pool& pool = model_.pools[p]; pool.species >= 0)
+            masses[size_t(pool.species)] +=
+                pool.group_mass * double(contents.counts[Model::first_pool + p]);
+    reactor_.topology().add_loose_groups(masses);
+    return masses;
+}
+
+Snapshot Runner::snapshot(double time) {
+    const Contents& contents = reactor_.contents();
+    const ConversionGauge::Reading reading = contents.reading_for(gauge_);
+    return {time,
+            gauge_.read(reading),
+            fed_gauge_.read(reading),
+            reactor_.volume(time),
+            contents.events,
+            contents.free_sites(),
+            contents.charged(),
+            loose_groups()};
 }
 
 void Runner::look(double time) {
-    reactor_.topology().flush();
+    reactor_.show();
     snapshots.push_back(snapshot(time));
     moments.push_back(reactor_.topology().take_census([&](double) { poll_(share_done()); }));
     poll_(share_done());

@@ -13,9 +13,12 @@ struct Schedule {
 
 struct Snapshot {
     double time, conversion;
+    double conversion_of_fed, volume;  // the first counts only what has been charged so far
     uint64_t events;
     std::vector<int64_t> free_sites;
     std::vector<int64_t> charged;  // by species, with what has been fed and produced
+    std::vector<double>
+        loose_groups;  // by species: the mass of the movable groups on unbonded molecules
 };
 
 // Takes a reactor from the start of a recipe to its stop, with the feeds on the way.
@@ -29,7 +32,8 @@ class Runner {
 
     Reactor& reactor() { return reactor_; }
     const Course& course() const { return course_; }
-    Snapshot snapshot(double time) const;
+    Snapshot snapshot(double time);
+    std::vector<double> loose_groups();  // as in Snapshot
 
     // At the moments of the schedule that the last run reached.
     std::vector<Snapshot> snapshots;
@@ -47,7 +51,7 @@ class Runner {
     Course course_;
     Watchdog watchdog_;
     Poll poll_;
-    ConversionGauge gauge_;
+    ConversionGauge gauge_, fed_gauge_;
     std::vector<uint8_t> is_watched_;  // by channel
     size_t next_time_ = 0, next_conversion_ = 0;
 };

@@ -36,6 +36,8 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
     Batch batch;
     Graphs& graphs = batch.graphs;
     std::vector<double> unbonded(model.recipe.species.size());
+    std::vector<double> groups = unbonded, own_groups;
+    graphs.site_columns = model.bonded_types.size();
     Ending ending{};
     const auto has_work_left = [&] {
         const bool is_begun =
@@ -62,6 +64,7 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
 
         const bool is_last = !has_work_left();
         std::vector<int64_t> left = unbonded_or_listed(reactor.contents());
+        if (model.has_groups) own_groups = runner.loose_groups();
         const size_t before = graphs.size();
         // The order is random, so the first graphs are a uniform subset.
         const Harvest made = reactor.topology().finish(
@@ -75,6 +78,9 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
                                   ? share * made.mass
                                   : std::accumulate(masses.begin(), masses.end(), 0.0);
         for (size_t s = 0; s < left.size(); ++s) unbonded[s] += share * double(left[s]);
+        for (size_t s = 0; s < own_groups.size(); ++s)
+            groups[s] += share * (own_groups[s] + double(left[s]) * (model.unit_masses[s] -
+                                                                     model.recipe.species[s].mass));
 
         // Making room once is cheaper than growing step by step.
         if (batch.copies == 1)
@@ -83,7 +89,11 @@ Batch simulate(const Model& model, const Request& request, MemoryLimit memory_li
                                            max_reserved_work / batch.work}));
     }
     for (size_t s = 0; s < unbonded.size(); ++s)
-        if (model.can_bond[s]) batch.unreacted[model.recipe.species[s].label] += unbonded[s];
+        if (const uint16_t label = model.recipe.species[s].label; model.can_bond[s]) {
+            batch.unreacted[label] += unbonded[s];
+            if (groups[s] > 0) batch.unreacted_groups[label] += groups[s];
+        }
+    batch.bonded_types = model.bonded_types;
     batch.paths = reactor.paths;
     batch.reason = ending.reason;
     batch.snapshots = std::move(runner.snapshots);

@@ -10,7 +10,7 @@ namespace polysim {
 
 // Counts the changes to which graphs a seed gives. Data sets record it, so that one is never
 // continued by an engine that would draw differently.
-inline constexpr int stream_version = 2;
+inline constexpr int stream_version = 3;
 
 // Copies of a reactor, which run in order until the first of the bounds is reached.
 //
@@ -30,6 +30,7 @@ struct Batch {
     Batch(Batch&&) = default;
 
     Graphs graphs;
+    std::vector<SiteType> bonded_types;  // the columns of its free sites
     uint64_t copies = 0, events = 0;
     uint64_t work = 0;      // about one for each event; the same on every machine
     uint64_t examined = 0;  // molecules, of which `min_degree` let the graphs through
@@ -38,6 +39,8 @@ struct Batch {
     double polymer_mass = 0, gel_mass = 0;
     // By label, for the species that can bond: molecules, in the same proportion.
     std::map<uint16_t, double> unreacted;
+    std::map<uint16_t, double>
+        unreacted_groups;              // likewise, the mass of the groups that they carry
     std::set<uint32_t> unfired_feeds;  // in any copy
     double bytes = 0;                  // that the largest copy needed
     Paths paths;

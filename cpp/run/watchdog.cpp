@@ -1,7 +1,5 @@
 #include "run/watchdog.h"
 
-#include <cstdio>
-
 namespace polysim {
 namespace {
 
@@ -12,9 +10,7 @@ constexpr double max_idle_events = 1e8;
 constexpr double hopeless_events = 1e11;
 
 std::string text(double value) {
-    char digits[32];
-    std::snprintf(digits, sizeof digits, "%.3g", value);
-    return digits;
+    return in_digits(value, 3);
 }
 
 [[noreturn]] void refuse_size(const std::string& need, const std::string& limit) {

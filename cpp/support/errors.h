@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdio>
 #include <stdexcept>
+#include <string>
 
 namespace polysim {
 
@@ -8,6 +10,13 @@ namespace polysim {
 struct RunError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
+
+// For messages.
+inline std::string in_digits(double value, int digits = 5) {
+    char text[32];
+    std::snprintf(text, sizeof text, "%.*g", digits, value);
+    return text;
+}
 
 // A caller broke a function's contract.
 inline void require(bool holds, const char* contract) {

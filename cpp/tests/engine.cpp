@@ -78,13 +78,34 @@ Recipe with_chains(Recipe recipe) {
     return recipe;
 }
 
+// Adds a rate law that reads the time, a count and a conversion, and the feeds of a real reactor.
+Recipe with_laws(Recipe recipe) {
+    using enum Formulas::Operation;
+    recipe.formulas.terms = {
+        {time},      {sites, 0, 0, 0.1}, {conversion},        {fed_volume},  {add, 0, 1},
+        {add, 2, 3}, {subtract, 5, 4},   {constant, 0, 0, 3}, {least, 6, 7}, {exp, 8, 8}};
+    recipe.formulas.conversions = {{recipe.site_types - 1}};
+    recipe.reactions[0].law = 9;
+    recipe.stop.time = 3;
+    for (Feed& feed : recipe.feeds) {
+        feed.volume = 0.5;
+        if (!feed.conversion) feed.every = 0.3, feed.repeat = 3;
+        if (feed.duration == 0) feed.remove = {0};
+    }
+    return recipe;
+}
+
 // Every combination of the two topologies and the thresholds of compiling comes up.
 Model random_model(uint64_t seed) {
-    const Recipe recipe = random_recipe(seed);
+    Recipe recipe = seed % 3 ? random_recipe(seed) : with_chains(random_recipe(seed));
+    if (seed % 11 < 4) recipe = with_laws(recipe);
+    if (seed % 13 < 6)
+        for (SiteType type = 0; type < recipe.site_types; ++type)
+            recipe.group_masses.push_back(type % 3);
     Limits limits;
     if (seed % 5 == 0) limits.max_pools = 0;
     if (seed % 7 == 0) limits.max_listed = 0;
-    return Model(seed % 3 ? recipe : with_chains(recipe), limits);
+    return Model(recipe, limits);
 }
 
 Graphs spelled(Graphs graphs) {
@@ -189,8 +210,9 @@ TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
 
 TEST(random_recipes_have_a_forecast) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
+        const Recipe recipe = with_chains(random_recipe(seed));
         const Forecast made =
-            forecast(with_chains(random_recipe(seed)), {0}, 1, seed % 2, 5, no_poll);
+            forecast(seed % 3 ? recipe : with_laws(recipe), {0}, 1, seed % 2, 5, no_poll);
         CHECK(made.time <= 5 && made.events >= 0 && made.events < 610);
     }
 }

@@ -7,7 +7,7 @@ double LogReader::weigh(const BondLog& log, size_t number) {
     const Record& record = log.records[number];
     const auto add_unit = [&](uint32_t species) {
         ++census_.units[species];
-        return model_.recipe.species[species].mass;
+        return model_.unit_masses[species];
     };
     double mass = record.is_fresh() ? add_unit(record.anchor - fresh) : 0;
     spelling_.for_each_run(log.word(number), record.grown(), [&](uint32_t letter, uint32_t units) {
@@ -16,6 +16,7 @@ double LogReader::weigh(const BondLog& log, size_t number) {
     });
     if (record.is_capped())
         mass += add_unit(record.cap()) - model_.recipe.reactions[record.reaction()].mass_loss;
+    if (const uint32_t mark = log.mark(number)) mass += model_.pools[mark - 1].group_mass;
     return mass;
 }
 

@@ -25,7 +25,9 @@ struct Record {
     };
 
     uint32_t anchor, length;
-    uint32_t about;  // the kind, the reaction of the cap or the link, and the cap's species
+    // The kind, the reaction of the cap or the link, and the cap's species. In the end a bare
+    // record has here 1 + the pool of its last unit, if that is stored.
+    uint32_t about;
 
     static constexpr uint32_t pack(Kind kind, uint32_t reaction, uint32_t species) {
         return kind << 30 | reaction << 15 | species;
@@ -83,10 +85,19 @@ class Spelling {
 struct BondLog {
     Buffer<Record> records;  // each after those that it names
     Buffer<uint64_t> words;  // by record, if a spelling is needed
+    // In the end, 1 + the pool of each cap that is stored. Empty if there is none.
+    Buffer<uint32_t> cap_pools;
 
     size_t size() const { return records.size(); }
+    // 1 + the pool of its last unit, or 0.
+    POLYSIM_INLINE uint32_t mark(size_t number) const {
+        const Record& record = records[number];
+        return record.kind() == Record::bare ? record.about
+               : cap_pools.size()            ? cap_pools[number]
+                                             : 0;
+    }
     uint64_t word(size_t record) const { return words.size() ? words[record] : 0; }
-    void clear() { records.clear(), words.clear(); }
+    void clear() { records.clear(), words.clear(), cap_pools.clear(); }
 };
 
 // Takes the census of a run under way. Each record of its log is read once, however often that is.
@@ -95,7 +106,8 @@ class LogReader {
     explicit LogReader(const Model& model)
         : model_(model), spelling_(model), census_(model.recipe.species.size()) {}
 
-    // `growing` has a record for each chain that is still growing, and counts only this time.
+    // `growing` has a record for each chain that is still growing, and for each group on another
+    // unit, and counts only this time.
     Moments take(const BondLog& log, const BondLog& growing, const Poll& poll);
 
   private:

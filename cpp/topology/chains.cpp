@@ -53,8 +53,19 @@ class Chains final : public Topology {
     Moments take_census(const Poll& poll) override {
         if (!census_) census_.emplace(model_);
         BondLog growing;
-        for_each_growing(poll, [&](const End& end) { append(growing, end, 0); });
+        pools_.for_each(supposed, poll, [&](uint32_t pool, const End& end) {
+            if (end.length > 0 || (!is_untouched(end) && model_.pools[pool].group_mass > 0))
+                append(growing, end, pool + 1);
+        });
         return census_->take(log_, growing, poll);
+    }
+
+    void add_loose_groups(std::span<double> masses) const override {
+        pools_.for_each(supposed, [](double) {},
+                        [&](uint32_t pool, const End& end) {
+                            if (is_untouched(end))
+                                masses[end.anchor - fresh] += model_.pools[pool].group_mass;
+                        });
     }
 
     // A record's bytes cover the log, the workspace of the split and the finished graphs. Each unit
@@ -62,6 +73,7 @@ class Chains final : public Topology {
     Extent extent() const override {
         const auto records = double(log_.size()), stored = double(pools_.size());
         double bytes = 44 * records + (64 + sizeof(End)) * stored;
+        bytes += 4 * double(model_.bonded_types.size()) * (records + stored);
         // Mixed sequences are spelled out. Long blocks are not, and make few records.
         if constexpr (End::has_word)
             bytes += 2 * std::min(double(grown_), spelling_.room() * (records + stored));
@@ -84,7 +96,7 @@ class Chains final : public Topology {
 
     Harvest finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t> unbonded,
                    const Poll& poll) override {
-        for_each_growing(poll, [&](const End& end) { write(end, 0); });
+        mark_pools(poll);
         census_.reset();
         if (is_last) pools_.release();
         for (uint32_t s = 0; s < unbonded.size(); ++s)
@@ -206,7 +218,6 @@ class Chains final : public Topology {
     }
 
     POLYSIM_INLINE void bond(const Step& step, End& a, End& b) {
-        const auto is_untouched = [](const End& end) { return end.anchor >= fresh && !end.length; };
         const auto cap = [&](Record::Kind kind, const End& molecule) {
             ++named_[molecule.anchor - fresh];
             return Record::pack(kind, step.reaction, molecule.anchor - fresh);
@@ -255,12 +266,22 @@ class Chains final : public Topology {
         if constexpr (End::has_word) log.words.push_back(end.aligned_word(spelling_));
     }
 
-    template <class Visit>
-    void for_each_growing(const Poll& poll, Visit visit) const {
-        for (const Pool* pool : pools_.stored())
-            polled_loop(pool->size(), poll, [&](size_t i) {
-                if ((*pool)[i].length > 0) visit((*pool)[i]);
-            });
+    static bool is_untouched(const End& end) { return end.anchor >= fresh && !end.length; }
+
+    // Ends every chain that still grows, and notes the pool of each unit that has a bond.
+    void mark_pools(const Poll& poll) {
+        const size_t earlier = log_.size();
+        pools_.for_each(supposed, poll, [&](uint32_t pool, const End& end) {
+            if (end.length > 0) {
+                write(end, pool + 1);
+            } else if (is_untouched(end)) {
+            } else if (Record& record = log_.records[end.anchor]; record.kind() == Record::bare) {
+                record.about = pool + 1;
+            } else {
+                if (log_.cap_pools.size() == 0) log_.cap_pools.assign(earlier, 0);
+                log_.cap_pools[end.anchor] = pool + 1;
+            }
+        });
     }
 
     const Spelling spelling_;

@@ -8,12 +8,41 @@ namespace polysim {
 ClusterSplitter::ClusterSplitter(const Model& model) : model_(model) {
     for (const Species& species : model.recipe.species) {
         labels_.push_back(species.label);
-        masses_.push_back(species.mass);
     }
+    masses_ = model.unit_masses;
+    prepare_deduction();
     std::set<double> losses;
     for (const Reaction& reaction : model.recipe.reactions)
         if (reaction.bonds) losses.insert(reaction.mass_loss);
     if (losses.size() == 1) only_loss_ = *losses.begin();
+}
+
+void ClusterSplitter::prepare_deduction() {
+    const std::vector<SiteType>& columns = model_.bonded_types;
+    packed_sites_.assign(model_.recipe.species.size(), 0);
+    if (columns.size() > 2 || model_.has_groups) return;
+    const auto packed = [&](SiteType type) -> uint64_t {
+        const auto found = std::ranges::find(columns, type);
+        return found == columns.end() ? 0 : uint64_t{1} << 32 * (found - columns.begin());
+    };
+    std::set<uint64_t> bonds;
+    for (const Reaction& reaction : model_.recipe.reactions) {
+        const auto is_plain = [](const Reactant& one) { return one.activation_map.empty(); };
+        if (!reaction.bonds || !std::ranges::all_of(reaction.reactants, is_plain)) return;
+        bonds.insert(packed(reaction.reactants[0].site) + packed(reaction.reactants[1].site));
+    }
+    if (bonds.size() != 1) return;
+    packed_bond_ = *bonds.begin();
+    for (size_t s = 0; s < packed_sites_.size(); ++s) {
+        const std::vector<SiteType>& sites = model_.recipe.species[s].sites;
+        for (SiteType type : sites) packed_sites_[s] += packed(type);
+        most_sites_ = std::max<uint64_t>(most_sites_, sites.size());
+    }
+}
+
+bool ClusterSplitter::can_deduce_sites(const ClusterLog& log) const {
+    return most_sites_ > 0 &&
+           most_sites_ * (2 * log.dimers.size() + log.attachments.size()) < uint64_t{1} << 31;
 }
 
 void ClusterSplitter::split(ClusterLog& log, const Key& key, Graphs& graphs, const Poll& poll) {
@@ -29,7 +58,16 @@ void ClusterSplitter::split(ClusterLog& log, const Key& key, Graphs& graphs, con
     touch_pages(species, slots, poll), touch_pages(edges, slots, poll);
     touch_pages(reactions_.data(), reactions_.size(), poll);
     write(log, species, edges, poll);
-    close_up(graphs, poll);
+    const bool deduces_sites = can_deduce_sites(log);
+    if (!deduces_sites) marks_.assign(slots, 0);
+    const auto slot_of = [&](size_t i) {
+        return log.sizes[log.marks[i].unit.cluster] + log.marks[i].unit.number;
+    };
+    fetching_loop(
+        log.marks.size(), poll, [&](size_t i) { prefetch(&log.sizes[log.marks[i].unit.cluster]); },
+        [&](size_t i) { prefetch(&marks_[slot_of(i)]); },
+        [&](size_t i) { marks_[slot_of(i)] = log.marks[i].pool + 1; });
+    close_up(graphs, deduces_sites, poll);
 }
 
 void ClusterSplitter::join(const ClusterLog& log, const Poll& poll) {
@@ -164,11 +202,16 @@ void ClusterSplitter::write(const ClusterLog& log, uint16_t* species, Edge* edge
 }
 
 // Nothing moves forward, since no molecule has more nodes or edges than slots.
-void ClusterSplitter::close_up(Graphs& graphs, const Poll& poll) const {
+void ClusterSplitter::close_up(Graphs& graphs, bool deduces_sites, const Poll& poll) const {
     const uint16_t* const species_by_slot = graphs.node_species.data() + graphs.node_species.size();
     const Edge* const edges_by_slot = graphs.edges.data() + graphs.edges.size();
     const double* const masses = masses_.data();
     const uint16_t* const labels = labels_.data();
+    const uint64_t* const packed_sites = packed_sites_.data();
+    const size_t columns = model_.bonded_types.size();
+    graphs.free_sites.reserve(graphs.free_sites.size() + columns * molecules_.size() + 2);
+    int32_t* deduced = graphs.free_sites.extend(deduces_sites ? columns * molecules_.size() : 0);
+    SiteRows sites(model_, graphs, deduces_sites ? 0 : molecules_.size());
     size_t row = 0, next_poll = 1 << 20;
     for (const Molecule molecule : molecules_.span()) {
         const uint32_t units = molecule.units, cycles = molecule.cycles;
@@ -179,15 +222,28 @@ void ClusterSplitter::close_up(Graphs& graphs, const Poll& poll) const {
                 std::bit_cast<uint64_t>(edges_by_slot[row + slot]) - row * 0x100000001);
         };
         double mass = 0;
+        if (!deduces_sites) {
+            polled_loop(units, poll, [&](size_t slot) {
+                if (const uint32_t mark = marks_[row + slot]) mass += sites.add_pool(mark - 1);
+                sites.add_units(species_by_slot[row + slot], 1);
+            });
+            sites.end_graph();
+        }
+        uint64_t packed = 0 - packed_bond_ * (units - 1 + cycles);
         const auto move_node = [&](size_t slot) {
             const uint16_t number = species_by_slot[row + slot];
             species[slot] = labels[number];
             mass += masses[number];
+            packed += packed_sites[number];
         };
         move_node(0);
         polled_loop(units - 1, poll, [&](size_t i) { move_node(i + 1), move_edge(i + 1); });
         polled_loop(cycles, poll, [&](size_t i) { move_edge(units + i); });
 
+        if (deduces_sites) {
+            std::memcpy(deduced, &packed, sizeof packed);
+            deduced += columns;
+        }
         if (only_loss_) mass -= *only_loss_ * (units - 1 + cycles);
         for (size_t slot = 1; !only_loss_ && slot < units + cycles; ++slot)
             mass -= model_.recipe.reactions[reactions_[row + slot]].mass_loss;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "topology/sites.h"
 #include "topology/topology.h"
 
 namespace polysim {
@@ -33,11 +34,18 @@ struct Link {
     uint32_t reaction;
 };
 
+// A unit that is in a stored pool at the end.
+struct Mark {
+    Member unit;
+    uint32_t pool;
+};
+
 struct ClusterLog {
     Buffer<Dimer> dimers;    // by cluster
     Buffer<uint32_t> sizes;  // by cluster
     Buffer<Attachment> attachments;
     Buffer<Link> links;
+    Buffer<Mark> marks;  // unless the free sites can be deduced
 };
 
 // Turns a cluster log into graphs, in linear time. Keeps its workspace between calls.
@@ -49,6 +57,10 @@ struct ClusterLog {
 class ClusterSplitter {
   public:
     explicit ClusterSplitter(const Model& model);
+
+    // Whether each molecule's free sites follow from its units and its number of bonds. That spares
+    // a cache miss for each unit that has any.
+    bool can_deduce_sites(const ClusterLog& log) const;
 
     // Appends all the molecules, in random order. The log is spent.
     void split(ClusterLog& log, const Key& key, Graphs& graphs, const Poll& poll);
@@ -63,12 +75,17 @@ class ClusterSplitter {
     void measure(ClusterLog& log, const Poll& poll);
     size_t lay_out(ClusterLog& log, const Poll& poll);
     void write(const ClusterLog& log, uint16_t* species, Edge* edges, const Poll& poll);
-    void close_up(Graphs& graphs, const Poll& poll) const;
+    void close_up(Graphs& graphs, bool deduces_sites, const Poll& poll) const;
+    void prepare_deduction();
 
     const Model& model_;
     std::vector<double> masses_;  // by species
     std::vector<uint16_t> labels_;
     std::optional<double> only_loss_;  // if every bond loses the same mass
+    // If every event uses the same two sites and does nothing else: those of each species, and of a
+    // bond. The two types share a word.
+    std::vector<uint64_t> packed_sites_;
+    uint64_t packed_bond_ = 0, most_sites_ = 0;
 
     Random random_;
     DisjointSets sets_;
@@ -76,6 +93,7 @@ class ClusterSplitter {
     Buffer<uint32_t> cycles_;  // by link that closes one: its number, then its root, then its slot
     Buffer<Molecule> molecules_;
     Buffer<uint16_t> reactions_;  // by slot, unless there is only one loss
+    Buffer<uint32_t> marks_;      // by slot: 1 + the pool of its unit, or 0
 };
 
 }  // namespace polysim

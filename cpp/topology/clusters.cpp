@@ -27,7 +27,7 @@ class Clusters final : public Topology {
         Census& census = census_ ? *census_ : census_.emplace(model_.recipe.species.size());
         const auto add_unit = [&](uint32_t species) {
             ++census.units[species];
-            return model_.recipe.species[species].mass;
+            return model_.unit_masses[species];
         };
         const auto loss = [&](uint32_t r) { return model_.recipe.reactions[r].mass_loss; };
         const auto read = [&](const auto& rows, size_t& counted, auto count) {
@@ -44,14 +44,22 @@ class Clusters final : public Topology {
         read(log_.links, counted_[2], [&](const Link& link) {
             census.join(link.first.cluster, link.last.cluster, loss(link.reaction));
         });
-        return census.moments();
+        if (!model_.has_groups) return census.moments();
+        census.mark();
+        pools_.for_each(supposed, poll, [&](uint32_t pool, Bits unit) {
+            census.add_loose(std::bit_cast<Member>(unit).cluster, model_.pools[pool].group_mass);
+        });
+        Moments moments = census.moments();
+        census.undo();
+        return moments;
     }
 
     // The bytes cover the log, the workspace of the split and the finished graphs.
     Extent extent() const override {
         const auto dimers = double(log_.dimers.size()), attached = double(log_.attachments.size());
         const auto links = double(log_.links.size());
-        return {50 * dimers + 26 * attached + 32 * links + 8 * double(pools_.size()),
+        return {(50 + 8 * double(model_.bonded_types.size())) * dimers + 26 * attached +
+                    32 * links + 8 * double(pools_.size()),
                 std::max(2 * dimers + attached, links), dimers + attached + links};
     }
 
@@ -61,6 +69,11 @@ class Clusters final : public Topology {
     Harvest finish(Selection selection, bool is_last, Graphs& graphs, std::span<int64_t>,
                    const Poll& poll) override {
         census_.reset();
+        log_.marks.clear();
+        if (!splitter_.can_deduce_sites(log_))
+            pools_.for_each(supposed, poll, [&](uint32_t pool, Bits unit) {
+                log_.marks.push_back({std::bit_cast<Member>(unit), pool});
+            });
         if (is_last) pools_.release();
         const size_t before = graphs.size();
         splitter_.split(log_, key_, graphs, poll);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "model/model.h"
 #include "support/buffer.h"
-#include "support/random.h"
+#include "support/poll.h"
+#include "topology/topology.h"
 
 namespace polysim {
 
@@ -32,6 +32,20 @@ class Pools {
     Pool* find(uint32_t pool) { return model_.pools[pool].is_stored ? &pools_[pool] : nullptr; }
     size_t size_of(uint32_t pool) const { return pools_[pool].size(); }
     const std::vector<Pool*>& stored() const { return stored_; }
+
+    // Calls `visit(pool, unit)` for each unit, as it is after the `shifts`.
+    template <class Visit>
+    void for_each(std::span<const Shift> shifts, const Poll& poll, Visit visit) const {
+        for (const Pool* pool : stored_) {
+            const auto number = uint32_t(pool - pools_.data());
+            polled_loop(pool->size(), poll, [&](size_t i) {
+                uint32_t now = number;
+                for (const Shift& shift : shifts)
+                    if (shift.from == number && shift.place == i) now = shift.to;
+                visit(now, (*pool)[i]);
+            });
+        }
+    }
 
     size_t size() const {
         size_t units = 0;

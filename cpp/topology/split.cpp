@@ -4,11 +4,9 @@
 
 namespace polysim {
 
-Splitter::Splitter(const Model& model) : model_(model), spelling_(model) {
-    for (const Species& species : model.recipe.species) {
-        labels_.push_back(species.label);
-        masses_.push_back(species.mass);
-    }
+Splitter::Splitter(const Model& model)
+    : model_(model), spelling_(model), masses_(model.unit_masses) {
+    for (const Species& species : model.recipe.species) labels_.push_back(species.label);
     for (const Reaction& reaction : model.recipe.reactions) losses_.push_back(reaction.mass_loss);
     if (!spelling_.is_needed() || spelling_.width() > 4) return;
     syllables_.resize(256);
@@ -121,12 +119,23 @@ POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cur
     log.records[number].anchor = uint32_t(cursor.nodes - 1);
 }
 
+void Splitter::count_fixed_sites(const BondLog& log, uint32_t number, SiteRows& sites) const {
+    const Record& record = log.records[number];
+    if (record.is_fresh()) sites.add_units(record.anchor - fresh, 1);
+    spelling_.for_each_run(log.word(number), record.grown(), [&](uint32_t letter, uint32_t units) {
+        sites.add_units(model_.letters[letter].species, units);
+    });
+    if (record.is_capped()) sites.add_units(record.cap(), 1);
+}
+
 // Returns how many molecules it has examined.
 size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll) {
     const uint32_t* const order = sorter_.order.data();
     const size_t last = log.size() - 1,
                  most = graphs.size() + std::min<uint64_t>(selection.most, log.size());
     const bool is_large = log.size() > 50'000;
+    const bool has_fixed_sites = model_.has_fixed_sites;
+    SiteRows sites(model_, graphs, std::min(most - graphs.size(), sorter_.ends.size()));
     size_t next_poll = 1 << 16, m = 0;
     for (size_t begin = 0; m < sorter_.ends.size() && graphs.size() < most; ++m) {
         const size_t first = std::exchange(begin, sorter_.ends[m]);
@@ -148,14 +157,18 @@ size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, co
                 }
                 if (i >= next_poll) poll(1.0), next_poll = i + (1 << 16);
             }
+            if (const uint32_t mark = log.mark(order[i])) cursor.mass += sites.add_pool(mark - 1);
+            if (has_fixed_sites) count_fixed_sites(log, order[i], sites);
             write_stretches(log, order[i], cursor, graphs);
         }
         check_molecule(cursor.nodes, cursor.mass);
+        sites.end_graph();
         graphs.mass.push_back(cursor.mass);
         graphs.node_offsets.push_back(graphs.node_offsets.back() + cursor.nodes);
         graphs.edge_offsets.push_back(graphs.edge_offsets.back() + cursor.edges);
         graphs.stretch_offsets.push_back(int64_t(graphs.stretches.size()));
     }
+    graphs.free_sites.resize(graphs.size() * graphs.site_columns);
     return m;
 }
 

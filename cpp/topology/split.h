@@ -1,6 +1,7 @@
 #pragma once
 
 #include "topology/molecules.h"
+#include "topology/sites.h"
 #include "topology/topology.h"
 
 namespace polysim {
@@ -31,13 +32,14 @@ class Splitter {
     bool has_degree(const BondLog& log, std::span<const uint32_t> records, uint32_t degree) const;
     size_t write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll);
     void write_stretches(BondLog& log, uint32_t number, Cursor& cursor, Graphs& graphs) const;
+    void count_fixed_sites(const BondLog& log, uint32_t number, SiteRows& sites) const;
     double write_letters(uint64_t word, uint32_t length, Buffer<uint16_t>& species) const;
 
     const Model& model_;
     const Spelling spelling_;
-    std::vector<uint16_t> labels_;  // by species
-    std::vector<double> masses_;    // by species
-    std::vector<double> losses_;    // by reaction
+    std::vector<uint16_t> labels_;      // by species
+    const std::vector<double> masses_;  // by species
+    std::vector<double> losses_;        // by reaction
     std::vector<Syllable> syllables_;
     Random random_;
     MoleculeSorter sorter_;

@@ -33,6 +33,12 @@ struct Extent {
     double bonds;    // rises with every bond
 };
 
+// The unit at a place in one pool, which has gone to another.
+struct Shift {
+    uint32_t from, to;
+    size_t place;
+};
+
 // Deals events to units, keeps their bonds, and in the end makes graphs of them.
 //
 // Rates depend on the pools' sizes alone, so events can wait in a queue, as steps. Knowing them
@@ -63,7 +69,12 @@ class Topology {
     // Plays the queue. All that follows needs this first.
     void flush();
 
+    // What a look counts beyond the steps that have been played.
+    std::vector<Shift> supposed;
+
     virtual Moments take_census(const Poll& poll) = 0;
+    // By species: adds the mass of the movable groups on its listed molecules that have no bond.
+    virtual void add_loose_groups(std::span<double>) const {}
     virtual Extent extent() const = 0;
     // The most units that a growing chain has in a row. It may be out of date by a few percent.
     virtual double longest_chain() = 0;

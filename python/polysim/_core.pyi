@@ -19,11 +19,25 @@ _Pairs: TypeAlias = Sequence[tuple[int, int]]
 
 GEL_CYCLE_RANK: int
 LANES: int
+MAX_FORMULA_DEPTH: int
 STREAM_VERSION: int
 
 class RunError(Exception): ...
 
 # The structs of cpp/model/recipe.h.
+
+class Formulas:
+    def __init__(
+        self,
+        *,
+        terms: Sequence[tuple[str, int, int, float]],
+        conversions: Sequence[Sequence[int]],
+        programme: Sequence[tuple[float, float]],
+        names: Sequence[tuple[int, str]],
+        volume: int,
+    ) -> None: ...
+
+def calculate(operation: str, a: float, b: float) -> float: ...
 
 class Species:
     def __init__(
@@ -42,6 +56,8 @@ class Reaction:
         bonds: bool,
         mass_loss: float,
         produces: _Pairs,
+        law: int,
+        name: str,
     ) -> None: ...
 
 class Conversion:
@@ -49,7 +65,16 @@ class Conversion:
 
 class Feed:
     def __init__(
-        self, *, add: _Pairs, time: float | None, conversion: Conversion | None, duration: float
+        self,
+        *,
+        add: _Pairs,
+        time: float | None,
+        conversion: Conversion | None,
+        duration: float,
+        every: float,
+        repeat: int,
+        volume: float,
+        remove: Sequence[int],
     ) -> None: ...
 
 class Stop:
@@ -79,11 +104,14 @@ class Recipe:
         reactions: Sequence[Reaction],
         feeds: Sequence[Feed],
         stop: Stop,
+        formulas: Formulas,
+        group_masses: Sequence[float],
     ) -> None: ...
     def with_scaled_radicals(self, radicals: Sequence[int], scale: float) -> Recipe: ...
 
 class Model:
     can_bond: list[bool]
+    unit_masses: list[float]
     def __init__(self, recipe: Recipe, *, max_pools: int = ..., max_listed: int = ...) -> None: ...
 
 # cpp/bulk/forecast.h
@@ -137,6 +165,7 @@ class Batch:
     work: int
     yields: tuple[int, int, float, float]  # examined, stalled, polymer_mass and gel_mass
     unreacted: dict[int, float]
+    unreacted_groups: dict[int, float]
     unfired_feeds: set[int]
     bytes: float
     paths: dict[str, int]
@@ -145,6 +174,9 @@ class Batch:
     # One row for each snapshot, and one for the end.
     times: _Floats
     conversions: _Floats
+    conversions_of_fed: _Floats
+    volumes: _Floats
+    loose_groups: _Floats
     events_by_then: NDArray[np.uint64]
     free_sites: _Integers
     charged: _Integers
@@ -154,7 +186,7 @@ class Batch:
     mass_squared: _Floats
     gel_mass: _Floats
     units: _Integers
-    def take_graphs(self) -> _Storage: ...
+    def take_graphs(self) -> tuple[_Storage, NDArray[np.int32], list[int]]: ...
 
 def simulate(
     jobs: Sequence[tuple[Model, Numbers | None, Request]],

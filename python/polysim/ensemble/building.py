@@ -131,7 +131,9 @@ def _labelled(lab: Laboratory, pool: Pool, by: By) -> Graphs:
         for trial in map(lab.trials.__getitem__, used)
     ).take(to_arrow(rows))
     labels = labels.set_column(labels.num_columns - 1, "target", to_arrow(pool.targets))
-    return Graphs(pool.graphs().storage, lab.species_table, labels, by == "weight")
+    graphs = pool.graphs()
+    graphs.labels, graphs.by_weight = labels, by == "weight"
+    return graphs
 
 
 def _search_report(lab: Laboratory, pool: Pool) -> dict[str, Any]:

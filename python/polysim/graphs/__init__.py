@@ -3,6 +3,7 @@
 from polysim.graphs.graph import Graph
 from polysim.graphs.graphs import Graphs
 from polysim.graphs.population import Population
+from polysim.graphs.sites import FreeSites
 from polysim.graphs.species import SpeciesTable
 
-__all__ = ["Graph", "Graphs", "Population", "SpeciesTable"]
+__all__ = ["FreeSites", "Graph", "Graphs", "Population", "SpeciesTable"]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.errors import PolysimError
+from polysim.graphs.sites import Sites, recorded
 
 if TYPE_CHECKING:
     import networkx
@@ -22,6 +23,15 @@ class Graph:
     edges: NDArray[np.int32]
     mass: float
     labels: dict[str, Any]
+    _sites: Sites = None
+
+    @property
+    def free_sites(self) -> dict[str, int]:
+        """How many it has of each site type of which it has any."""
+        return recorded(self._sites).of_graph(0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sites": None if self._sites is None else recorded(self._sites)}
 
     def __len__(self) -> int:
         return len(self.node_species)

@@ -11,6 +11,7 @@ from polysim.errors import PolysimError
 from polysim.graphs.graph import Graph, adjacency
 from polysim.graphs.labels import Labels, chosen_rows, made
 from polysim.graphs.population import Population
+from polysim.graphs.sites import FreeSites, Sites, chosen_sites, recorded
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.storage import Columns, Shelf, Storage
 
@@ -35,6 +36,7 @@ class Graphs(Population):
         species_table: SpeciesTable,
         labels: "Labels" = None,
         by_weight: bool = False,
+        sites: Sites = None,
     ) -> None:
         self.storage = storage = Storage(*columns)
         self.node_offsets, self.edge_offsets = storage.node_offsets, storage.edge_offsets
@@ -44,7 +46,25 @@ class Graphs(Population):
                 column.setflags(write=False)
         self.species_table = species_table
         self.by_weight = by_weight
-        self._labels = labels
+        self._labels, self._sites = labels, sites
+
+    @property
+    def free_sites(self) -> FreeSites:
+        """By site type, how many each graph has free, as in `graphs.free_sites["capped"] > 0`.
+
+        Raises:
+            PolysimError: for graphs from a data set of format 1, which did not record them.
+        """
+        return recorded(self._sites)
+
+    @property
+    def carried_sites(self) -> tuple[str, ...]:
+        return () if self._sites is None else self.free_sites.carried
+
+    def split_by(self, site: str) -> "tuple[Graphs, Graphs]":
+        """The graphs with a free `site`, such as the living chains, and the others."""
+        has_any = self.free_sites[site] > 0
+        return self[has_any], self[~has_any]
 
     @property
     def labels(self) -> "pyarrow.Table | None":
@@ -91,6 +111,7 @@ class Graphs(Population):
         numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
         graphs = next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
         graphs.labels = graphs.labels  # so that they do not keep all the parts' labels alive
+        graphs._sites = None if graphs._sites is None else made(graphs._sites)
         return graphs
 
     @staticmethod
@@ -102,10 +123,17 @@ class Graphs(Population):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
         shelf = Shelf([part.storage for part in parts])
         labels = chosen_rows([part._labels for part in parts], chosen)
+        sites = chosen_sites([part._sites for part in parts], chosen)
         for start in range(0, max(len(chosen), 1), step):
             storage = shelf.take(chosen[start : start + step])
             own = labels and labels.slice(start, step)
-            yield Graphs(storage, parts[0].species_table, own, parts[0].by_weight)
+            yield Graphs(
+                storage,
+                parts[0].species_table,
+                own,
+                parts[0].by_weight,
+                sites and sites.slice(start, step),
+            )
 
     @staticmethod
     def joined(parts: Sequence["Graphs"]) -> "Graphs":
@@ -134,13 +162,17 @@ class Graphs(Population):
                 source.edges[source.edge_offsets[row] : source.edge_offsets[row + 1]],
                 float(self.mass[g]),
                 {} if self.labels is None else self.labels.slice(g, 1).to_pylist()[0],
+                None if self._sites is None else self._sites.slice(g, 1),
             )
         if not isinstance(key, slice) or key.step not in (None, 1):
             return Graphs.gather([self], positions(key, len(self)))
         start, stop, _ = key.indices(len(self))
         stop = max(start, stop)
         labels = None if self._labels is None else self._labels.slice(start, stop - start)
-        return Graphs(self.storage.part(start, stop), self.species_table, labels, self.by_weight)
+        sites = None if self._sites is None else self._sites.slice(start, stop - start)
+        return Graphs(
+            self.storage.part(start, stop), self.species_table, labels, self.by_weight, sites
+        )
 
     def __iter__(self) -> Iterator[Graph]:
         for block in self.blocks():
@@ -213,7 +245,8 @@ class Graphs(Population):
         return Converter(self.species, features, labels).batch(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight)
+        sites = None if self._sites is None else self.free_sites
+        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight, sites)
 
     def __repr__(self) -> str:
         return f"<Graphs: {len(self):,} graphs, {self.total_units:,} units>"

@@ -1,7 +1,7 @@
-"""Tables of labels that are made only if someone asks for them."""
+"""Tables with a row for each graph, which are made only if someone asks for them."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,36 +10,46 @@ if TYPE_CHECKING:
     import pyarrow
 
 
-class LazyTable:
+class _Rows(Protocol):
+    def slice(self, start: int, rows: int | None, /) -> Any: ...
+
+
+Rows = TypeVar("Rows", bound=_Rows)
+
+
+class LazyTable(Generic[Rows]):
     """Stands for the table that a function returns, or for some of its rows."""
 
-    def __init__(self, make: "Callable[[], pyarrow.Table]") -> None:
-        self._source: list[Callable[[], pyarrow.Table] | pyarrow.Table] = [make]  # slices share it
+    def __init__(self, make: Callable[[], Rows]) -> None:
+        self._source: list[Any] = [make]  # slices share it
         self._start = 0
         self._rows: int | None = None
 
-    def slice(self, start: int, rows: int) -> "LazyTable":
+    def slice(self, start: int, rows: int) -> "LazyTable[Rows]":
         """That many `rows` from `start` on, still unmade."""
-        part = LazyTable.__new__(LazyTable)
+        part: LazyTable[Rows] = LazyTable.__new__(LazyTable)
         part._source, part._start, part._rows = self._source, self._start + start, rows
         return part
 
-    def made(self) -> "pyarrow.Table":
+    def made(self) -> Rows:
         """The table, which is made at the first call."""
         if callable(table := self._source[0]):
             table = self._source[0] = table()
-        return table.slice(self._start, self._rows)
+        part: Rows = table.slice(self._start, self._rows)
+        return part
 
 
-Labels: TypeAlias = "pyarrow.Table | LazyTable | None"
+Labels: TypeAlias = "pyarrow.Table | LazyTable[pyarrow.Table] | None"
 
 
-def made(labels: Labels) -> "pyarrow.Table | None":
-    """The `labels` as a real table, if there are any."""
-    return labels.made() if isinstance(labels, LazyTable) else labels
+def made(table: Rows | LazyTable[Rows]) -> Rows:
+    """The `table` itself, if it was yet to be made."""
+    return table.made() if isinstance(table, LazyTable) else table
 
 
-def chosen_rows(parts: Sequence[Labels], rows: NDArray[np.int64]) -> LazyTable | None:
+def chosen_rows(
+    parts: Sequence[Labels], rows: NDArray[np.int64]
+) -> "LazyTable[pyarrow.Table] | None":
     """The rows are numbered through all the parts in turn. None if a part has no labels."""
 
     def take() -> "pyarrow.Table":

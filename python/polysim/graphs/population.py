@@ -1,6 +1,7 @@
 """The analyses that graphs, results and data sets share. They work block by block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -28,6 +29,8 @@ class Population:
     species_table: SpeciesTable
     unreacted: dict[str, float] | None = None
     """Molecules with no bond, by species, of the species that can bond. None if not known."""
+    unreacted_groups: Mapping[str, float] = MappingProxyType({})
+    """By species, the mass of all the groups that those molecules carry."""
     by_weight = False
     """Whether each graph stands for an equal weight of polymer, and not for one molecule."""
 
@@ -36,6 +39,15 @@ class Population:
 
     def blocks(self) -> Iterator["Graphs"]:
         """All the graphs in order, in parts of bounded size."""
+        raise NotImplementedError
+
+    @property
+    def carried_sites(self) -> tuple[str, ...]:
+        """The site types that a graph can have free; none if they were not recorded."""
+        raise NotImplementedError
+
+    def split_by(self, site: str) -> "tuple[Population, Population]":
+        """The graphs with a free `site`, such as the living chains, and the others."""
         raise NotImplementedError
 
     @property
@@ -126,7 +138,10 @@ class Population:
         if self.unreacted is None:
             return None
         masses = dict(zip(self.species, self.species_table.masses, strict=True))
-        return [(masses[name], count) for name, count in self.unreacted.items() if count]
+        groups = self.unreacted_groups
+        return [
+            (masses[name] + groups.get(name, 0) / n, n) for name, n in self.unreacted.items() if n
+        ]
 
 
 def sizes_of(

@@ -1,6 +1,7 @@
 """The table with one row for each graph."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,18 +16,19 @@ from polysim.progress import ProgressOption
 def graph_tables(source: Population, progress: ProgressOption, title: str) -> Iterator[pa.Table]:
     """One table for each block. Throws if there is none."""
     done = 0
-    for table in source.map_blocks(_table_of, progress, title):
+    for table in source.map_blocks(partial(_table_of, sites=source.carried_sites), progress, title):
         yield table.add_column(0, "graph", to_arrow(np.arange(done, done + len(table))))
         done += len(table)
     if done == 0:
         raise PolysimError("there are no graphs")
 
 
-def _table_of(graphs: Graphs) -> pa.Table:
+def _table_of(graphs: Graphs, sites: tuple[str, ...]) -> pa.Table:
     measures = ("mass", "units", "bonds", "branch_points", "cycle_rank")
     columns = {name: to_arrow(getattr(graphs, name)) for name in measures}
     if graphs.labels is not None:
         columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
+    columns |= {f"free_{s}": to_arrow(np.ascontiguousarray(graphs.free_sites[s])) for s in sites}
     # The prefix keeps a species' name apart from the other columns, and from being a formula.
     counts = map(to_arrow, np.ascontiguousarray(graphs.composition.T))
     columns |= dict(zip((f"n_{name}" for name in graphs.species), counts, strict=True))

@@ -44,12 +44,17 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
             f"{name}: {count:,} molecules{amount} of {mass:g} g/mol; sites: {sites or 'none'}"
         )
 
+    species += [f"each free {site} carries {mass:g} g/mol" for site, mass in tables.groups.items()]
+
     possible = reach(spec)
     live = {id(reaction) for reaction in possible.live}
     reactions, warnings = [], []
     for number, reaction in enumerate(spec.reactions):
         title = reaction.name or f"reaction {number}"
-        rate = f"{tables.units.rate_coefficient(reaction):.4g} {rate_unit(spec, reaction)}"
+        coefficient = tables.formulas.coefficients[number]
+        law = reaction.rate if isinstance(reaction.rate, str) else "Arrhenius' law"
+        amount = f"{coefficient:.4g}" if isinstance(coefficient, float) else f"({law})"
+        rate = f"{amount} {rate_unit(spec, reaction)}"
         reactions.append(f"{title}, at {rate}: {reaction_in_words(reaction)}")
         if id(reaction) not in live:
             absent = [site for site in reaction.sites if site not in possible.present]
@@ -67,6 +72,10 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     if tables.refusal:
         warnings.append(f"it will not run: {tables.refusal}")
     reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, tables)]
+    if isinstance(programme := spec.reactor.temperature, tuple):
+        reactor.append(f"Temperature: {listed([f'{k:g} K at time {t:g}' for t, k in programme])}")
+    if spec.reactor.volume != 1:
+        reactor.append(f"Volume: {spec.reactor.volume}, relative to the start")
     return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings, reactor)
 
 
@@ -110,7 +119,12 @@ def reaction_in_words(reaction: Reaction) -> str:
 def feed_in_words(feed: Feed) -> str:
     added = " and ".join(f"{amount:.10g} {name}" for name, amount in feed.add.items())
     spread = f", evenly over a time of {feed.duration:g}" if feed.duration else ""
-    return f"{_moments(feed)[0]}, add {added}{spread}"
+    again = f" and then every {feed.every:g}, {feed.firings:,} times in all" if feed.every else ""
+    deeds = [f"take out the unbonded {' and '.join(feed.remove)}"] * bool(feed.remove)
+    deeds += [f"add {added}"] * bool(added) + [f"add a volume of {feed.volume:g}"] * bool(
+        feed.volume
+    )
+    return f"{_moments(feed)[0]}{again}, {', and '.join(deeds)}{spread}"
 
 
 def stop_in_words(spec: Spec) -> str:

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any, NamedTuple, Self
@@ -42,6 +43,8 @@ class Library:
     def __init__(self, spec: LibrarySpec, name: str, folder: Path) -> None:
         self.spec, self.name = spec, name
         self.species: list[Identity] = []
+        self.site_types: dict[str, None] = {}
+        """Those of the recipes at the ends of its ranges, as an ordered set."""
         self._numbers: dict[Identity, int] = {}
         self._weights = list(itertools.accumulate(entry.weight for entry in spec.entries))
         self._makers: list[Maker] = []
@@ -59,7 +62,9 @@ class Library:
                         made = error.nearest()
                     # A recipe's own numbers have had no check, unlike a template's arguments.
                     made = made.finish() if maker.base and isinstance(made, Draft) else made
-                    for identity in self._alike(made)[1]:
+                    alike, species_of_it = self._alike(made)
+                    self.site_types |= dict.fromkeys(_site_types(alike, species_of_it))
+                    for identity in species_of_it:
                         self._numbers.setdefault(identity, len(self._numbers))
         if len(self._numbers) > MAX_SPECIES:
             raise RecipeError(f"a library can have at most {MAX_SPECIES:,} species")
@@ -107,8 +112,9 @@ class Library:
         except PolysimError:
             with located(f"{self.name}: entries.{entry} with {values}"):
                 raise
-        model, radical_scale, refusal, _ = alike.program
-        program = Program(model, radical_scale, refusal, _numbers_of(made, labels))
+        program = alike.program._replace(
+            numbers=_numbers_of(made, labels), site_types=partial(_site_types, alike, species)
+        )
         return Draw(maker.name or alike.name, values, program, alike)
 
     def _alike(self, made: Recipe | Draft) -> tuple[Recipe, Sequence[Identity]]:
@@ -121,6 +127,13 @@ class Library:
 
     def __repr__(self) -> str:
         return f"<Library {self.name}: {len(self._makers)} entries, {len(self.species)} species>"
+
+
+def _site_types(alike: Recipe, species: Sequence[Identity]) -> list[str]:
+    """A template names some after its monomers, as in end_styrene."""
+    renamed = {old: new for old, (new, _, _) in zip(alike.species, species, strict=True)}
+    parts = (site.partition("_") for site in alike.tables.site_types)
+    return [stem + bar + renamed.get(name, name) for stem, bar, name in parts]
 
 
 def _numbers_of(made: Recipe | Draft, labels: list[int]) -> _core.Numbers:

@@ -59,7 +59,7 @@ class Maker:
             is_single &= "+" not in str(self.parameters.get("kind"))
             self.parameters.setdefault("monomers", Pick(pick=1 if is_single else 2))
         for key, value in self.parameters.items():
-            if isinstance(value, Range) and key.endswith(".mass"):
+            if isinstance(value, Range) and key.endswith(".mass") and not key.startswith("sites."):
                 raise RecipeError(f"{key}: a species table has fixed masses; use choices")
             if isinstance(value, Pick):
                 among = tuple(dict.fromkeys(value.among or monomers))
@@ -121,7 +121,7 @@ def _places_of_ranges(base: Recipe, parameters: Values) -> dict[str, tuple[str, 
     """For each path, its field of a Draft and its place there. None unless all have one."""
     data, places = base.to_dict(), dict[str, tuple[str, int | None]]()
     for path, value in parameters.items():
-        if base.spec.has_concentrations or not isinstance(value, Range):
+        if base.spec.has_concentrations or base.spec.has_formulas or not isinstance(value, Range):
             return None
         try:
             holder, key = locate(data, path)

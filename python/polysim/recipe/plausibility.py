@@ -3,23 +3,24 @@
 Data sets may hold such recipes, and must open. So these are refused when they run.
 """
 
+from polysim.recipe.formulas import GAS_CONSTANT, Formulas
 from polysim.recipe.reach import reach
 from polysim.recipe.schema import Arrhenius, Spec
-from polysim.recipe.units import GAS_CONSTANT
 
 _COLDEST = 170
 """Kelvin. Cationic polymerization goes down to -100 C."""
 _COLD, _FROZEN_EXPONENT = 250, 35
 
 
-def implausibility(spec: Spec) -> str | None:
-    """Why the recipe `spec` must not run, if there is a reason."""
-    return _in_celsius(spec) or _creates_monomer(spec)
+def implausibility(spec: Spec, formulas: Formulas) -> str | None:
+    """Why the recipe `spec`, which has these `formulas`, must not run, if there is a reason."""
+    return _in_celsius(spec, formulas.reads_temperature) or _creates_monomer(spec)
 
 
-def _in_celsius(spec: Spec) -> str | None:
-    kelvin = spec.reactor.temperature
+def _in_celsius(spec: Spec, is_in_a_law: bool) -> str | None:
+    kelvin = max(spec.reactor.temperatures, default=None)
     energies = [r.rate.ea for r in spec.reactions if isinstance(r.rate, Arrhenius)]
+    energies += [0.0] * is_in_a_law
     if not energies or kelvin is None or kelvin >= _COLD:
         return None
     if kelvin >= _COLDEST and max(energies) / (GAS_CONSTANT * kelvin) < _FROZEN_EXPONENT:

@@ -51,6 +51,14 @@ def has_initiation(spec: Spec, radicals: set[str]) -> bool:
     )
 
 
+def has_pulses(spec: Spec, radicals: set[str]) -> bool:
+    """Whether `radicals` are fed again and again. Living longer, they would blur the pulses."""
+    pulses = (feed for feed in spec.feeds if feed.firings > 1 and feed.duration < (feed.every or 0))
+    return any(
+        radicals.intersection(spec.species[n].all_sites) for feed in pulses for n in feed.add
+    )
+
+
 def _brought_by(reaction: Reaction, spec: Spec) -> list[str]:
     produced = (name for name, molecules in reaction.produces.items() if molecules)
     return [*reaction.made, *(site for name in produced for site in spec.species[name].all_sites)]

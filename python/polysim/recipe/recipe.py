@@ -20,6 +20,8 @@ class Recipe:
     """A checked and compiled recipe. It never changes: `replace` and `scaled` make new ones."""
 
     def __init__(self, spec: Spec, name: str) -> None:
+        self.notes: dict[str, str] = {}
+        """Comments for `to_toml`, by table or by parameter, such as where a constant comes from."""
         validate(spec)
         self.spec = spec
         self.name = name
@@ -52,7 +54,7 @@ class Recipe:
         """With comments that explain it."""
         from polysim.recipe.writing import to_toml
 
-        return to_toml(self.spec, self.to_dict())
+        return to_toml(self.spec, self.to_dict(), self.notes)
 
     def save(self, path: PathLike) -> None:
         """As JSON if the name ends in .json, and otherwise as TOML."""
@@ -92,7 +94,19 @@ class Recipe:
         for name, species in data["species"].items():
             species["count"] = scale(f"species.{name}", species["count"])
         for feed in data.get("feeds", ()):
-            feed["add"] = {name: scale(f"feed of {name}", n) for name, n in feed["add"].items()}
+            feed["add"] = {
+                name: scale(f"feed of {name}", n) for name, n in feed.get("add", {}).items()
+            }
+        if self.spec.has_formulas:
+            # Second-order rates and c() both divide by the volume.
+            volume = self.spec.reactor.volume
+            larger = (
+                f"{float(factor)!r} * ({volume})" if isinstance(volume, str) else factor * volume
+            )
+            data.setdefault("reactor", {})["volume"] = larger
+            for feed in data.get("feeds", ()):
+                feed["volume"] = factor * feed.get("volume", 0)
+            return self.from_dict(data, self.name)
         for reaction, rate in zip(data.get("reactions", ()), self.tables.rates, strict=True):
             if len(reaction["sites"]) == 2:
                 reaction["rate"] = rate / factor
@@ -118,7 +132,10 @@ class Recipe:
     @property
     def molecules(self) -> int:
         """How many the reactor is charged with, feeds included."""
-        return sum(self.tables.counts) + sum(sum(feed.values()) for feed in self.tables.fed)
+        feeds = zip(self.spec.feeds, self.tables.fed, strict=True)
+        return sum(self.tables.counts) + sum(
+            sum(fed.values()) * feed.firings for feed, fed in feeds
+        )
 
     def __eq__(self, other: object) -> bool:
         # The order of species decides their numbers, and dicts compare without it.

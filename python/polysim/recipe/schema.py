@@ -1,9 +1,18 @@
 """The recipe language, table by table. Checks that span tables are in `validation`."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    StrictBool,
+    Tag,
+    model_validator,
+)
 
 from polysim.recipe.masses import MAX_SMILES
 from polysim.schemas import (
@@ -21,6 +30,9 @@ from polysim.schemas import (
 MAX_SPECIES = MAX_REACTIONS = 32_768
 MAX_SITES = 10_000
 MAX_FEEDS = 2_000
+MAX_REPEATS = 10**7
+_MOST_AT_ONCE = 100
+MAX_PARAMETERS = MAX_PROGRAMME = 10_000
 
 Architecture = Literal["linear", "star", "branched", "crosslinked"]
 SequenceKind = Literal["homopolymer", "random", "block", "gradient"]
@@ -30,6 +42,30 @@ ActivationMap = dict[Name, NameOrEmpty]
 
 def _shape(value: object) -> str:
     return "<table>" if isinstance(value, Mapping | Table) else "<other>"
+
+
+def _kind(value: object) -> str:
+    return "<text>" if isinstance(value, str) else "<other>"
+
+
+def _shape_or_kind(value: object) -> str:
+    return "<text>" if isinstance(value, str) else _shape(value)
+
+
+Expression = Annotated[str, Tag("<text>")]
+
+
+class Group(Table):
+    """What each free site of one type carries."""
+
+    smiles: Smiles | None = None
+    mass: Annotated[NonNegative, Field(le=1e12)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.smiles is None and self.mass is None:
+            raise ValueError("give smiles or mass (g/mol)")
+        return self
 
 
 class Species(Table):
@@ -68,8 +104,8 @@ class Reaction(Table):
     name: Name | None = None
     sites: Annotated[tuple[Name, ...], Field(min_length=1, max_length=2)]
     rate: Annotated[
-        Annotated[Arrhenius, Tag("<table>")] | Annotated[NonNegative, Tag("<other>")],
-        Discriminator(_shape),
+        Annotated[Arrhenius, Tag("<table>")] | Annotated[NonNegative, Tag("<other>")] | Expression,
+        Discriminator(_shape_or_kind),
     ]
     becomes: tuple[NameOrEmpty, ...] | None = None
     activation_map: Annotated[
@@ -134,14 +170,30 @@ class Trigger(Table):
 
 
 class Feed(Trigger):
-    add: Annotated[dict[Name, NonNegative], Field(min_length=1)]
+    add: dict[Name, NonNegative] = Field(default_factory=dict)
     duration: NonNegative = 0.0
+    every: Positive | None = None
+    repeat: Annotated[PositiveCount, Field(le=MAX_REPEATS)] | None = None
+    volume: NonNegative = 0.0
+    remove: tuple[Name, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.time is None) == (self.conversion is None):
             raise ValueError("say when it fires: either time, or conversion with of")
+        if not (self.add or self.remove or self.volume):
+            raise ValueError("does nothing; give add, remove or volume")
+        if (self.every is None) != (self.repeat is None):
+            raise ValueError("every and repeat go together, as in every = 0.1, repeat = 50")
+        if self.every and self.time is None:
+            raise ValueError("only a timed feed can repeat")
+        if self.every and min(self.firings, self.duration / self.every) > _MOST_AT_ONCE:
+            raise ValueError(f"its duration can overlap at most {_MOST_AT_ONCE} of its repeats")
         return self
+
+    @property
+    def firings(self) -> int:
+        return self.repeat or 1
 
 
 class Stop(Trigger):
@@ -154,12 +206,39 @@ def _in_kelvin(value: object) -> object:
     return value
 
 
+Kelvin = Annotated[Positive, BeforeValidator(_in_kelvin)]
+
+
+def _in_order(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if any(later[0] < earlier[0] for earlier, later in itertools.pairwise(points)):
+        raise ValueError("the times of [time, kelvin] must not fall")
+    return points
+
+
+Programme = Annotated[
+    tuple[tuple[NonNegative, Kelvin], ...],
+    Field(min_length=1, max_length=MAX_PROGRAMME),
+    AfterValidator(_in_order),
+]
+
+
 class Reactor(Table):
     molecules: PositiveCount | None = None
-    temperature: Annotated[Positive, BeforeValidator(_in_kelvin)] | None = None
+    temperature: Annotated[
+        Annotated[Programme, Tag("<list>")] | Annotated[Kelvin | None, Tag("<other>")],
+        Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<other>"),
+    ] = None
+    volume: Annotated[Annotated[Positive, Tag("<other>")] | Expression, Discriminator(_kind)] = 1.0
     radicals: Annotated[Count, Field(ge=2, le=10**9)] | None = None
     radical_sites: tuple[Name, ...] | None = None
     compartment: StrictBool = False
+
+    @property
+    def temperatures(self) -> list[float]:
+        """The lowest and the highest, in kelvin; none if there is no temperature."""
+        given = self.temperature
+        kelvins = [point[1] for point in given] if isinstance(given, tuple) else [given or 0]
+        return [min(kelvins), max(kelvins)] if given else []
 
 
 class Generate(Table):
@@ -174,6 +253,11 @@ class Info(Table):
 class Spec(Table):
     info: Info = Field(default_factory=Info)
     reactor: Reactor = Field(default_factory=Reactor)
+    parameters: Annotated[
+        dict[Name, Annotated[Annotated[Number, Tag("<other>")] | Expression, Discriminator(_kind)]],
+        Field(max_length=MAX_PARAMETERS),
+    ] = Field(default_factory=dict)
+    sites: dict[Name, Group] = Field(default_factory=dict)
     species: Annotated[dict[Name, Species], Field(min_length=1, max_length=MAX_SPECIES)]
     reactions: Annotated[tuple[Reaction, ...], Field(max_length=MAX_REACTIONS)] = ()
     feeds: Annotated[tuple[Feed, ...], Field(max_length=MAX_FEEDS)] = ()
@@ -184,6 +268,16 @@ class Spec(Table):
     @property
     def has_concentrations(self) -> bool:
         return next(iter(self.species.values())).concentration is not None
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether a rate follows from more than its own number and a constant temperature."""
+        return (
+            self.reactor.volume != 1
+            or isinstance(self.reactor.temperature, tuple)
+            or any(feed.volume for feed in self.feeds)
+            or any(isinstance(reaction.rate, str) for reaction in self.reactions)
+        )
 
     @property
     def carried(self) -> dict[str, None]:

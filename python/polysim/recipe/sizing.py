@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from polysim import _core
 from polysim.display import listed
-from polysim.recipe.radicals import has_initiation, offspring, paired_enders
+from polysim.recipe.radicals import has_initiation, has_pulses, offspring, paired_enders
 from polysim.recipe.schema import Spec
 from polysim.recipe.units import MAX_MOLECULES, size_for_rarest
 
@@ -68,14 +68,16 @@ class _Judge:
         self._spec = spec
         self._aim = spec.reactor.radicals or USUAL_RADICALS
         # So large that no amount rounds.
-        amounts = [amount for feed in spec.feeds for amount in feed.add.values()]
+        amounts = [amount * feed.firings for feed in spec.feeds for amount in feed.add.values()]
         total = sum(row.amount for row in spec.species.values())
         self._largest = max(int(MAX_MOLECULES * total / max([total, *amounts]) / 2), 1)
         self._tables = tables_at(self._largest)
         self._solve(radicals)
         if spec.reactor.radical_sites is None and (more := self._short_lived(radicals)):
             self._solve(radicals | more)
-        self._may_scale = spec.reactor.radical_sites or has_initiation(spec, set(self._radicals))
+        self._may_scale = not has_pulses(spec, set(self._radicals)) and (
+            spec.reactor.radical_sites or has_initiation(spec, set(self._radicals))
+        )
 
     def _solve(self, radicals: set[str]) -> None:
         types = self._spec.site_types

@@ -1,13 +1,15 @@
 """Compiles a recipe's names and units to the engine's integer tables."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from polysim import _core
 from polysim.errors import RecipeError, located
+from polysim.recipe.formulas import Formulas
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.plausibility import implausibility
-from polysim.recipe.schema import Spec, Species, Trigger
+from polysim.recipe.schema import Group, Spec, Species, Trigger
 from polysim.recipe.sizing import choose_size
 from polysim.recipe.units import Units
 
@@ -21,6 +23,8 @@ class Program(NamedTuple):
     """Why it must not run. That is no error until it does, because stored recipes must load."""
     numbers: _core.Numbers | None = None
     """Stand in for the model's own, and are not checked again."""
+    site_types: Callable[[], Sequence[str]] = tuple
+    """Gives their names, by number."""
 
 
 class Tables:
@@ -29,16 +33,19 @@ class Tables:
         self._species_numbers = {name: i for i, name in enumerate(spec.species)}
         self.site_types = spec.site_types
         self._site_numbers = {"": -1} | {site: i for i, site in enumerate(self.site_types)}
-        self.masses = [_mass(name, species) for name, species in spec.species.items()]
+        self.masses = [_mass(f"species.{name}", row) for name, row in spec.species.items()]
+        self.groups = {site: _mass(f"sites.{site}", row) for site, row in spec.sites.items()}
+        """The mass of the group that each free site of a type carries."""
+        self.formulas = Formulas(spec)
         self.sizing = sizing = choose_size(spec, self._at) if spec.has_concentrations else None
         """None in a recipe of counts."""
-        self.refusal = implausibility(spec) or (sizing and sizing.refusal) or None
+        self.refusal = implausibility(spec, self.formulas) or (sizing and sizing.refusal) or None
         """Why the recipe must not run."""
         self.units = Units(spec, sizing.molecules, sizing.advised) if sizing else Units(spec, None)
         self.counts, self.fed = self._amounts_by(self.units.molecules)
         self.rates = self._rates_in(self.units)
-        """Per site or per pair of sites, before any scaling of radicals."""
-        self.compiled = self._compiled(self.counts, self.fed, self.rates)
+        """Per site or per pair of sites, before any law or scaling of radicals."""
+        self.compiled = self._compiled(self.counts, self.fed, self.rates, self.units)
         if sizing and sizing.radical_scale > 1:
             radicals = self.sites(sizing.radicals)
             self.compiled = self.compiled.with_scaled_radicals(radicals, sizing.radical_scale)
@@ -52,11 +59,12 @@ class Tables:
             model = _core.Model(self.compiled)
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
-        return Program(model, self.sizing.radical_scale if self.sizing else 1.0, self.refusal)
+        scale = self.sizing.radical_scale if self.sizing else 1.0
+        return Program(model, scale, self.refusal, site_types=partial(tuple, self.site_types))
 
     def _at(self, molecules: int) -> _core.Recipe:
         units = Units(self._spec, molecules)
-        return self._compiled(*self._amounts_by(units.rounded), self._rates_in(units))
+        return self._compiled(*self._amounts_by(units.rounded), self._rates_in(units), units)
 
     def _amounts_by(self, count: Callable[[float], int]) -> tuple[list[int], list[dict[str, int]]]:
         def counted(place: str, amount: float) -> int:
@@ -73,11 +81,11 @@ class Tables:
         rates = []
         for number, reaction in enumerate(self._spec.reactions):
             with located(f"reactions.{number}.rate"):
-                rates.append(units.rate(reaction))
+                rates.append(units.rate(reaction, self.formulas.rates[number][0]))
         return rates
 
     def _compiled(
-        self, counts: list[int], fed: list[dict[str, int]], rates: list[float]
+        self, counts: list[int], fed: list[dict[str, int]], rates: list[float], units: Units
     ) -> _core.Recipe:
         spec, site = self._spec, self._site_numbers
         species = [
@@ -106,8 +114,12 @@ class Tables:
                 bonds=reaction.bonds,
                 mass_loss=reaction.mass_loss,
                 produces=self._numbered(reaction.produces),
+                law=law,
+                name=reaction.name or "",
             )
-            for reaction, rate in zip(spec.reactions, rates, strict=True)
+            for reaction, rate, (_, law) in zip(
+                spec.reactions, rates, self.formulas.rates, strict=True
+            )
         ]
         feeds = [
             _core.Feed(
@@ -115,6 +127,10 @@ class Tables:
                 time=feed.time,
                 conversion=self._conversion(feed),
                 duration=feed.duration,
+                every=feed.every or 0,
+                repeat=feed.firings,
+                volume=feed.volume,
+                remove=[self._species_numbers[name] for name in feed.remove],
             )
             for feed, molecules in zip(spec.feeds, fed, strict=True)
         ]
@@ -127,6 +143,8 @@ class Tables:
             reactions=reactions,
             feeds=feeds,
             stop=stop,
+            formulas=self.formulas.compiled(units.molecules_per_molar or 1),
+            group_masses=[self.groups.get(site, 0) for site in self.site_types if self.groups],
         )
 
     def _numbered(self, molecules: Mapping[str, int]) -> list[tuple[int, int]]:
@@ -138,7 +156,7 @@ class Tables:
         return _core.Conversion(fraction=trigger.conversion, of=self.sites(trigger.of))
 
 
-def _mass(name: str, species: Species) -> float:
-    with located(f"species.{name}.smiles"):
-        from_smiles = read_smiles(species.smiles).mass if species.smiles else 0.0
-    return species.mass or from_smiles
+def _mass(place: str, part: Species | Group) -> float:
+    with located(f"{place}.smiles"):
+        from_smiles = read_smiles(part.smiles).mass if part.smiles else 0.0
+    return from_smiles if part.mass is None else part.mass

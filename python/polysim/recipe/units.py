@@ -3,9 +3,8 @@
 import math
 
 from polysim.errors import RecipeError
-from polysim.recipe.schema import Arrhenius, Reaction, Spec
+from polysim.recipe.schema import Reaction, Spec
 
-GAS_CONSTANT = 8.314462618e-3  # kJ/(mol K)
 MAX_ROUNDING = 0.02
 MAX_MOLECULES = 10**15
 
@@ -25,20 +24,20 @@ class Units:
     def __init__(self, spec: Spec, molecules: int | None, advised: int = 0) -> None:
         """`molecules` is None in a recipe of counts. A message names no size below `advised`."""
         self._spec, self._advised = spec, advised
-        self._molecules_per_molar: float | None = None  # Avogadro's number times the volume
+        self.molecules_per_molar: float | None = None  # Avogadro's number times the volume
         if molecules is not None:
-            self._molecules_per_molar = molecules / sum(row.amount for row in spec.species.values())
+            self.molecules_per_molar = molecules / sum(row.amount for row in spec.species.values())
 
     def rounded(self, amount: float) -> int:
         """The molecules, however far rounding takes them from the amount."""
-        return round(amount * (self._molecules_per_molar or 1))
+        return round(amount * (self.molecules_per_molar or 1))
 
     def molecules(self, amount: float) -> int:
-        share = amount * (self._molecules_per_molar or 1)
+        share = amount * (self.molecules_per_molar or 1)
         if not share <= MAX_MOLECULES:
             raise RecipeError(f"{share:.3g} molecules are too many; the limit is 1e15")
         count = round(share)
-        if self._molecules_per_molar is None and count != share:
+        if self.molecules_per_molar is None and count != share:
             raise RecipeError(f"must be a whole number of molecules, not {amount:g}")
         if abs(count - share) > MAX_ROUNDING * share:
             enough = max(size_for_rarest(self._spec), self._advised)
@@ -48,24 +47,13 @@ class Units:
             )
         return count
 
-    def rate(self, reaction: Reaction) -> float:
-        rate = self.rate_coefficient(reaction)
-        if self._molecules_per_molar is not None and len(reaction.sites) == 2:
+    def rate(self, reaction: Reaction, coefficient: float) -> float:
+        """Per site or per pair, from the `reaction`'s `coefficient` in the recipe's units."""
+        rate = coefficient
+        if self.molecules_per_molar is not None and len(reaction.sites) == 2:
             # IUPAC's -d[R]/dt = 2k[R]^2 is k n^2 events, shared among n^2 / 2 pairs.
             is_like = reaction.sites[0] == reaction.sites[1]
-            rate *= (2 if is_like else 1) / self._molecules_per_molar
+            rate *= (2 if is_like else 1) / self.molecules_per_molar
         if rate and not 1e-200 <= rate <= 1e200:
             raise RecipeError(f"{rate:.3g} is out of range for a rate")
         return rate
-
-    def rate_coefficient(self, reaction: Reaction) -> float:
-        if not isinstance(reaction.rate, Arrhenius):
-            return reaction.rate
-        assert self._spec.reactor.temperature is not None
-        exponent = reaction.rate.ea / (GAS_CONSTANT * self._spec.reactor.temperature)
-        if abs(exponent) > 300:
-            raise RecipeError(
-                f"ea = {reaction.rate.ea:g} at {self._spec.reactor.temperature:g} K gives no "
-                "usable rate; ea is in kJ/mol and the temperature in kelvin"
-            )
-        return reaction.rate.a * math.exp(-exponent)

@@ -74,7 +74,9 @@ def _check_names(spec: Spec) -> None:
         names.update([reaction.name] if reaction.name else [])
     for number, feed in enumerate(spec.feeds):
         check_known(f"feeds.{number}.add", "species", feed.add, spec.species)
+        check_known(f"feeds.{number}.remove", "species", feed.remove, spec.species)
         check_conversion_sites(f"feeds.{number}.of", feed.of, spec)
+    check_known("sites", "site type", spec.sites, sites)
     check_known("reactor.radical_sites", "site type", spec.reactor.radical_sites or (), sites)
     check_conversion_sites("stop.of", spec.stop.of, spec)
 
@@ -98,7 +100,7 @@ def _check_dormant(spec: Spec) -> None:
 
 def _check_idle_names(spec: Spec) -> None:
     """A site type that nothing uses is allowed, unless it looks like a slip for one that is."""
-    used = {site for reaction in spec.reactions for site in reaction.used}
+    used = {site for reaction in spec.reactions for site in reaction.used} | set(spec.sites)
     places = {f"species.{name}": species.all_sites for name, species in spec.species.items()}
     places |= {f"reactions.{i}": (*reaction.made,) for i, reaction in enumerate(spec.reactions)}
     idle = {site: place for place, sites in places.items() for site in sites if site not in used}
@@ -152,12 +154,18 @@ def _check_feed_can_fire(spec: Spec, number: int) -> None:
 def _stop_comes_first(spec: Spec, feed: Feed) -> bool:
     if set(feed.of) != set(spec.stop.of) or not (feed.conversion and spec.stop.conversion):
         return False
+    if any(other.remove for other in spec.feeds):
+        return False
     sites = {
         name: sum(site in feed.of for site in species.all_sites)
         for name, species in spec.species.items()
     }
     at_start = sum(sites[name] * species.amount for name, species in spec.species.items())
-    fed = sum(sites[name] * amount for other in spec.feeds for name, amount in other.add.items())
+    fed = sum(
+        sites[name] * amount * other.firings
+        for other in spec.feeds
+        for name, amount in other.add.items()
+    )
     return feed.conversion * at_start >= spec.stop.conversion * (at_start + fed)
 
 

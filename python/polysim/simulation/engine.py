@@ -2,12 +2,15 @@
 
 import secrets
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from polysim import _core
 from polysim.errors import SimulationError, whole_number
 from polysim.graphs import Graphs, SpeciesTable
+from polysim.graphs.labels import LazyTable
+from polysim.graphs.sites import Counts, FreeSites
 from polysim.progress import Report
 from polysim.recipe.tables import Program
 from polysim.resources import memory_limit
@@ -40,7 +43,7 @@ class Job(NamedTuple):
 
 
 def run_reactors(
-    jobs: Sequence[Job], species: SpeciesTable, poll: Report | None
+    jobs: Sequence[Job], species: SpeciesTable, poll: Report | None, known: Sequence[str] = ()
 ) -> list[tuple[Graphs, _core.Batch]]:
     """Runs the copies that each job asks for, one job after another, without the GIL.
 
@@ -48,6 +51,7 @@ def run_reactors(
         jobs: each a compiled recipe, and which copies of it to run.
         species: the table that the recipes' labels refer to.
         poll: is called twenty times a second with the share of a reactor that is done.
+        known: site types beyond the recipes' own, such as those of a whole library.
 
     Returns:
         For each job, its graphs and the counts of what it took to make them.
@@ -60,10 +64,25 @@ def run_reactors(
         batches = _core.simulate(parts, memory_limit, poll)
     except (_core.RunError, MemoryError) as error:
         if len(jobs) > 1:  # to find out which it was
-            return [run_reactors([job], species, poll)[0] for job in jobs]
+            return [run_reactors([job], species, poll, known)[0] for job in jobs]
         cause = error if isinstance(error, _core.RunError) else _OUT_OF_MEMORY
         raise SimulationError(f"{jobs[0].name}: {cause}") from None
-    return [(Graphs(batch.take_graphs(), species), batch) for batch in batches]
+    made = []
+    for job, batch in zip(jobs, batches, strict=True):
+        storage, counts, columns = batch.take_graphs()
+        sites = LazyTable(partial(_free_sites, job.program.site_types, columns, counts, known))
+        made.append((Graphs(storage, species, sites=sites), batch))
+    return made
+
+
+def _free_sites(
+    site_types: Callable[[], Sequence[str]],
+    columns: list[int],
+    counts: Counts,
+    known: Sequence[str],
+) -> FreeSites:
+    names = site_types()
+    return FreeSites([names[column] for column in columns], counts, [*names, *known])
 
 
 def warn_of_stalled(name: object, reactors: int) -> None:

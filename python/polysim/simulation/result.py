@@ -39,6 +39,8 @@ class Result(Facts, Population):
         self.of = of
         self.conversion = float(run.conversions[-1])
         """Of the site types in `of`."""
+        self.conversion_of_fed = float(run.conversions_of_fed[-1])
+        """The same, counting only what has been charged so far, and not the feeds still to come."""
         self.free_sites: dict[str, int] = dict(
             zip(recipe.tables.site_types, run.free_sites[-1].tolist(), strict=True)
         )
@@ -48,6 +50,7 @@ class Result(Facts, Population):
         self.engine_bytes = run.bytes
         """The engine's own reckoning of its peak memory."""
         self.unreacted = {self.species[label]: int(n) for label, n in run.unreacted.items()}
+        self.unreacted_groups = {self.species[s]: mass for s, mass in run.unreacted_groups.items()}
 
     def __len__(self) -> int:
         return len(self.graphs)
@@ -57,6 +60,13 @@ class Result(Facts, Population):
 
     def blocks(self) -> Iterator[Graphs]:
         return self.graphs.blocks()
+
+    @property
+    def carried_sites(self) -> tuple[str, ...]:
+        return self.graphs.carried_sites
+
+    def split_by(self, site: str) -> tuple[Graphs, Graphs]:
+        return self.graphs.split_by(site)
 
     @property
     def shortfall(self) -> str | None:
@@ -77,7 +87,8 @@ class Result(Facts, Population):
         """A row for each asked time or conversion that the run reached, in order of time.
 
         `mn`, `mw` and `dispersity` are the sol's, and leave out unreacted monomer unless their
-        name says otherwise. `gel_fraction` counts it as sol.
+        name says otherwise. `gel_fraction` counts it as sol. `conversion` is of the whole charge,
+        and `conversion_of_fed` of what has been fed so far.
         """
         import pandas
 
@@ -90,8 +101,11 @@ class Result(Facts, Population):
         }
         sums = np.array([run.molecules, run.mass, run.mass_squared])
         can_bond = np.isin(self.species, list(self.unreacted or ()))
-        powers = np.array(self.species_table.masses) ** np.arange(3)[:, None]
-        all_sums = sums + (powers * can_bond) @ (run.charged[:-1] - units).T
+        loose = (run.charged[:-1] - units) * can_bond
+        masses = self.recipe.program.model.unit_masses + run.loose_groups[:-1] / np.maximum(
+            loose, 1
+        )
+        all_sums = sums + [(loose * masses**power).sum(axis=1) for power in range(3)]
         for suffix, (molecules, mass, squares) in {"": sums, "_with_unreacted": all_sums}.items():
             mn = mass / np.where(molecules > 0, molecules, np.nan)
             mw = squares / np.where(molecules > 0, mass, np.nan)
@@ -102,6 +116,9 @@ class Result(Facts, Population):
         columns |= dict(zip(sites, run.free_sites[:-1].T, strict=True))
         species = (f"bonded_{name}" for name in self.species)
         columns |= dict(zip(species, units.T, strict=True))
+        columns["conversion_of_fed"] = run.conversions_of_fed[:-1]
+        if not isinstance(self.recipe.tables.formulas.volume, float):
+            columns["volume"] = run.volumes[:-1]
         return pandas.DataFrame(columns)
 
     def to_dict(self) -> dict[str, Any]:
@@ -115,6 +132,7 @@ class Result(Facts, Population):
             "stop_reason": self.stop_reason,
             "shortfall": self.shortfall,
             "conversion": self.conversion,
+            "conversion_of_fed": self.conversion_of_fed,
             "of": list(self.of),
             "free_sites": self.free_sites,
             "unreacted": self.unreacted,

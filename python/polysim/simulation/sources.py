@@ -59,6 +59,8 @@ class Tally:
     polymer_mass: float = 0
     gel_mass: float = 0
     """These two are of whole reactors, each in proportion to the share that was examined."""
+    groups: dict[int, float] = field(default_factory=dict)
+    """By species number, the mass of the groups on the unreacted molecules."""
 
     def add(self, other: "Tally") -> None:
         self.graphs += other.graphs
@@ -74,6 +76,8 @@ class Tally:
         for species, molecules in other.unreacted.items():
             if molecules:
                 self.unreacted[species] = self.unreacted.get(species, 0) + molecules
+        for species, mass in other.groups.items():
+            self.groups[species] = self.groups.get(species, 0) + mass
 
     def refuse_if_barren(self, name: object) -> None:
         if self.graphs == 0 and self.steps >= 3 and self.work > _BARREN_WORK:
@@ -94,6 +98,7 @@ class _Copies:
     library: str | None = None
     are_few: bool = False
     piece_work: int = PIECE_WORK
+    known_sites: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         """For messages."""
@@ -121,12 +126,23 @@ class _Copies:
         """`first` is the outcome of the first job, if that has been run already."""
         program = self.draw.program
         while tally.graphs < task.max_graphs and tally.steps < (task.steps or 1):
-            graphs, batch = first or run_reactors([self.job(task, tally)], self.species, poll)[0]
+            graphs, batch = (
+                first
+                or run_reactors([self.job(task, tally)], self.species, poll, self.known_sites)[0]
+            )
             first = None
             poll(0)
             warn_of_unfired(self, batch.unfired_feeds)
             counts = len(graphs), batch.copies, batch.events, batch.work, batch.bytes
-            tally.add(Tally(*counts, program.radical_scale, batch.unreacted, *batch.yields))
+            tally.add(
+                Tally(
+                    *counts,
+                    program.radical_scale,
+                    batch.unreacted,
+                    *batch.yields,
+                    batch.unreacted_groups,
+                )
+            )
             tally.refuse_if_barren(self)
             if len(graphs):
                 yield graphs
@@ -153,6 +169,7 @@ class LibrarySource:
     def __init__(self, library: Library, seed: int, graphs: int) -> None:
         self._library, self.name, self._seed = library, library.name, seed
         self.species_table = SpeciesTable.from_rows(library.species)
+        self._sites = tuple(library.site_types)
         # A small set still gets a thousand different recipes.
         self._per_draw = library.spec.graphs_per_draw or min(max(graphs // 1000, 1), 1000)
 
@@ -163,7 +180,7 @@ class LibrarySource:
             steps = range(start, min(start + _DRAWS_AT_ONCE, draws))
             plans = [self._plan(task, step) for step in steps]
             jobs = [copies.job(own, Tally()) for copies, own in plans]
-            firsts = run_reactors(jobs, self.species_table, poll)
+            firsts = run_reactors(jobs, self.species_table, poll, self._sites)
             for (copies, own), first in zip(plans, firsts, strict=True):
                 draw, drawn, number = copies.draw, Tally(), copies.series - 1
                 about = draw.alike, draw.name, number, draw.parameters, draw.program.radical_scale
@@ -178,7 +195,14 @@ class LibrarySource:
         draw = self._library.draw(self._seed, number)
         wanted = min(self._per_draw, task.max_graphs - step * self._per_draw)
         copies = _Copies(
-            draw, self.species_table, self._seed, number + 1, self.name, are_few, _DRAW_WORK
+            draw,
+            self.species_table,
+            self._seed,
+            number + 1,
+            self.name,
+            are_few,
+            _DRAW_WORK,
+            self._sites,
         )
         return copies, Task(0, 0, 1 << 62, wanted)
 

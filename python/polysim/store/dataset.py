@@ -14,13 +14,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from polysim.display import Facts, Rows, listed
-from polysim.errors import DatasetError, PolysimError, unknown
+from polysim.errors import DatasetError, PolysimError, located, unknown
 from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
 from polysim.graphs.arrow import to_numpy
 from polysim.graphs.averages import Sizes, Summary
 from polysim.graphs.graphs import Selection, positions
 from polysim.graphs.population import sizes_of
+from polysim.graphs.sites import FreeSites, recorded
 from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Library, Recipe
@@ -34,7 +35,7 @@ from polysim.store.shards import SCHEMA, ShardReader, fault_of
 if TYPE_CHECKING:
     from polysim.store.pyg import BatchDataset, GraphDataset
 
-_COLUMNS = SCHEMA.names[2:]
+_COLUMNS = SCHEMA.names[2:-1]
 _SHARDS_AHEAD = 4
 _KEPT = "of the molecules, by generate.min_degree; the averages are of those, not of the reactor"
 
@@ -46,7 +47,7 @@ class Dataset(Facts, Population):
         self.path = Path(path).absolute()
         self.manifest = _read_finished(Path(path))
         self.species_table = self.manifest.species_table
-        self._reader = ShardReader(self.path, self.species_table, self.manifest.format_version)
+        self._reader = ShardReader(self.path, self.manifest)
         self._blocks = [(s, i) for s in self.manifest.shards for i in range(len(s.blocks))]
         # A selection lists its rows in the whole set. `_starts` counts the rows that are selected.
         self._rows: NDArray[np.int64] | None = None
@@ -54,8 +55,11 @@ class Dataset(Facts, Population):
         self._latest: tuple[int, Graphs] | None = None
         self.newly_written = 0
         """How many graphs the call of `write` that opened this set had to make."""
-        self.unreacted = {}
+        self.unreacted, groups = {}, dict[str, float]()
+        self.unreacted_groups = groups
         for shard in self.manifest.shards:
+            for name, mass in shard.unreacted_groups.items():
+                groups[name] = groups.get(name, 0) + mass
             for name, molecules in shard.unreacted.items():
                 self.unreacted[name] = self.unreacted.get(name, 0) + molecules
 
@@ -109,6 +113,28 @@ class Dataset(Facts, Population):
     @property
     def mass(self) -> NDArray[np.float64]:
         return np.asarray(self.column("mass"))
+
+    @property
+    def free_sites(self) -> FreeSites:
+        """By site type, how many each graph has free. Only that column is read.
+
+        Raises:
+            PolysimError: for a data set of format 1, which did not record them.
+        """
+        if not self._reader.has_sites:
+            with located(self.path):
+                return recorded(None)
+        parts = map(self._reader.free_sites, self._columns(["free_sites"]))
+        return FreeSites.joined(list(parts) or [self.block(0).free_sites])
+
+    @property
+    def carried_sites(self) -> tuple[str, ...]:
+        return self._reader.carried_sites
+
+    def split_by(self, site: str) -> "tuple[Dataset, Dataset]":
+        """The graphs with a free `site` and the others, both still on disk."""
+        has_any = self.free_sites[site] > 0
+        return self.select(has_any), self.select(~has_any)
 
     def __len__(self) -> int:
         return int(self._starts[-1])

@@ -28,9 +28,9 @@ def store(graphs: Graphs, manifest: Manifest, folder: Path, radical_scale: float
         shards = []
         for number, piece in enumerate(graphs.pieces(_SHARD_UNITS)):
             draft = draft_in(folder)
-            blocks = write_shard(draft, [piece], graphs.species_table)
+            contents = write_shard(draft, [piece], graphs.species_table)
             tally = Tally(len(piece), steps=1, work=piece.total_units, radical_scale=radical_scale)
-            shards.append(record_of(draft, number, blocks, tally, graphs.species_table))
+            shards.append(record_of(draft, number, contents, tally, graphs.species_table))
             flush_to_disk(draft)
             draft.replace(folder / shards[-1].file)
         manifest.model_copy(update={"shards": tuple(shards)}).save(folder / UNFINISHED)

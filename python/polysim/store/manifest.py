@@ -14,7 +14,7 @@ from polysim.recipe import Library, Recipe
 from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
 
 FORMAT: Final = "polysim-dataset"
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 FINISHED = "manifest.json"
 UNFINISHED = "unfinished.json"
 """The manifest's name until the last shard is safe, so that no tool takes a part for the whole."""
@@ -47,6 +47,8 @@ class Shard(Table):
     stalled: Count = 0
     polymer_mass: NonNegative = 0
     gel_mass: NonNegative = 0
+    unreacted_groups: dict[Name, NonNegative] = Field(default_factory=dict)
+    carried_sites: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,7 +67,7 @@ class EnsembleRecord(Table):
 
 class Manifest(Table):
     format: Literal["polysim-dataset"]
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     polysim_version: str
     stream_version: int
     name: str
@@ -73,6 +75,7 @@ class Manifest(Table):
     seed: Annotated[int, Field(ge=0, lt=2**64)]
     graphs: PositiveCount
     species: Annotated[tuple[SpeciesRow, ...], Field(min_length=1)]
+    site_types: tuple[str, ...] = ()
     ensemble: EnsembleRecord | None = None
     shards: tuple[Shard, ...] = ()
 
@@ -117,6 +120,9 @@ class Manifest(Table):
             seed=seed,
             graphs=graphs,
             species=tuple(SpeciesRow(name=name, smiles=smiles, mass=m) for name, smiles, m in rows),
+            site_types=tuple(
+                origin.site_types if isinstance(origin, Library) else origin.spec.site_types
+            ),
             ensemble=ensemble,
         )
 

@@ -4,18 +4,22 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from polysim.errors import DatasetError
+from polysim.errors import DatasetError, located
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.arrow import to_arrow, to_numpy
+from polysim.graphs.labels import LazyTable
 from polysim.graphs.regrouping import regrouped
+from polysim.graphs.sites import FreeSites
 from polysim.simulation.sources import Tally
-from polysim.store.manifest import FORMAT_VERSION, Shard, shard_name
+from polysim.store import sites
+from polysim.store.manifest import FORMAT_VERSION, Manifest, Shard, shard_name
 
 LABELS = ["recipe", "architecture", "sequence", "parameters", "draw", "target"]
 SCHEMA = pa.schema(
@@ -28,22 +32,32 @@ SCHEMA = pa.schema(
         **dict.fromkeys(LABELS[:-2], pa.string()),
         "draw": pa.int64(),
         "target": pa.float64(),
+        "free_sites": sites.TYPE,
     }
 )
 _BLOCK_UNITS = 1 << 19
 
 
-def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> list[int]:
-    """Returns the number of graphs in each block. The pieces must have labels."""
+class Contents(NamedTuple):
+    """Of a shard."""
+
+    blocks: list[int]
+    """How many graphs each has."""
+    carried_sites: dict[str, None]
+
+
+def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> Contents:
+    """The pieces must have labels."""
     schema = SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
     # Each shard already has a thread of its own.
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
-    lengths = []
+    contents = Contents([], {})
     with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema, options=options) as sink:
         for block in regrouped(pieces, itertools.repeat(_BLOCK_UNITS), _BLOCK_UNITS):
             sink.write_batch(_to_arrow(block))
-            lengths.append(len(block))
-    return lengths
+            contents.blocks.append(len(block))
+            contents.carried_sites.update(dict.fromkeys(block.carried_sites))
+    return contents
 
 
 def checksum(path: Path) -> str:
@@ -67,9 +81,15 @@ def fault_of(folder: Path, shard: Shard) -> str | None:
 class ShardReader:
     """Checks a shard before its first use, and again if the file changes."""
 
-    def __init__(self, folder: Path, species: SpeciesTable, version: int) -> None:
-        self._folder, self._species = folder, species
-        self._metadata = _metadata(species, version)
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self._folder, self._species = folder, manifest.species_table
+        self._metadata = _metadata(self._species, manifest.format_version)
+        self.has_sites = manifest.format_version >= 3
+        self._schema = SCHEMA if self.has_sites else SCHEMA.remove(len(SCHEMA) - 1)
+        self._known_sites = manifest.site_types
+        self.carried_sites = tuple(
+            {s: None for shard in manifest.shards for s in shard.carried_sites}
+        )
         self._checked: dict[str, tuple[int, ...]] = {}
 
     def columns(
@@ -94,7 +114,8 @@ class ShardReader:
         return batches
 
     def graphs(self, shard: Shard, block: int) -> Graphs:
-        (batch,) = self.columns(shard, [block], ["node_species", "edges", "mass", *LABELS])
+        names = ["node_species", "edges", "mass", *LABELS, *["free_sites"] * self.has_sites]
+        (batch,) = self.columns(shard, [block], names)
         nodes, edges = batch["node_species"], batch["edges"]
         columns = (
             to_numpy(nodes.values),
@@ -103,7 +124,18 @@ class ShardReader:
             to_numpy(edges.offsets),
             to_numpy(batch["mass"]),
         )
-        return Graphs(columns, self._species, pa.Table.from_batches([batch.select(LABELS)]))
+        labels = pa.Table.from_batches([batch.select(LABELS)])
+        free = (
+            LazyTable(partial(self.free_sites, batch.select(names[-1:])))
+            if self.has_sites
+            else None
+        )
+        return Graphs(columns, self._species, labels, sites=free)
+
+    def free_sites(self, batch: pa.RecordBatch) -> FreeSites:
+        """From a `batch` that has that column."""
+        with located(self._folder):
+            return sites.from_column(batch["free_sites"], self.carried_sites, self._known_sites)
 
     def _check(self, shard: Shard) -> None:
         path = self._folder / shard.file
@@ -118,7 +150,7 @@ class ShardReader:
                 schema = pa.ipc.open_file(file).schema
         except (pa.ArrowException, OSError) as error:
             raise DatasetError(f"{path}: is not an Arrow file: {error}") from None
-        if schema != SCHEMA or schema.metadata != self._metadata:
+        if schema != self._schema or schema.metadata != self._metadata:
             raise DatasetError(
                 f"{path}: does not match the manifest: its columns or species differ"
             )
@@ -126,7 +158,7 @@ class ShardReader:
 
 
 def record_of(
-    draft: Path, number: int, blocks: list[int], tally: Tally, species: SpeciesTable
+    draft: Path, number: int, contents: Contents, tally: Tally, species: SpeciesTable
 ) -> Shard:
     """The manifest's entry for a shard that has been written."""
     return Shard(
@@ -134,7 +166,9 @@ def record_of(
         sha256=checksum(draft),
         bytes=draft.stat().st_size,
         graphs=tally.graphs,
-        blocks=tuple(blocks),
+        blocks=tuple(contents.blocks),
+        carried_sites=tuple(contents.carried_sites),
+        unreacted_groups={species.names[i]: mass for i, mass in sorted(tally.groups.items())},
         steps=tally.steps,
         events=tally.events,
         work=tally.work,
@@ -168,6 +202,7 @@ def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
             to_arrow(graphs.units),
             to_arrow(graphs.bonds),
             *(column.combine_chunks() for column in graphs.labels.columns),
+            sites.to_column(graphs.free_sites),
         ],
         schema=SCHEMA,
     )

@@ -186,8 +186,8 @@ def _make_shard(
         raise DatasetError(f"{folder}: a worker cannot see this folder; use one that all share")
 
     tally, draft = Tally(), draft_in(folder)
-    blocks = write_shard(draft, source.pieces(task, tally, poll), source.species_table)
+    contents = write_shard(draft, source.pieces(task, tally, poll), source.species_table)
     if flushes:
         flush_to_disk(draft)
-    shard = record_of(draft, task.number, blocks, tally, source.species_table)
+    shard = record_of(draft, task.number, contents, tally, source.species_table)
     return tally, (shard, draft.name)
