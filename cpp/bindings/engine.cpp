@@ -92,6 +92,7 @@ void bind_batch(py::module_& module) {
         .def_property_readonly("conversions", column(&Batch::snapshots, &Snapshot::conversion))
         .def_property_readonly("conversions_of_fed",
                                column(&Batch::snapshots, &Snapshot::conversion_of_fed))
+        .def_property_readonly("points", column(&Batch::snapshots, &Snapshot::point))
         .def_property_readonly("volumes", column(&Batch::snapshots, &Snapshot::volume))
         .def_property_readonly("loose_groups", matrix(&Batch::snapshots, &Snapshot::loose_groups))
         .def_property_readonly("events_by_then", column(&Batch::snapshots, &Snapshot::events))

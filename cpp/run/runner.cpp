@@ -70,7 +70,7 @@ Ending Runner::run(const Key& key, bool needs_time, Lanes::Lane* lane) {
         // A snapshot sees the feeds of its own moment, and comes before the stop.
         if (look_time <= leg.horizon && look_time < course_.next_start_time()) {
             contents.catch_up(look_time);
-            look(schedule_.times[next_time_++]);
+            look(look_time, next_time_++);
         } else {
             course_.reach_horizon(contents);
         }
@@ -123,9 +123,9 @@ Snapshot Runner::snapshot(double time) {
             loose_groups()};
 }
 
-void Runner::look(double time) {
+void Runner::look(double time, size_t point) {
     reactor_.show();
-    snapshots.push_back(snapshot(time));
+    snapshots.emplace_back(snapshot(time)).point = int64_t(point);
     moments.push_back(reactor_.topology().take_census([&](double) { poll_(share_done()); }));
     poll_(share_done());
 }
@@ -137,7 +137,7 @@ uint64_t Runner::take_due_conversions() {
         const double fraction = schedule_.conversions[next_conversion_];
         if (const uint64_t events = gauge_.events_until(fraction, contents.reading_for(gauge_)))
             return events;
-        look(contents.changed_at);
+        look(contents.changed_at, schedule_.times.size() + next_conversion_);
     }
     return unlimited;
 }

@@ -17,8 +17,9 @@ struct Snapshot {
     uint64_t events;
     std::vector<int64_t> free_sites;
     std::vector<int64_t> charged;  // by species, with what has been fed and produced
-    std::vector<double>
-        loose_groups;  // by species: the mass of the movable groups on unbonded molecules
+    // By species: the mass of the movable groups on unbonded molecules.
+    std::vector<double> loose_groups;
+    int64_t point = -1;  // its place among the schedule's times and then its conversions
 };
 
 // Takes a reactor from the start of a recipe to its stop, with the feeds on the way.
@@ -41,7 +42,7 @@ class Runner {
 
   private:
     void take_over(Lanes::Lane& lane);
-    void look(double time);
+    void look(double time, size_t point);
     uint64_t take_due_conversions();
     double share_done() const;
 

@@ -39,8 +39,8 @@ struct Batch {
     double polymer_mass = 0, gel_mass = 0;
     // By label, for the species that can bond: molecules, in the same proportion.
     std::map<uint16_t, double> unreacted;
-    std::map<uint16_t, double>
-        unreacted_groups;              // likewise, the mass of the groups that they carry
+    // Likewise, the mass of the groups that they carry.
+    std::map<uint16_t, double> unreacted_groups;
     std::set<uint32_t> unfired_feeds;  // in any copy
     double bytes = 0;                  // that the largest copy needed
     Paths paths;

@@ -61,11 +61,11 @@ class Chains final : public Topology {
     }
 
     void add_loose_groups(std::span<double> masses) const override {
-        pools_.for_each(supposed, [](double) {},
-                        [&](uint32_t pool, const End& end) {
-                            if (is_untouched(end))
-                                masses[end.anchor - fresh] += model_.pools[pool].group_mass;
-                        });
+        pools_.for_each(
+            supposed, [](double) {},
+            [&](uint32_t pool, const End& end) {
+                if (is_untouched(end)) masses[end.anchor - fresh] += model_.pools[pool].group_mass;
+            });
     }
 
     // A record's bytes cover the log, the workspace of the split and the finished graphs. Each unit

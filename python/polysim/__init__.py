@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from polysim.ensemble import Ensemble as Ensemble
     from polysim.ensemble import make_ensemble as make_ensemble
     from polysim.ensemble import optimize as optimize
+    from polysim.fitting import Fit as Fit
+    from polysim.fitting import fit as fit
     from polysim.graphs import Graph as Graph
     from polysim.graphs import Graphs as Graphs
     from polysim.recipe import Library as Library
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from polysim.simulation import Result as Result
     from polysim.simulation import generate as generate
     from polysim.simulation import measure_scaling as measure_scaling
+    from polysim.simulation import replicate as replicate
     from polysim.simulation import simulate as simulate
     from polysim.store import Dataset as Dataset
     from polysim.store import open as open
@@ -37,6 +40,7 @@ __all__ = [
     "Dataset",
     "DatasetError",
     "Ensemble",
+    "Fit",
     "Graph",
     "Graphs",
     "Library",
@@ -46,10 +50,12 @@ __all__ = [
     "RecipeError",
     "Result",
     "SimulationError",
+    "fit",
     "generate",
     "make_ensemble",
     "measure_scaling",
     "optimize",
+    "replicate",
     "simulate",
     "write",
 ]
@@ -66,9 +72,12 @@ _MODULES = {
 }
 _HOMES = {
     **dict.fromkeys(["Ensemble", "make_ensemble", "optimize"], "ensemble"),
+    **dict.fromkeys(["Fit", "fit"], "fitting"),
     **dict.fromkeys(["Graph", "Graphs"], "graphs"),
     **dict.fromkeys(["Library", "Recipe"], "recipe"),
-    **dict.fromkeys(["Result", "generate", "measure_scaling", "simulate"], "simulation"),
+    **dict.fromkeys(
+        ["Result", "generate", "measure_scaling", "replicate", "simulate"], "simulation"
+    ),
     **dict.fromkeys(["Dataset", "open", "write"], "store"),
     "EndlessBatches": "store.pyg",
 }

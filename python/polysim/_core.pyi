@@ -178,6 +178,7 @@ class Batch:
     volumes: _Floats
     loose_groups: _Floats
     events_by_then: NDArray[np.uint64]
+    points: NDArray[np.int64]
     free_sites: _Integers
     charged: _Integers
     # One row for each snapshot.

@@ -1,5 +1,6 @@
 """Short tables of facts, for terminals and notebooks."""
 
+import math
 from html import escape
 
 Rows = list[tuple[str, str]]
@@ -31,3 +32,29 @@ def as_text(rows: Rows) -> str:
 def listed(items: list[str], most: int = 8) -> str:
     more = [f"and {len(items) - most} more"] if len(items) > most else []
     return ", ".join(items[:most] + more) or "none"
+
+
+def decimals(error: float, most: int) -> int:
+    """How many decimals a number with this standard `error` supports, up to the `most`.
+
+    The last digit is the first that is uncertain. A negative answer rounds to tens, and so on.
+    """
+    return min(most, -math.floor(math.log10(error / 3))) if 0 < error < math.inf else most
+
+
+def rounded_to(value: float, error: float, most: int = 12) -> str:
+    """The `value` with the digits that its standard `error` supports, and at `most` decimals."""
+    if not error > 1e-9 * abs(value) and most == 12:
+        return f"{value:,.9g}"
+    places = decimals(error, most)
+    if places > 7 or abs(value) > 1e10:
+        exponent = math.floor(math.log10(abs(value) or error))
+        return f"{value:.{max(places + exponent, 0)}e}"
+    return f"{round(value, places):,.{max(places, 0)}f}"
+
+
+def with_error(value: float, error: float) -> str:
+    """As in "1,240 ± 20", for a `value` and its standard `error`."""
+    if not error > 1e-9 * abs(value):
+        return rounded_to(value, error)
+    return f"{rounded_to(value, error)} ± {rounded_to(error, error)}"

@@ -17,11 +17,15 @@ _MAX_THREADS = 8
 
 
 def map_ahead(
-    function: Callable[[Item], Outcome], items: Iterable[Item], ahead: int
+    function: Callable[[Item], Outcome],
+    items: Iterable[Item],
+    ahead: int,
+    abandon: Callable[[], None] = lambda: None,
 ) -> Iterator[Outcome]:
     """Like `map`, but on all cores, and up to `ahead` items ahead of the caller.
 
-    Closing the iterator, or an error, cancels the work that has not begun.
+    Closing the iterator, or an error, cancels the work that has not begun. It then calls
+    `abandon`, by which long work can learn to end early.
     """
     items = iter(items)
     first = list(itertools.islice(items, 2))
@@ -38,4 +42,5 @@ def map_ahead(
         while pending:
             yield pending.popleft().result()
     finally:
+        abandon()
         pool.shutdown(cancel_futures=True)

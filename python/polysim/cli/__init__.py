@@ -39,6 +39,7 @@ for command in (
     recipes.check,
     recipes.convert,
     running.simulate,
+    running.fit,
     datasets.generate,
     datasets.inspect,
     datasets.export,

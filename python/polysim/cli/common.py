@@ -51,6 +51,10 @@ TargetScale = Annotated[
 KeepOutliers = Annotated[
     bool, typer.Option("--keep-outliers", help="Learn even from values far from all others.")
 ]
+BySite = Annotated[
+    str | None,
+    typer.Option(metavar="SITE", help="Split into the graphs with such a free site and the rest."),
+]
 WithStructure = Annotated[
     bool, typer.Option("--structure", help="Add composition, dyads, blocks, branches and cycles.")
 ]

@@ -8,6 +8,7 @@ import typer
 
 from polysim.cli.common import (
     AsJson,
+    BySite,
     FolderArgument,
     Force,
     RecipeArgument,
@@ -59,6 +60,7 @@ def inspect(
         bool, typer.Option("--verify", help="Check every checksum first, and name all faults.")
     ] = False,
     structure: WithStructure = False,
+    by_site: BySite = None,
     as_json: AsJson = False,
 ) -> None:
     """Summarize a data set.
@@ -78,6 +80,10 @@ def inspect(
         rows.append(
             ("Recipes", listed([f"{name} {n:,}" for name, n in data["recipes"].items()], 16))
         )
+    if by_site:
+        split = dataset.summary_by(by_site)
+        data["by_site"] = split.to_dict()
+        rows += split.facts()
     if structure:
         analysis = dataset.structure(progress=True)
         data["structure"] = analysis.to_dict()

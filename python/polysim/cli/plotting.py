@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from polysim.cli.common import AsJson, Force, Seed, check_image_output, show
+from polysim.cli.common import AsJson, BySite, Force, Seed, check_image_output, show
 from polysim.errors import PolysimError, whole_number
 
 
@@ -30,6 +30,7 @@ def plot(
     unreacted: Annotated[
         bool, typer.Option("--unreacted", help="Count unreacted monomer in the distribution.")
     ] = False,
+    by_site: BySite = None,
     monomers: Annotated[
         str | None, typer.Option(help="For --kind mn: the repeat unit's SMILES.")
     ] = None,
@@ -47,13 +48,15 @@ def plot(
     from polysim.store import Dataset
 
     check_image_output(out, force)
+    if by_site and kind is not Kind.DISTRIBUTION:
+        raise PolysimError("--by-site goes with --kind distribution")
     if kind in (Kind.LEARNING, Kind.MN):
         plots.save(_of_model(source, kind, monomers, dispersity), out)
         show(as_json, {"out": str(out)}, [("Wrote", str(out))])
         return
     polymer = Dataset(source) if Path(source).is_dir() else simulate(source, seed, progress=True)
     if kind is Kind.DISTRIBUTION:
-        figure = plots.mass_distribution(polymer, unreacted=unreacted)
+        figure = plots.mass_distribution(polymer, unreacted=unreacted, by_site=by_site)
     elif kind is Kind.MOLECULE:
         graphs = polymer.graphs if isinstance(polymer, Result) else polymer
         if len(graphs) == 0:

@@ -1,23 +1,34 @@
 """Commands that run single reactors."""
 
+import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from polysim.cli.common import (
     AsJson,
+    BySite,
     Force,
     RecipeArgument,
     Seed,
     WithStructure,
+    all_words,
     check_image_output,
+    check_output,
     check_table_output,
+    count_option,
     numbers,
     show,
     words,
 )
+from polysim.display import Rows, rounded_to, with_error
 from polysim.errors import PolysimError, whole_number
+
+if TYPE_CHECKING:
+    import pandas
+
+    from polysim.simulation import Result
 
 _SERIES_SHOWN = ["time", "conversion", "mn", "mw", "dispersity", "gel_fraction"]
 
@@ -30,7 +41,11 @@ def simulate(
     of: Annotated[str | None, typer.Option(help="The site types that conversion counts.")] = None,
     series: Annotated[Path | None, typer.Option(help="The table to write the series to.")] = None,
     structure: WithStructure = False,
+    by_site: BySite = None,
     sequences: Annotated[int, typer.Option(min=0, help="Show this many linear chains.")] = 0,
+    replicates: Annotated[
+        int, count_option("Run this many reactors, and give means with standard errors.")
+    ] = 1,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -44,15 +59,42 @@ def simulate(
         check_table_output(series, force)
         if not (times or conversions):
             raise PolysimError("--series needs --times or --conversions")
-    result = simulation.simulate(
-        recipe,
-        seed,
-        times=numbers("--times", times),
-        conversions=numbers("--conversions", conversions),
-        of=words(of),
-        progress=True,
-    )
+    asked: dict[str, Any] = {
+        "times": numbers("--times", times),
+        "conversions": numbers("--conversions", conversions),
+        "of": words(of),
+    }
+    run: simulation.Result | simulation.Replicates
+    if replicates == 1:
+        run = simulation.simulate(recipe, seed, progress=True, **asked)
+        data, rows = _described(run, structure, by_site, sequences)
+    elif sequences:
+        raise PolysimError("--sequences shows chains of one reactor; leave out --replicates")
+    else:
+        run = simulation.replicate(
+            recipe, replicates, seed, structure=structure, by_site=by_site, progress=True, **asked
+        )
+        data, rows = run.to_dict(), run.facts()
+    if times or conversions:
+        table = run.series
+        data["series"] = table.astype(object).where(table.notna(), None).to_dict("records")
+        rows.append(("Series", "of the sol, unreacted monomer not counted"))
+        rows += [("", line) for line in _series_text(table, asked["times"]).splitlines()]
+    if series:
+        from polysim.tables.writing import write_table
+
+        write_table(run.series, series)
+    show(as_json, data, rows)
+
+
+def _described(
+    result: "Result", structure: bool, by_site: str | None, sequences: int
+) -> tuple[dict[str, Any], Rows]:
     data, rows = result.to_dict(), result.facts()
+    if by_site:
+        split = result.summary_by(by_site)
+        data["by_site"] = split.to_dict()
+        rows += split.facts()
     if structure:
         analysis = result.structure(progress=True)
         data["structure"] = analysis.to_dict()
@@ -62,17 +104,64 @@ def simulate(
         linear = ((graphs.branch_points == 0) & (graphs.cycle_rank == 0)).nonzero()[0]
         data["sequences"] = [chain.sequence() for chain in graphs[linear[:sequences]]]
         rows += [("Sequence", " ".join(chain)) for chain in data["sequences"]]
-    if times or conversions:
-        table = result.series
-        data["series"] = table.astype(object).where(table.notna(), None).to_dict("records")
-        text = table[_SERIES_SHOWN].to_string(index=False, float_format="{:.6g}".format)
-        rows.append(("Series", "of the sol, unreacted monomer not counted"))
-        rows += [("", line) for line in (text if len(table) else "none reached").splitlines()]
-    if series:
-        from polysim.tables.writing import write_table
+    return data, rows
 
-        write_table(result.series, series)
-    show(as_json, data, rows)
+
+def _series_text(table: "pandas.DataFrame", times: list[float]) -> str:
+    """In the digits that the replicates support, or else that so many molecules do."""
+
+    def cell(row: dict[Any, float], name: str) -> str:
+        value = row[name]
+        if math.isnan(value) or (name == "time" and value in times):
+            return f"{value:g}"
+        if f"{name}_se" in row:
+            return with_error(value, row[f"{name}_se"])
+        if name not in ("mn", "mw", "dispersity"):
+            return f"{float(f'{value:.3g}'):g}"
+        scatter = math.sqrt(abs(row["dispersity"] - 1) / row["molecules"])
+        return rounded_to(value, value * scatter, 3 if name == "dispersity" else 1)
+
+    if not len(table):
+        return "none reached"
+    rows = table.to_dict("records")
+    texts = {name: [cell(row, name) for row in rows] for name in _SERIES_SHOWN}
+    return table.assign(**texts)[_SERIES_SHOWN].to_string(index=False)
+
+
+def fit(
+    recipe: RecipeArgument,
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="The measurements.")],
+    vary: Annotated[
+        list[str], typer.Option(metavar="PATH[,PATH]", help="The dotted paths to adjust.")
+    ],
+    out: Annotated[Path, typer.Option(help="The fitted recipe: .toml or .json.")],
+    against: Annotated[
+        str | None,
+        typer.Option(help="time or conversion, for rows that have both; time by default."),
+    ] = None,
+    of: Annotated[str | None, typer.Option(help="The site types that conversion counts.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Write a plot: .png, .svg or .pdf.")] = None,
+    seed: Seed = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Adjust a recipe's numbers to measured conversions, masses or compositions.
+
+    Example: polysim fit mine.toml measured.csv --vary parameters.kp,parameters.kt --out fitted.toml
+    """
+    from polysim import fitting
+
+    check_output(out, force)
+    check_image_output(plot, force)
+    found = fitting.fit(
+        recipe, table, all_words(vary), seed, against=against, of=words(of), progress=True
+    )
+    found.save(out)
+    if plot:
+        from polysim import plots
+
+        plots.save(plots.fit(found, progress=True), plot)
+    show(as_json, {"out": str(out)} | found.to_dict(), [*found.facts(), ("Wrote", str(out))])
 
 
 def bench(

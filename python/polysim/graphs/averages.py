@@ -1,15 +1,14 @@
 """Molar mass averages and distributions of the sol, and the share of gel."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim.display import Facts, Rows
+from polysim.display import Facts, Rows, rounded_to
 from polysim.errors import PolysimError, whole_number
 
 if TYPE_CHECKING:
@@ -19,6 +18,13 @@ Unreacted = list[tuple[float, float]] | None
 """(mass, molecules) for each species, where that is known."""
 
 _FINE = 100_000
+_AVERAGES = {
+    "mn": (-1, 1, 0, 0),
+    "mw": (0, -1, 1, 0),
+    "mz": (0, 0, -1, 1),
+    "dispersity": (1, -2, 1, 0),
+}
+"""Each is a product of these powers of the moments 0 to 3."""
 
 
 class Sizes(NamedTuple):
@@ -38,14 +44,19 @@ class Averages:
     dispersity: float
     gel_fraction: float
     """The gel's share of the mass that is counted."""
+    errors: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
+    """By average, its standard error if the molecules were independent. It decides how many
+    digits are printed; replicates give the true one."""
+
+    def text(self, name: str) -> str:
+        """The average with that `name`, in the digits that so many molecules support."""
+        most = 3 if name == "dispersity" else 1
+        return rounded_to(getattr(self, name), self.errors.get(name, 0), most)
 
     def __str__(self) -> str:
         if math.isnan(self.mn):
             return "no molecules"
-        return (
-            f"Mn {self.mn:,.1f}  Mw {self.mw:,.1f}  Mz {self.mz:,.1f} g/mol  "
-            f"dispersity {self.dispersity:.3f}"
-        )
+        return "Mn {}  Mw {}  Mz {} g/mol  dispersity {}".format(*map(self.text, _AVERAGES))
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +77,7 @@ class Summary(Facts):
         """The averages at the top are `polymer`'s. NaN becomes None, as JSON needs."""
 
         def plain(averages: Averages) -> dict[str, float | None]:
-            values = dataclasses.asdict(averages).items()
+            values = ((name, getattr(averages, name)) for name in (*_AVERAGES, "gel_fraction"))
             return {name: None if math.isnan(value) else value for name, value in values}
 
         return {
@@ -96,22 +107,55 @@ class Summary(Facts):
         return rows
 
 
+@dataclass(frozen=True, repr=False)
+class Split(Facts):
+    """The averages of the graphs that have a free site of one type, and of the others."""
+
+    site: str
+    having: Summary
+    lacking: Summary
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON takes it, with each part's `share` of the graphs."""
+        total = max(self.having.graphs + self.lacking.graphs, 1)
+        return {"site": self.site} | {
+            key: part.to_dict() | {"share": part.graphs / total}
+            for key, part in {"with": self.having, "without": self.lacking}.items()
+        }
+
+    def facts(self) -> Rows:
+        total = max(self.having.graphs + self.lacking.graphs, 1)
+        rows = []
+        for key, part in {"With": self.having, "Without": self.lacking}.items():
+            share = part.graphs / total
+            percent = rounded_to(100 * share, 100 * math.sqrt(share * (1 - share) / total), 2)
+            rows.append(
+                (f"{key} {self.site}", f"{part.graphs:,} graphs, {percent}%: {part.polymer}")
+            )
+        return rows
+
+
 def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> Summary:
     graphs = units = bonds = 0
-    gel_mass, moments = 0.0, np.zeros(4)
+    # Row 0 sums what each graph stands for, times the powers of its mass. Row 1 has its square.
+    gel_mass, sums = 0.0, np.zeros((2, 7))
     for part in parts:
         graphs, units, bonds = graphs + len(part.mass), units + part.units, bonds + part.bonds
         gel_mass += part.mass[part.is_gel].sum()
         sol = part.mass[~part.is_gel]
         molecules = _molecules(sol, by_weight)
-        for power in range(4):
-            moments[power] += molecules.sum()
-            molecules = molecules * sol
+        sums[0] += (moments := _power_sums(molecules, sol))
+        sums[1] += _power_sums(1 / sol**2, sol) if by_weight else moments
     with_unreacted = None
     if unreacted is not None:
-        extra = sum(molecules * mass ** np.arange(4) for mass, molecules in unreacted)
-        with_unreacted = _averages(moments + extra, gel_mass)
-    return Summary(graphs, units, bonds, _averages(moments, gel_mass), with_unreacted)
+        extra = sum(molecules * mass ** np.arange(7) for mass, molecules in unreacted)
+        with_unreacted = _averages(sums + extra, gel_mass)
+    return Summary(graphs, units, bonds, _averages(sums, gel_mass), with_unreacted)
+
+
+def _power_sums(weights: NDArray[np.float64], mass: NDArray[np.float64]) -> list[float]:
+    """The `weights` are used up."""
+    return [weights.sum(), *(np.multiply(weights, mass, out=weights).sum() for _ in range(6))]
 
 
 def _molecules(mass: NDArray[np.float64], by_weight: bool) -> NDArray[np.float64]:
@@ -119,9 +163,16 @@ def _molecules(mass: NDArray[np.float64], by_weight: bool) -> NDArray[np.float64
     return 1 / mass if by_weight else np.ones(len(mass))
 
 
-def _averages(moments: NDArray[np.float64], gel_mass: float) -> Averages:
-    mn, mw, mz = (moments[1:] / moments[:-1]).tolist() if moments[0] else [math.nan] * 3
-    return Averages(mn, mw, mz, mw / mn, float(gel_mass and gel_mass / (gel_mass + moments[1])))
+def _averages(sums: NDArray[np.float64], gel_mass: float) -> Averages:
+    moments = sums[0, :4]
+    gel_fraction = float(gel_mass and gel_mass / (gel_mass + moments[1]))
+    if not moments[0]:
+        return Averages(math.nan, math.nan, math.nan, math.nan, gel_fraction)
+    mn, mw, mz = (moments[1:] / moments[:-1]).tolist()
+    slopes = np.array(list(_AVERAGES.values())) / moments
+    products = sums[1][np.add.outer(range(4), range(4))]
+    errors = np.sqrt(abs((slopes @ products * slopes).sum(axis=1))) * (mn, mw, mz, mw / mn)
+    return Averages(mn, mw, mz, mw / mn, gel_fraction, dict(zip(_AVERAGES, errors, strict=True)))
 
 
 def mass_distribution(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
-from polysim.graphs.averages import Sizes, Summary, mass_distribution, summarize
+from polysim.graphs.averages import Sizes, Split, Summary, mass_distribution, summarize
 from polysim.graphs.species import SpeciesTable
 from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
@@ -49,6 +49,10 @@ class Population:
     def split_by(self, site: str) -> "tuple[Population, Population]":
         """The graphs with a free `site`, such as the living chains, and the others."""
         raise NotImplementedError
+
+    def summary_by(self, site: str) -> Split:
+        """The averages of the graphs with a free `site`, and those of the others."""
+        return Split(site, *(part.summary() for part in self.split_by(site)))
 
     @property
     def species(self) -> tuple[str, ...]:

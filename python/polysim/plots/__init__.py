@@ -2,6 +2,7 @@
 
 from polysim.plots.curves import composition_drift, kinetics, mass_distribution
 from polysim.plots.figure import save
+from polysim.plots.fits import fit
 from polysim.plots.measurements import overlay, sec
 from polysim.plots.molecules import molecule
 from polysim.plots.networks import against_mn, embeddings, learning_curves, misclassified
@@ -15,6 +16,7 @@ __all__ = [
     "composition_drift",
     "confusion",
     "embeddings",
+    "fit",
     "heat_map",
     "intervals",
     "kinetics",

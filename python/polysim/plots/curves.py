@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
@@ -12,6 +13,7 @@ from polysim.graphs import Population
 from polysim.plots.figure import add_legend, colour, new_figure
 from polysim.progress import ProgressOption
 from polysim.recipe import Recipe
+from polysim.recipe.reach import monomer_species
 from polysim.simulation import Result, simulate
 
 if TYPE_CHECKING:
@@ -19,9 +21,22 @@ if TYPE_CHECKING:
 
 
 def mass_distribution(
-    polymer: Population, bins: int | None = None, *, unreacted: bool = False
+    polymer: Population,
+    bins: int | None = None,
+    *,
+    unreacted: bool = False,
+    by_site: str | None = None,
 ) -> Figure:
-    """The sol as SEC shows it, dw/dlogM, with Mn and Mw marked."""
+    """The sol as SEC shows it, dw/dlogM, with Mn and Mw marked.
+
+    Args:
+        polymer: a result, graphs or a data set.
+        bins: by default, as many as so many graphs can fill.
+        unreacted: whether unreacted monomer counts.
+        by_site: a site type. The graphs that have one free, and the others, each get a curve.
+    """
+    if unreacted and by_site:
+        raise PolysimError("a split by site is of the graphs, so it cannot count unreacted monomer")
     bins = bins or int(np.clip(2 * len(polymer) ** (1 / 3), 10, 40))
     table = polymer.mass_distribution(bins, unreacted=unreacted)
     heights, edges = table["dw_dlogm"], np.append(table["low"], table["high"].iloc[-1])
@@ -30,11 +45,21 @@ def mass_distribution(
 
     figure, (axes,) = new_figure()
     axes.stairs(heights, edges, fill=True, color=colour(0), alpha=0.55)
-    marks = [
+    marks: list[Artist] = [
         axes.axvline(averages.mn, color="black", linestyle=":"),
         axes.axvline(averages.mw, color="black", linestyle="--"),
     ]
-    add_legend(axes, marks, [f"Mn {averages.mn:,.0f}", f"Mw {averages.mw:,.0f}"])
+    labels = [f"Mn {averages.text('mn')}", f"Mw {averages.text('mw')}"]
+    for number, part in enumerate(polymer.split_by(by_site) if by_site else ()):
+        if weight := _sol_mass(part):
+            own = part.mass_distribution(bins)
+            share = weight / _sol_mass(polymer)
+            own_edges = np.append(own["low"], own["high"].iloc[-1])
+            marks.append(
+                axes.stairs(share * own["dw_dlogm"], own_edges, color=colour(number + 1), lw=1.5)
+            )
+            labels.append(f"{('with', 'without')[number]} {by_site}, {share:.1%} by mass")
+    add_legend(axes, marks, labels)
     axes.set(xscale="log", xlabel="Molar mass (g/mol)", ylabel="dw / dlog M")
     # A narrow distribution would otherwise fill the frame and look broad.
     middle, span = np.sqrt(edges[0] * edges[-1]), max(np.sqrt(edges[-1] / edges[0]) * 1.1, 3.3)
@@ -45,9 +70,17 @@ def mass_distribution(
     counted = "counted" if unreacted else "not counted"
     gel = f"Sol only (gel fraction {summary.gel_fraction:.2f}). " if summary.gel_fraction else ""
     axes.set_title(
-        f"{gel}Dispersity {averages.dispersity:.3f}, unreacted monomer {counted}", fontsize="medium"
+        f"{gel}Dispersity {averages.text('dispersity')}, unreacted monomer {counted}",
+        fontsize="medium",
     )
     return figure
+
+
+def _sol_mass(polymer: Population) -> float:
+    if polymer.by_weight or not len(polymer):
+        return len(polymer)
+    whole = sum(block.mass.sum() for block in polymer.blocks())
+    return float(whole * (1 - polymer.summary().polymer.gel_fraction))
 
 
 def kinetics(
@@ -94,14 +127,7 @@ def composition_drift(
 ) -> Figure:
     """Each monomer's share of the polymer, overall and in what was added last."""
     result, series = _with_series(run, seed, 25, progress)
-    monomers = [
-        name
-        for name, species in result.recipe.spec.species.items()
-        if len(species.all_sites) > 1 and not set(species.all_sites).isdisjoint(result.of)
-    ]
-    if len(monomers) < 2:
-        species = result.recipe.spec.species
-        monomers = [name for name in result.unreacted or () if len(species[name].all_sites) > 1]
+    monomers = monomer_species(result.recipe.spec, result.of)
     units = series[[f"bonded_{name}" for name in monomers]]
     added = units.diff().iloc[1:]
     overall, latest = (part.div(part.sum(axis=1), axis=0) for part in (units, added))

@@ -3,6 +3,7 @@
 This errs towards "can": what it rules out is certainly impossible.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from polysim.recipe.schema import Arrhenius, Reaction, Spec
@@ -77,3 +78,18 @@ def monomer_sites(spec: Spec) -> tuple[str, ...]:
         if sites := tuple(site for site in spec.carried if site in choice):
             return sites
     return ()
+
+
+def monomer_species(spec: Spec, of: Sequence[str]) -> list[str]:
+    """The species that can link two units and that the conversion of these site types follows.
+
+    Where that is only one, as in step growth, they are all that can link two.
+    """
+    bonding = bonding_sites(spec)
+    linking = {
+        name: row.all_sites
+        for name, row in spec.species.items()
+        if len(row.all_sites) > 1 and not bonding.isdisjoint(row.all_sites)
+    }
+    followed = [name for name, sites in linking.items() if not set(sites).isdisjoint(of)]
+    return followed if len(followed) > 1 else list(linking)

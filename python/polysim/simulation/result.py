@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polysim import _core
 from polysim.display import Facts, Rows, listed
@@ -92,6 +93,20 @@ class Result(Facts, Population):
         """
         import pandas
 
+        return pandas.DataFrame(self._columns())
+
+    def at_points(self, count: int) -> dict[str, NDArray[np.float64]]:
+        """The columns of `series`, with a row for each of the `count` points that were asked for.
+
+        The distinct times come first and then the conversions, both ascending. A point that the
+        run did not reach has NaN.
+        """
+        columns = self._columns()
+        table = np.full((len(columns), count), np.nan)
+        table[:, self._run.points[:-1]] = list(columns.values())
+        return dict(zip(columns, table, strict=True))
+
+    def _columns(self) -> dict[str, Any]:
         run = self._run
         units = run.units.reshape(-1, len(self.species))
         columns: dict[str, Any] = {
@@ -117,9 +132,12 @@ class Result(Facts, Population):
         species = (f"bonded_{name}" for name in self.species)
         columns |= dict(zip(species, units.T, strict=True))
         columns["conversion_of_fed"] = run.conversions_of_fed[:-1]
+        unbonded = zip(self.species, loose.T, can_bond, strict=True)
+        columns |= {f"unreacted_{name}": counts for name, counts, can in unbonded if can}
+        columns["molecules"] = run.molecules.astype(np.int64)
         if not isinstance(self.recipe.tables.formulas.volume, float):
             columns["volume"] = run.volumes[:-1]
-        return pandas.DataFrame(columns)
+        return columns
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -142,7 +160,9 @@ class Result(Facts, Population):
 
     def facts(self) -> Rows:
         seconds = " s" if self.recipe.spec.has_concentrations else ""
-        moment = f"after {self.events:,} events, at time {self.time:.6g}{seconds}"
+        # Unless it was asked for, one run gives the time to a few parts in a thousand at best.
+        time = self.time if self.time == self.recipe.spec.stop.time else float(f"{self.time:.3g}")
+        moment = f"after {self.events:,} events, at time {time:g}{seconds}"
         return [
             ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
             *reactor_facts(self.recipe.spec, self.recipe.tables),

@@ -46,7 +46,7 @@ def simulate(
         check_conversion_sites("of", of, recipe.spec)
     of = of or monomer_sites(recipe.spec)
     moments = _moments("times", times, 1e100), _moments("conversions", conversions, 1)
-    most = MAX_SERIES_CELLS // (16 + len(recipe.tables.site_types) + 2 * len(recipe.species))
+    most = MAX_SERIES_CELLS // (16 + len(recipe.tables.site_types) + 3 * len(recipe.species))
     if sum(map(len, moments)) > most:
         raise PolysimError(f"a time series of this recipe can have at most {most:,} rows")
 

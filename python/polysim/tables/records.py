@@ -188,7 +188,7 @@ class Records:
                 "scale is in doubt; write it as they did",
             )
 
-    def fault(self, row: int, cause: str) -> None:
+    def fault(self, row: int | np.integer[Any], cause: str) -> None:
         if cause not in (causes := self.faults.setdefault(int(row), [])):
             causes.append(cause)
 
