@@ -13,11 +13,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
+import moments
 import polysim
 from polysim import Graphs, Recipe, Result, templates
 
 STYRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(*)C(=O)OC"
+FRAGMENT = 68.099  # g/mol, of the azo initiator
 Measure = Callable[[Result], float]
 
 
@@ -198,6 +201,91 @@ def dead_end() -> Iterator[Case]:
         )
 
 
+def dpw(sizes: np.ndarray) -> float:
+    return float((sizes**2.0).sum() / sizes.sum())
+
+
+def gel_effect() -> Iterator[Case]:
+    theory = moments.gel_effect()
+    # The equations have no fluctuations, while the reactor starts with about 50 radicals.
+    few_radicals = 0.01
+
+    def at(row: int, column: str, unit: float = 1) -> Measure:
+        return lambda r: (r.series[column][row] - (unit > 1) * FRAGMENT) / unit
+
+    claims = []
+    for row, conversion in enumerate((0.3, 0.5, 0.8)):
+        time, dpn, weight = theory.at(conversion)
+        claims += [
+            Claim(f"time to {conversion:.0%}", time, at(row, "time"), few_radicals),
+            Claim(f"DPn at {conversion:.0%}", dpn, at(row, "mn", 100.117), few_radicals),
+            Claim(f"DPw at {conversion:.0%}", weight, at(row, "mw", 100.117), few_radicals),
+        ]
+    yield Case(
+        "`mma_gel_effect`", Recipe.load("mma_gel_effect"), claims, (0.3, 0.5, 0.8), most_seeds=3
+    )
+
+
+def semi_batch() -> Iterator[Case]:
+    theory = moments.semi_batch()
+    few_radicals = 0.02  # scaled ones, which also lag behind the feed
+    time, conversion, dpn, weight = theory
+    claims = [
+        ("conversion", conversion, lambda r: r.conversion),
+        ("DPn", dpn, lambda r: r.graphs.bonds.mean()),
+        ("DPw", weight, lambda r: dpw(r.graphs.bonds)),
+    ]
+    yield Case(
+        "Semi-batch, the volume tripling",
+        moments.semi_batch_recipe(time),
+        [Claim(*claim, few_radicals) for claim in claims],
+        most_seeds=10,
+    )
+
+
+def pulsed_laser() -> Iterator[Case]:
+    """A chain that outlives k pulses has about k kp [M] t0 units."""
+
+    def inflection(weights: np.ndarray, multiple: int) -> float:
+        low = 451 * multiple - 100
+        return low + float(gaussian_filter1d(weights, 8, order=1)[low : low + 200].argmax())
+
+    def measure(multiple: int) -> Measure:
+        return lambda r: inflection(np.bincount(r.graphs.bonds, r.graphs.bonds), multiple)
+
+    exact = moments.pulsed_laser()
+    falling_background = 0.03  # it moves a broadened edge down by 2.6%, as the last row shows
+    claims = [
+        Claim(f"inflection {k}, k kp [M] t0", k * 450.67, measure(k), falling_background)
+        for k in (1, 2)
+    ]
+    claims.append(Claim("inflection 1, from the distribution", inflection(exact, 1), measure(1)))
+    yield Case("Pulsed laser", moments.pulsed_laser_recipe(), claims, most_seeds=20)
+
+
+def controlled_in_the_laboratory() -> Iterator[Case]:
+    time, capped, spread = moments.raft()
+    scaled = 0.015  # the radicals lag
+    claims = [
+        Claim("time to 90%", time, lambda r: r.time, scaled),
+        Claim(
+            "share of chains capped",
+            capped,
+            lambda r: (r.graphs.free_sites["capped"] > 0).mean(),
+            2e-4,
+        ),
+        Claim("dispersity", spread, lambda r: dispersity(lengths(r.graphs, "acrylate")), 0.002),
+    ]
+    yield Case("`raft_acrylate`", Recipe.load("raft_acrylate"), claims, most_seeds=3)
+
+    recipe, time, spread = moments.stiff_atrp()
+    claims = [
+        Claim("time to 80%", time, lambda r: r.time, 0.005),
+        Claim("dispersity", spread, lambda r: dispersity(lengths(r.graphs, "styrene")), 0.002),
+    ]
+    yield Case("ATRP with laboratory rates", recipe, claims, most_seeds=8)
+
+
 def mayo_transfer() -> Iterator[Case]:
     live_chains = 0.01
     for agent in (0.01, 0.04):
@@ -249,6 +337,10 @@ THEORIES = [
     mayo_lewis,
     steady_state,
     dead_end,
+    gel_effect,
+    semi_batch,
+    pulsed_laser,
+    controlled_in_the_laboratory,
     mayo_transfer,
     reversible_deactivation,
     hyperbranched,

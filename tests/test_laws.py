@@ -260,3 +260,11 @@ def test_the_gel_effect_is_refused_in_a_reactor_that_scaling_would_spoil():
 def test_a_recipe_with_laws_and_groups_survives_being_written(name, tmp_path):
     (original := Recipe.load(name)).save(tmp_path / "copy.toml")
     assert Recipe.load(tmp_path / "copy.toml") == original
+
+
+def test_the_gel_effect_follows_measured_conversions(shared):
+    table = shared / "data" / "kinetics" / "mma_bulk_70C.csv"
+    minutes, measured = np.loadtxt(table, delimiter=",", skiprows=1).T
+    longer = Recipe.load("mma_gel_effect").replace({"stop": {"time": 6010}})
+    series = polysim.simulate(longer, 1, times=60 * minutes).series
+    assert np.sqrt(((series["conversion"] - measured) ** 2).mean()) < 0.03

@@ -59,7 +59,9 @@ def test_a_chain_that_is_awake_for_a_moment_has_lost_its_group():
 
 @pytest.fixture(scope="module")
 def raft():
-    return polysim.simulate(Recipe.load("raft_acrylate").replace({"stop.conversion": 0.05}), 1)
+    return polysim.simulate(
+        Recipe.load("raft_acrylate").replace({"reactor.molecules": 3 * 10**7}), 1
+    )
 
 
 def test_a_raft_chain_weighs_the_ends_that_it_has(raft):

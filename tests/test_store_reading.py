@@ -37,6 +37,8 @@ def test_format_version_1_opens_whole():
         for g in dataset
     ]
     assert rows == expected["graphs"]
+    with pytest.raises(polysim.PolysimError, match="no record of their free sites"):
+        dataset.split_by("anion")
 
 
 def test_plain_pyarrow_and_polars_read_a_row_for_each_graph(library_set):

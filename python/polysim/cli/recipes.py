@@ -1,14 +1,18 @@
 """Commands that make and explain recipes."""
 
 import dataclasses
+import inspect
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from polysim.cli.common import AsJson, Force, RecipeArgument, check_output, numbers, show, words
 from polysim.errors import PolysimError, unknown
+
+if TYPE_CHECKING:
+    from polysim.recipe import Recipe
 
 Out = Annotated[Path, typer.Option(help="The recipe to write: .toml or .json.")]
 _STEP_KINDS = {kind.lower(): kind for kind in ("AB", "A2+B2", "AB2", "Af+B2")}
@@ -45,7 +49,9 @@ def practice(
 
 
 def new(
-    monomers: Annotated[str, typer.Option(help="Repeat-unit SMILES, with commas between.")],
+    monomers: Annotated[
+        str, typer.Option(help="Repeat-unit SMILES, or names such as styrene, with commas.")
+    ],
     out: Out,
     chemistry: Annotated[
         str, typer.Option(help="living, free-radical, atrp, raft, AB, A2+B2, AB2 or Af+B2.")
@@ -64,9 +70,20 @@ def new(
     crosslinker: Annotated[float | None, typer.Option(help="Mole fraction.")] = None,
     conversion: Annotated[float | None, typer.Option(help="Where to stop, up to 1.")] = None,
     names: Annotated[str | None, typer.Option(help="For the monomers, with commas.")] = None,
+    temperature: Annotated[
+        str | None, typer.Option(help="As in 60C. A radical recipe then has published rates.")
+    ] = None,
+    initiator: Annotated[
+        str | None, typer.Option(help="A SMILES, or with --temperature a name such as AIBN.")
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option(help="The RAFT agent, likewise, such as DDMAT.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any other argument of the template."),
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="Any other argument of the template, or a constant."
+        ),
     ] = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -89,6 +106,9 @@ def new(
         "crosslinker": crosslinker,
         "conversion": conversion,
         "names": words(names) or None,
+        "temperature": temperature,
+        "initiator": initiator,
+        "agent": agent,
         **dict(map(_setting, settings or ())),
     }
     key = chemistry.lower().replace("-", "_").replace(" ", "")
@@ -98,12 +118,32 @@ def new(
         raise PolysimError(unknown("chemistry", chemistry, [*TEMPLATES, *_STEP_KINDS.values()]))
     if key != "living" and (architecture or sequence):
         raise PolysimError(f"--architecture and --sequence go with living, not with {chemistry}")
-    arguments["monomers"] = words(monomers)
-    recipe = TEMPLATES[key](**{name: x for name, x in arguments.items() if x is not None})
+    arguments = {name: x for name, x in arguments.items() if x is not None}
+    recipe = _from_template(key, words(monomers), arguments)
     recipe.save(out)
     show(
         as_json, {"out": str(out), "recipe": recipe.to_dict()}, [("Wrote", f"{out}: {recipe.name}")]
     )
+
+
+def _from_template(key: str, monomers: list[str], arguments: dict[str, Any]) -> "Recipe":
+    """A name or a temperature asks for published rates, where the chemistry has any."""
+    from polysim.recipe.templates import TEMPLATES, laboratory
+    from polysim.recipe.templates.constants import MONOMERS, monomer_named
+
+    known = [monomer_named(text) for text in monomers]
+    if key == "living":
+        if all(known):
+            arguments.setdefault("names", known)
+        monomers = [MONOMERS[n].smiles if n else s for n, s in zip(known, monomers, strict=True)]
+    elif key != "step_growth" and (any(known) or "temperature" in arguments):
+        if "temperature" not in arguments:
+            raise PolysimError("published rates need a temperature; add --temperature, as in 60C")
+        own = inspect.signature(laboratory).parameters
+        constants = {name: arguments.pop(name) for name in list(arguments) if name not in own}
+        chemistry = {} if key == "laboratory" else {"chemistry": key}
+        return laboratory(monomers, **{"constants": constants} | chemistry | arguments)
+    return TEMPLATES[key](monomers, **arguments)
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from polysim.fitting.measurements import Floats
 
-_LEAST_SINGULAR = 0.005
+_LEAST_SIGNAL = 2.5
+"""Over the noise, for a slope to count."""
+_LEAST_SINGULAR = 0.01
 """Below this, slopes from wide steps cannot tell two parameters' effects apart."""
 
 
@@ -19,6 +21,8 @@ class Linear:
     covariance: Floats
     simulation_errors: Floats
     """The part of `errors` that the runs' own noise brings."""
+    slope_noise: float
+    """Of the slope in the worst direction, as a share of it."""
     open_directions: Floats
     """A row for each direction that the data do not fix, with each parameter's share in it."""
     degrees_of_freedom: float
@@ -49,14 +53,14 @@ def solve(
         quantities: the name of each one's quantity.
         given: their standard deviations, or NaN where the residuals must show them.
         repeats: a row of responses for each run at the centre.
-        slopes: two independent estimates, each with a column for each parameter.
+        slopes: two or more independent estimates, each with a column for each parameter.
     """
     mean = repeats.mean(axis=0)
     gap, noise = measured - mean, repeats.var(axis=0, ddof=1) / len(repeats)
     is_given, groups = np.isfinite(given), np.unique(quantities, return_inverse=True)[1]
     spreads = np.where(is_given, np.sqrt(given**2 + noise), np.sqrt((gap**2).mean()) + 1e-9)
     for _ in range(8):
-        estimator, open_directions = _estimator(slopes / spreads[:, None])
+        estimator, open_directions, slope_noise = _estimator(slopes / spreads[:, None])
         estimator /= spreads
         shift = slopes.mean(axis=0) @ (estimator @ gap)
         freedom = 1 - (slopes.mean(axis=0) * estimator.T).sum(axis=1)
@@ -76,6 +80,7 @@ def solve(
         step=estimator @ gap,
         covariance=covariance,
         simulation_errors=np.linalg.norm(scatter, axis=0),
+        slope_noise=slope_noise,
         open_directions=open_directions,
         degrees_of_freedom=float(freedom.sum()),
         measured=measured,
@@ -85,18 +90,20 @@ def solve(
     )
 
 
-def _estimator(slopes: Floats) -> tuple[Floats, Floats]:
-    """The pseudo-inverse, and the directions that it leaves out.
+def _estimator(slopes: Floats) -> tuple[Floats, Floats, float]:
+    """The pseudo-inverse, the directions that it leaves out, and the worst share of noise.
 
-    Noise gives a slope even to a direction that has no effect. Half the difference of two
-    estimates is noise alone, of the same size as that in their mean.
+    Noise gives a slope even to a direction that has no effect. The scatter of the estimates shows
+    how much.
     """
-    mean, noise = slopes.mean(axis=0), (slopes[0] - slopes[1]) / 2
-    lengths = np.linalg.norm(mean, axis=0)
-    has_effect = lengths > 2.5 * np.linalg.norm(noise, axis=0)
+    mean = slopes.mean(axis=0)
+    noise = np.vstack(list(slopes - mean)) / np.sqrt(len(slopes) * (len(slopes) - 1))
+    lengths, own_noise = np.linalg.norm(mean, axis=0), np.linalg.norm(noise, axis=0)
+    has_effect = lengths > _LEAST_SIGNAL * own_noise
     scales = np.where(has_effect, 1 / np.where(has_effect, lengths, 1), 0)
     left, singular, right = np.linalg.svd(mean * scales, full_matrices=False)
-    floors = np.maximum(2.5 * np.linalg.norm(noise * scales @ right.T, axis=0), _LEAST_SINGULAR)
-    is_fixed = singular > floors
+    floors = np.linalg.norm(noise * scales @ right.T, axis=0)
+    is_fixed = singular > np.maximum(_LEAST_SIGNAL * floors, _LEAST_SINGULAR)
     inverse = (right[is_fixed].T / singular[is_fixed]) @ left[:, is_fixed].T
-    return scales[:, None] * inverse, right[~is_fixed]
+    shares = floors / np.maximum(singular, _LEAST_SINGULAR), own_noise / np.maximum(lengths, 1e-300)
+    return scales[:, None] * inverse, right[~is_fixed], float(np.max(shares))

@@ -19,9 +19,11 @@ from polysim.fitting.measurements import Floats
 from polysim.fitting.responses import Responses
 from polysim.progress import Report
 
-_NARROWEST, _WIDEST = 1e-3, 0.4
-_LEAST_CHANGE, _MOST_CHANGE = 0.03, 0.12
-_MOST_TRIALS, _MOST_CENTRES, _MOST_REPEATS = 40, 6, 16
+_NARROWEST, _WIDEST, _MOST_STRETCH = 1e-3, 0.5, 3
+_LEAST_CHANGE, _MOST_CHANGE = 0.06, 0.15
+_MOST_TRIALS, _MOST_CENTRES = 40, 6
+_RUNS_FOR_EACH_PARAMETER = 90
+"""Repeats that only lower the noise end here."""
 _PULL = 0.002
 """Towards the start, so that the search does not wander along a valley that has no floor."""
 
@@ -44,7 +46,7 @@ class Search:
         self._seed = next(seeds)
         self._steps = np.full(len(responses.paths), 0.1)
         self._change, self._noise = _LEAST_CHANGE, 0.0
-        self._trials = 0
+        self._trials, self._are_stretched = 0, False
 
     def run(self) -> Optimum:
         """From the recipe's own values."""
@@ -52,14 +54,18 @@ class Search:
         first, second = self._at([start, start], [self._seed, next(self._seeds)])
         self._note_noise(np.array([first, second]))
         centre = self._approach(*self._off_the_plateau(start, first))
-        for _ in range(_MOST_CENTRES):
-            model = self._model_at(centre)
-            # Within its own scatter, a further step would be no better.
-            reach = np.maximum(self._steps / 2, np.minimum(model.simulation_errors * 3, 1))
-            if (abs(model.step) <= reach).all():
-                return Optimum(centre + model.step, model, True)
+        place, sides = centre, self._sides_at(centre)
+        for left in reversed(range(_MOST_CENTRES)):
+            model = self._model_at(centre, place, sides)
+            # A step this short has an error from curvature well below the standard error.
+            reach = np.maximum(np.sqrt(model.errors * self._steps), 3 * model.simulation_errors)
+            has_settled = bool((abs(model.step) <= np.minimum(reach, 1) + 1e-9).all())
+            if has_settled or not left:
+                break
             centre = self._moved(centre, model)
-        return Optimum(centre, self._model_at(centre), False)
+            if (abs(centre - place) > self._steps / 2).any():
+                place, sides = centre, self._sides_at(centre)
+        return Optimum(centre + has_settled * model.step, model, has_settled)
 
     def _at(self, positions: list[Floats], seeds: list[int] | None = None) -> Floats:
         """With the search's one seed, unless others are given."""
@@ -86,7 +92,7 @@ class Search:
 
     def _note_noise(self, repeats: Floats) -> None:
         self._noise = float(np.sqrt(repeats.var(axis=0, ddof=1).mean()))
-        self._change = float(np.clip(10 * self._noise, _LEAST_CHANGE, _MOST_CHANGE))
+        self._change = float(np.clip(20 * self._noise, _LEAST_CHANGE, _MOST_CHANGE))
 
     def _slopes(self, position: Floats, values: Floats) -> Floats:
         """By steps to one side. Each is widened or narrowed until its effect is about right."""
@@ -125,12 +131,12 @@ class Search:
 
     def _approach(self, start: Floats, values: Floats, slopes: Floats) -> Floats:
         best, best_values = start, values
-        scales = 10 * self._steps
+        scales = 5 * self._steps
         pull = _PULL * np.diag(1 / scales)
 
         def residuals(offset: Floats) -> Floats:
             nonlocal best, best_values
-            if offset.any() and (abs(start + offset - best) < self._steps / 3).all():
+            if offset.any() and (abs(start + offset - best) < self._steps / 6).all():
                 raise _NearEnoughError
             tried = self._tried(start + offset) if offset.any() else values
             made = np.append(tried - self._responses.measured, pull @ offset)
@@ -151,40 +157,64 @@ class Search:
     def _repeats(self, position: Floats, count: int) -> Floats:
         return self._at([position] * count, list(itertools.islice(self._seeds, count)))
 
-    def _side(self, centre: Floats, shift: Floats, repeats: Floats) -> tuple[Floats, float]:
-        """Two runs there, and how far it is; or where the recipe does not work, the centre's."""
+    def _side(self, centre: Floats, shift: Floats) -> tuple[Floats, int]:
+        """Two runs there, and 1; or where the recipe does not work, two at the centre, and 0."""
         try:
-            return self._repeats(centre + shift, 2), float(shift.sum())
+            return self._repeats(centre + shift, 2), 1
         except PolysimError:
-            return repeats[:2], 0.0
+            return self._repeats(centre, 2), 0
 
-    def _model_at(self, centre: Floats) -> Linear:
-        self._note_noise(repeats := self._repeats(centre, 4))
-        slopes = np.zeros((2, repeats.shape[1], len(centre)))
+    def _change_along(self, centre: Floats, shift: Floats) -> Floats:
+        """Two independent estimates, by central differences."""
+        (high, up), (low, down) = self._side(centre, shift), self._side(centre, -shift)
+        return (high - low) / ((up + down) or 1)
+
+    def _sides_at(self, centre: Floats) -> list[Floats]:
+        """The first two estimates of all slopes, with steps that suit this place."""
+        columns, self._are_stretched = [], False
         for number, axis in enumerate(np.eye(len(centre))):
-            for _ in range(3):
-                step = self._steps[number]
-                (high, up), (low, down) = (
-                    self._side(centre, s * axis, repeats) for s in (step, -step)
-                )
-                slopes[:, :, number] = (high - low) / ((up - down) or 1)
-                better = self._step_for(step, step * slopes[:, :, number].mean(axis=0))
-                if 0.4 < better / step < 2.5:
-                    break
+            change = self._change_along(centre, (step := self._steps[number]) * axis)
+            if not 0.4 < (better := self._step_for(step, change.mean(axis=0))) / step < 2.5:
                 self._steps[number] = better
-        data = self._responses.data
+                change = self._change_along(centre, better * axis)
+            columns.append(change / self._steps[number])
+        return list(np.stack(columns, axis=-1))
+
+    def _more_sides(self, centre: Floats, sides: list[Floats]) -> list[Floats]:
+        """Two more, along the principal axes. A valley shows its slope only over a longer step."""
+        _, singular, axes = np.linalg.svd(np.mean(sides, axis=0) * self._steps, full_matrices=False)
+        stretch = np.minimum(singular[0] / np.maximum(singular, 1e-300), _MOST_STRETCH).clip(1)
+        shifts = stretch[:, None] * axes * self._steps
+        changes = np.stack([self._change_along(centre, shift) for shift in shifts], axis=-1)
+        return list(changes @ np.linalg.inv(shifts.T))
+
+    def _model_at(self, centre: Floats, place: Floats, sides: list[Floats]) -> Linear:
+        """Adds runs at the `centre`, and `sides` around their `place`, while noise matters."""
+        data, count = self._responses.data, len(centre)
+        self._note_noise(repeats := self._repeats(centre, 4))
         while True:
-            model = solve(self._responses.measured, data.quantities, data.spreads, repeats, slopes)
-            if (
-                len(repeats) >= _MOST_REPEATS
-                or not (model.simulation_errors > 0.3 * model.errors).any()
-            ):
+            model = solve(
+                self._responses.measured, data.quantities, data.spreads, repeats, np.array(sides)
+            )
+            runs = self._responses.runner.runs + 4 * len(data.experiments)
+            level = (model.simulation_errors / np.maximum(model.errors, 1e-300)).max() / 0.25
+            slope = model.slope_noise / 0.07
+            is_spent = runs > _RUNS_FOR_EACH_PARAMETER * max(count, 2)
+            is_due = slope > 2 and not self._are_stretched
+            if max(level, slope) < 1 or (is_spent and not is_due):
                 return model
-            repeats = np.vstack([repeats, self._repeats(centre, len(repeats))])
+            if not is_due and (level > slope or len(repeats) < len(sides)):
+                repeats = np.vstack([repeats, self._repeats(centre, 4)])
+            else:
+                # The first two are so much noisier along a valley that they would only harm.
+                sides[:] = sides[: len(sides) * self._are_stretched] + self._more_sides(
+                    place, sides
+                )
+                self._are_stretched = True
 
     def _moved(self, centre: Floats, model: Linear) -> Floats:
         """As far along the model's step as the recipe works and the fit does not get much worse."""
-        step = model.step / max(1, abs(model.step / (10 * self._steps)).max())
+        step = model.step / max(1, abs(model.step / (5 * self._steps)).max())
         now = model.misfit(model.fitted - model.shift)
         for share in (1, 0.5, 0.25):
             if model.misfit(self._tried(centre + share * step)) < 1.2 * now:

@@ -14,6 +14,7 @@ from polysim.recipe.draft import Draft
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
+from polysim.recipe.templates.constants import MONOMERS, monomer_named
 from polysim.schemas import Name, NonNegative, Positive, Table, reworded
 
 P = ParamSpec("P")
@@ -109,6 +110,11 @@ def check_attachment_points(monomers: list[str], bonds: list[int]) -> None:
 @functools.lru_cache(maxsize=65_536)
 def _check_monomer(number: int, smiles: str, expected: int) -> None:
     with located(f"monomers.{number}"):
+        if name := monomer_named(smiles):
+            raise RecipeError(
+                f'this template takes a SMILES, here "{MONOMERS[name].smiles}"; the template '
+                "laboratory takes names, and has published rates"
+            )
         found = read_smiles(smiles).attachment_points
         if found not in (0, expected):
             raise RecipeError(f'"{smiles}" has {found} *, but this unit makes {expected} bonds')
