@@ -31,6 +31,7 @@ nav:
       - recipes.md
       - templates.md
       - results.md
+      - fitting.md
       - datasets.md
   - Worked chemistry:
       - chemistry/living.md
@@ -38,6 +39,11 @@ nav:
       - chemistry/free-radical.md
       - chemistry/atrp.md
       - chemistry/raft.md
+      - chemistry/by-name.md
+      - chemistry/gel-effect.md
+      - chemistry/semi-batch.md
+      - chemistry/pulsed-laser.md
+      - chemistry/chain-extension.md
       - chemistry/step-growth.md
       - chemistry/networks.md
   - Measured masses:

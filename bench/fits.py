@@ -3,10 +3,9 @@
 The synthetic data come from closed forms, with Gaussian noise. Each fit starts from wrong values.
 """
 
-import argparse
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.integrate import solve_ivp
 
 import polysim
 from polysim import Recipe
+from reporting import publish
 
 
 class Problem(NamedTuple):
@@ -122,15 +122,17 @@ def cost_in_runs(problem: Problem) -> tuple[int, float]:
     return found.runs, 20 * (middle - started) / (time.perf_counter() - middle)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=200)
-    fits = parser.parse_args().fits
-    warnings.simplefilter("ignore")
-    print("| Problem | Intervals that hold the truth | Runs | Time, in runs |\n|---|--:|--:|--:|")
+def rows(fits: int) -> Iterator[str]:
+    yield "| Problem | 95% intervals that hold the truth | Runs in a fit | Its time, in runs |"
+    yield "|---|--:|--:|--:|"
     for make in (dying_chains, drifting_copolymer, free_radical):
         share, (runs, cost) = covered(make(), fits).mean(), cost_in_runs(make())
-        print(f"| {make.__doc__} | {share:.1%} | {runs} | {cost:.0f} |", flush=True)
+        yield f"| {make.__doc__[:-1]} | {share:.1%} | {runs} | {cost:.0f} |"
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    publish("fitting", "fits", rows(200))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import datasets
 import engine
 import ensembles
 import growth
+import laws
 import polysim
 import released
 from reporting import DOCS, publish
@@ -64,6 +65,7 @@ SECTIONS = {
     "released": released.measure,
     "scaling": lambda: table(engine.against_itself()),
     "chemistries": chemistries,
+    "laws": lambda: table(laws.measure()),
     "datasets": lambda: table(datasets.measure()),
     "ensembles": lambda: table(ensembles.measure()),
     "growth": growth.measure,

@@ -28,7 +28,7 @@ def _table_of(graphs: Graphs, sites: tuple[str, ...]) -> pa.Table:
     columns = {name: to_arrow(getattr(graphs, name)) for name in measures}
     if graphs.labels is not None:
         columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
-    columns |= {f"free_{s}": to_arrow(np.ascontiguousarray(graphs.free_sites[s])) for s in sites}
+    columns |= {f"free_{s}": to_arrow(graphs.free_sites[s].astype(np.int64)) for s in sites}
     # The prefix keeps a species' name apart from the other columns, and from being a formula.
     counts = map(to_arrow, np.ascontiguousarray(graphs.composition.T))
     columns |= dict(zip((f"n_{name}" for name in graphs.species), counts, strict=True))
