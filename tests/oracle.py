@@ -1,10 +1,11 @@
-"""A slow, obvious simulator. It lists every pair of sites, and shares no code with the engine.
+"""A slow, obvious simulator. It lists every bond and pair, and shares no code with the engine.
 
-A state is (units, bonds). A unit is (species, its free sites in order), and a bond a pair of
-unit numbers. Recipes are plain dicts with counts.
+A state is (units, bonds). A unit is (species, its free sites in order), and a bond two unit
+numbers and the reaction that made it. Recipes are plain dicts with counts.
 """
 
 import functools
+import itertools
 import math
 import random
 from collections import Counter
@@ -49,12 +50,13 @@ class Names(dict):
         self.recipe, self.state, self.fed_volume = recipe, state, fed_volume
         self.update(t=time, exp=math.exp, log=math.log, sqrt=math.sqrt, min=min, max=max)
         self["c"] = lambda site: sum(free.count(site) for _, free in state[0]) / self.volume()
-        self["conversion"] = lambda *of: conversion(recipe, state, of)
+        self["conversion"] = functools.cache(lambda *of: conversion(recipe, state, of))
 
     def __missing__(self, name):
         if name == "T":
             return np.interp(self["t"], *np.array(self.recipe["reactor"]["temperature"]).T)
-        return self.value(self.recipe.get("parameters", {}).get(name, repr(name)))
+        parameters = self.recipe.get("parameters", {})
+        return self.value(parameters[name]) if name in parameters else name
 
     def value(self, law):
         if isinstance(law, dict):
@@ -70,40 +72,142 @@ def compiled(law):
     return compile(law, "law", "eval")
 
 
-def choices(recipe, state, time=0.0, fed_volume=0.0):
-    """Every (rate, reaction, reacting units), once for each site or ordered pair of sites."""
-    units, _ = state
-    names = Names(recipe, state, time, fed_volume)
-    for reaction in recipe["reactions"]:
-        holders = [
-            [i for i, (_, free) in enumerate(units) for site in free if site == wanted]
-            for wanted in reaction["sites"]
-        ]
-        if not all(holders):
-            continue
-        rate = names.value(reaction["rate"])
-        if len(holders) == 1:
-            yield from ((rate, reaction, (i,)) for i in holders[0])
-        else:
-            rate /= names.volume() * (2 if len(set(reaction["sites"])) == 1 else 1)
-            yield from ((rate, reaction, (i, j)) for i in holders[0] for j in holders[1] if i != j)
+def distances_from(bonds, start):
+    """To each unit of its molecule."""
+    found, front = {start: 0}, [start]
+    for unit in front:
+        for first, second, _ in bonds:
+            for here, there in ((first, second), (second, first)):
+                if here == unit and there not in found:
+                    found[there] = found[unit] + 1
+                    front.append(there)
+    return found
 
 
-def fire(recipe, state, reaction, reacting):
-    units, bonds = list(state[0]), state[1]
+def kind_of(recipe, number):
+    reaction = recipe["reactions"][number]
+    return reaction.get("bond") or reaction.get("name") or f"reactions.{number}"
+
+
+def maps_of(reaction):
     maps = reaction.get("activation_map", {})
-    maps = maps if isinstance(maps, list) else [{}, maps][-len(reacting) :]
-    for side, i in enumerate(reacting):
-        species, others = units[i][0], list(units[i][1])
-        others.remove(reaction["sites"][side])
-        hit = [old for old in maps[side] if old in others]
-        for old in hit:
-            others.remove(old)
-        others += [maps[side][old] for old in hit] + [reaction.get("becomes", ["", ""])[side]]
-        units[i] = (species, tuple(sorted(site for site in others if site)))
-    if "becomes" not in reaction:
-        bonds = tuple(sorted((*bonds, reacting)))
-    return tuple(units) + molecules(recipe, reaction.get("produces", {})), bonds
+    return maps if isinstance(maps, list) else [{}, maps][2 - len(reaction.get("sites", ())) :]
+
+
+def meetings(recipe, state, reaction):
+    """Every way to give the reaction its reactants: (units with sites, a bond or None)."""
+    units, bonds = state
+    holders = [
+        [i for i, (_, free) in enumerate(units) for site in free if site == wanted]
+        for wanted in reaction.get("sites", ())
+    ]
+    if "breaks" not in reaction:
+        return [(own, None) for own in itertools.product(*holders) if len(set(own)) == len(own)]
+    may_be_own = "becomes" in reaction and "distance" in reaction
+    return [
+        (own, bond)
+        for own in itertools.product(*holders)
+        for bond in bonds
+        if kind_of(recipe, bond[2]) == reaction["breaks"]
+        if may_be_own or not set(own) & set(bond[:2])
+    ]
+
+
+def distance_of(reaction, around, own, bond):
+    """None unless the reactants lie in one molecule as the reaction asks."""
+    apart = [around(own[0]).get(unit, math.inf) for unit in (bond[:2] if bond else own[1:])]
+    if "near" in reaction and apart[reaction["near"] == "second"] > min(apart):
+        return None
+    reach = reaction["distance"]
+    low, high = reach if isinstance(reach, list) else (reach, reach)
+    return min(apart) if low <= min(apart) <= high else None
+
+
+def choices(recipe, state, time=0.0, fed_volume=0.0):
+    """Every (rate, function that gives the next state, whether that is an event)."""
+    units, bonds = state
+    names = Names(recipe, state, time, fed_volume)
+    around = functools.cache(functools.partial(distances_from, bonds))
+
+    def rate_for(law, reactants, distance=None):
+        if isinstance(law, str) and ("n1" in law or "n2" in law or distance is not None):
+            sizes = [len(around(unit)) for unit in reactants]
+            names.update(n1=sizes[0], n2=sizes[-1], d=distance)
+        elif isinstance(law, str | dict):
+            return shared_law(str(law))
+        return names.value(law)
+
+    laws = {
+        str(r[key]): r[key] for r in recipe["reactions"] for key in ("rate", "reverse") if key in r
+    }
+    shared_law = functools.cache(lambda key: names.value(laws[key]))
+    volume = names.volume()
+    for number, reaction in enumerate(recipe["reactions"]):
+        sites = reaction.get("sites", ())
+        for own, bond in meetings(recipe, state, reaction):
+            reactants, distance = [*own, *(bond or ())[:1]], None
+            if "distance" in reaction:
+                distance = distance_of(reaction, around, own, bond)
+                if distance is None:
+                    continue
+            rate = rate_for(reaction["rate"], reactants, distance)
+            rate /= volume if len(reactants) == 2 and distance is None else 1
+            rate /= 2 if len(sites) == 2 and sites[0] == sites[1] else 1
+            yield rate, functools.partial(fire, recipe, state, number, own, bond), True
+        for bond in bonds if "reverse" in reaction else ():
+            if bond[2] == number and (after := undone(reaction, state, bond)):
+                yield rate_for(reaction["reverse"], bond[:1]), lambda after=after: after, True
+    if stay := recipe.get("reactor", {}).get("residence_time"):
+        for name, count in recipe["reactor"].get("inflow", {}).items():
+            fuller = units + molecules(recipe, {name: 1}), bonds
+            yield count / stay, lambda fuller=fuller: fuller, False
+        for i, unit in enumerate(units):
+            if unit != GONE and i == min(around(i)):
+                yield 1 / stay, functools.partial(without, state, around(i)), False
+
+
+def without(state, molecule):
+    units = tuple(GONE if i in molecule else unit for i, unit in enumerate(state[0]))
+    return units, tuple(bond for bond in state[1] if bond[0] not in molecule)
+
+
+def changed(unit, lost, gained):
+    free = Counter(unit[1])
+    free.subtract(lost)
+    return (
+        None
+        if min(free.values(), default=0) < 0
+        else (unit[0], tuple(sorted([*free.elements(), *filter(None, gained)])))
+    )
+
+
+def undone(reaction, state, bond):
+    """None if a unit lacks a site that the reaction made."""
+    units, bonds = list(state[0]), list(state[1])
+    bonds.remove(bond)
+    for i, site, table in zip(bond[:2], reaction["sites"], maps_of(reaction), strict=True):
+        units[i] = changed(units[i], table.values(), [site, *table])
+    return None if None in units else (tuple(units), tuple(bonds))
+
+
+def fire(recipe, state, number, own, bond):
+    reaction, units, bonds = recipe["reactions"][number], list(state[0]), list(state[1])
+    for side, (i, table) in enumerate(zip(own, maps_of(reaction), strict=True)):
+        unit = changed(units[i], [reaction["sites"][side]], [])
+        hit = [old for old in table if old in unit[1]]
+        units[i] = changed(
+            unit, hit, [*map(table.get, hit), reaction.get("becomes", ["", ""])[side]]
+        )
+    if bond:
+        bonds.remove(bond)
+        for i, end in zip(bond[:2], reaction["ends"], strict=True):
+            units[i] = changed(units[i], [], [end])
+        if own and "becomes" not in reaction:
+            ends = (own[0] if end else i for i, end in zip(bond[:2], reaction["ends"], strict=True))
+            bonds.append((*ends, bond[2]))
+    elif "becomes" not in reaction:
+        bonds.append((*own, number))
+    return tuple(units) + molecules(recipe, reaction.get("produces", {})), tuple(sorted(bonds))
 
 
 def run(recipe, seed, window=None):
@@ -182,8 +286,8 @@ def run(recipe, seed, window=None):
             assert total <= ceiling
             if rng.random() * ceiling >= total:
                 continue
-        _, reaction, reacting = rng.choices(options, [rate for rate, _, _ in options])[0]
-        state, events = fire(recipe, state, reaction, reacting), events + 1
+        _, change, is_event = rng.choices(options, [rate for rate, _, _ in options])[0]
+        state, events = change(), events + is_event
 
 
 def master_equation(recipe):
@@ -191,8 +295,8 @@ def master_equation(recipe):
     states = [first_state(recipe)]
     numbers, rates = {states[0]: 0}, Counter()
     for number, state in enumerate(states):
-        for rate, reaction, reacting in choices(recipe, state):
-            after = fire(recipe, state, reaction, reacting)
+        for rate, change, _ in choices(recipe, state):
+            after = change()
             if numbers.setdefault(after, len(states)) == len(states):
                 states.append(after)
             rates[numbers[after], number] += rate
@@ -204,39 +308,40 @@ def master_equation(recipe):
     chances = scipy.sparse.linalg.expm_multiply(generator * recipe["stop"]["time"], start)
     outcomes = Counter()
     for state, chance in zip(states, chances, strict=True):
-        outcomes[outcome(state)] += chance
+        outcomes[outcome(recipe, state)] += chance
     return outcomes
 
 
 def shape(species, bonds, free):
-    """Tells small molecules apart: each bond with the species and degrees at its two ends, and
-    the molecule's free sites."""
-    degrees = Counter(unit for bond in bonds for unit in bond)
-    ends = (tuple((species[unit], degrees[unit]) for unit in bond) for bond in bonds)
+    """Tells small molecules apart: each bond with its kind and the species and degrees at its
+    two ends, and the molecule's free sites."""
+    degrees = Counter(unit for bond in bonds for unit in bond[:2])
+    ends = ((*((species[unit], degrees[unit]) for unit in bond[:2]), bond[2]) for bond in bonds)
     return len(degrees), tuple(sorted(ends)), tuple(sorted(free.items()))
 
 
-def outcome(state):
+def outcome(recipe, state):
     units, bonds = state
     species = [name for name, _ in units]
     shapes = [
         shape(
             species,
-            [bond for bond in bonds if bond[0] in part],
+            [(a, b, kind_of(recipe, maker)) for a, b, maker in bonds if a in part],
             Counter(site for unit in part for site in units[unit][1]),
         )
-        for part in networkx.connected_components(networkx.Graph(bonds))
+        for part in networkx.connected_components(networkx.Graph([bond[:2] for bond in bonds]))
     ]
     free = Counter(site for _, sites in units for site in sites)
     return tuple(sorted(shapes)), tuple(sorted(free.items()))
 
 
 def outcome_of_result(result):
-    shapes = [
-        shape(
-            [result.species[s] for s in graph.node_species], graph.edges.tolist(), graph.free_sites
-        )
-        for graph in result.graphs
-    ]
+    graphs, shapes = result.graphs, []
+    species, node_offsets, edges, edge_offsets, _ = (column.tolist() for column in graphs.columns)
+    kinds = [graphs.bond_kinds[kind] for kind in graphs.edge_kind.tolist()] if edges else []
+    for g in range(len(graphs)):
+        names = [result.species[s] for s in species[node_offsets[g] : node_offsets[g + 1]]]
+        bonds = [(*edges[e], kinds[e]) for e in range(edge_offsets[g], edge_offsets[g + 1])]
+        shapes.append(shape(names, bonds, graphs.free_sites.of_graph(g)))
     free = [(site, count) for site, count in result.free_sites.items() if count]
     return tuple(sorted(shapes)), tuple(sorted(free))

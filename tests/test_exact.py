@@ -154,8 +154,8 @@ def with_first_rate(data, factor):
     return polysim.Recipe.from_dict(changed)
 
 
-# Each method of kinetics, and each way of compiling: searched channels, and units that are counted
-# until they first react.
+# Each method of kinetics, and each way of compiling: searched channels, units that are counted
+# until they first react, and the topology for bonds that break.
 WAYS = {
     "steps": ("steps", {}),
     "picks": ("picks", {}),
@@ -163,6 +163,7 @@ WAYS = {
     "lanes": ("lanes", {}),
     "searched": ("automatic", {"max_pools": 0}),
     "unlisted": ("automatic", {"max_listed": 0}),
+    "live": ("automatic", {"is_live": True}),
 }
 
 
@@ -191,13 +192,17 @@ def traits(outcome, time, events):
     largest = max((units for units, _, _ in shapes), default=0)
     cycles = sum(len(bonds) - units + 1 for units, bonds, _ in shapes)
     sites_on_largest = max(shapes, default=(0, 0, ()))[2]
-    return free, (len(shapes), largest), (cycles, events), sites_on_largest, time
+    kinds = sorted(bond[2] for _, bonds, _ in shapes for bond in bonds)
+    rarest = min(Counter(kinds).items(), key=lambda pair: pair[::-1], default=None)
+    return free, (len(shapes), largest), (cycles, events), sites_on_largest, rarest, time
 
 
 @functools.cache
 def traits_by_oracle(name):
     ends = (oracle.run(SMALL[name], seed) for seed in range(4000))
-    return [traits(oracle.outcome(state), time, events) for state, time, events in ends]
+    return [
+        traits(oracle.outcome(SMALL[name], state), time, events) for state, time, events in ends
+    ]
 
 
 def least_p_value(results, theirs, is_timed=True):

@@ -238,7 +238,7 @@ def spoiled(value, chance):
     return value
 
 
-def model_of(types, species, reactions, feeds, stop, formulas, group_masses):
+def model_of(types, species, reactions, feeds, stop, formulas, group_masses, tank):
     def conversion(pair):
         return None if pair is None else _core.Conversion(fraction=pair[0], of=pair[1])
 
@@ -247,8 +247,9 @@ def model_of(types, species, reactions, feeds, stop, formulas, group_masses):
 
     def reaction(reactants, *rest):
         sides = [struct(_core.Reactant, "site becomes activation_map", row) for row in reactants]
-        names = "reactants rate bonds mass_loss produces law name"
-        return struct(_core.Reaction, names, [sides, *rest, ""])
+        names = "reactants rate bonds mass_loss produces law kind reverse breaking distance name"
+        rest = rest if len(rest) > 5 else [*rest, 0, (0.0, -1), None, None]
+        return struct(_core.Reaction, f"{names} is_noted", [sides, *rest, "", True])
 
     def feed(add, time, at, *rest):
         names = "add time conversion duration every repeat volume remove"
@@ -261,13 +262,14 @@ def model_of(types, species, reactions, feeds, stop, formulas, group_masses):
         feeds=[feed(*row) for row in feeds],
         formulas=struct(_core.Formulas, "terms conversions programme names volume", formulas),
         group_masses=group_masses,
+        tank=tank and struct(_core.Tank, "residence_time inflow", tank),
         stop=_core.Stop(time=stop[0], events=stop[1], conversion=conversion(stop[2])),
     )
     _core.forecast(recipe, [0], size=1, has_few_radicals=True, until=1)
     return _core.Model(recipe)
 
 
-@pytest.mark.parametrize("law", [-1, 6], ids=["constant", "law"])
+@pytest.mark.parametrize("law", [-1, 6, 5], ids=["constant", "law", "live"])
 @pytest.mark.parametrize("second", [[1, 1], [1, 2]], ids=["steps", "chains"])
 def test_the_cores_tables(second, law):
     species = [("a", 9, 50.0, [0, 0, 2], 0), ("b", 9, 60.0, second, 1)]
@@ -276,10 +278,16 @@ def test_the_cores_tables(second, law):
     reactions = [bond, ([(2, 1, [])], 0.5, False, 0.0, [], -1)] if second[1] == 1 else [growth]
     feeds = [([(0, 3)], 0.01, None, 0.1 * (second[1] == 1), 0.2, 2, 0.1 * (law > 0), [])]
     feeds += [([(1, 3)], None, (0.2, [0]), 0.0, 0.0, 1, 0.0, [1])]
-    leaves = [(name, 0, 0, 1.0) for name in ("T", "c", "conversion", "fed volume")]
+    if is_live := law == 5:
+        reactions[0] = (*reactions[0], 0, (0.5, -1), None, None)
+        reactions += [([(0, -1, [])], 1.0, True, 0.0, [], -1, 0, (0.0, -1), (0, 0, -1), (1, 3, 0))]
+    leaves = [
+        (name, 0, 0, 1.0) for name in ("T", "c", "conversion", "n1" if is_live else "fed volume")
+    ]
     terms = [*leaves, ("+", 0, 1, 0.0), ("**", 2, 3, 0.0), ("max", 4, 5, 0.0)]
     formulas = [terms * (law > 0), [[0]], [(0.0, 1.0), (1.0, 2.0)], [(0, "T")] * (law > 0), -1]
     tables = [3, species, reactions, feeds, (5.0, 500, (0.9, [0])), formulas, [1.0, 0.0, 2.0]]
+    tables += [(2.0, [(0, 3.0)]) if is_live else None]
     whole = [tables, [[0.1], [0.5], [0]]]
     whole += [[1, 0, 3, 50, 10_000, 2], [[9, 9], [50.0, 60.0], [0, 1], [], [3, 3]]]
     bounds = ["seed", "first_copy", "max_copies", "max_graphs", "max_work", "min_degree"]

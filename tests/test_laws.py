@@ -88,12 +88,14 @@ WINDOWS = {"time": 0.2, "a temperature programme": 0.04, "a volume that shrinks 
 @functools.cache
 def traits_by_oracle(name):
     ends = (oracle.run(SYSTEMS[name], seed, WINDOWS.get(name)) for seed in range(3000))
-    return [traits(oracle.outcome(state), time, events) for state, time, events in ends]
+    return [
+        traits(oracle.outcome(SYSTEMS[name], state), time, events) for state, time, events in ends
+    ]
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_small_systems_agree_with_the_oracle(name):
-    for way in ("picks", "leaps", "searched", "unlisted"):
+    for way in ("picks", "leaps", "searched", "live"):
         right, wrong = (by_way(way, SYSTEMS[name], factor, 3000) for factor in (1, 1.35))
         assert least_p_value(right, traits_by_oracle(name)) > AGREES, way
         assert least_p_value(wrong, traits_by_oracle(name)) < DISAGREES, way

@@ -25,6 +25,9 @@ Storage to_numpy(Graphs graphs);
 // With a row for each graph.
 Array<int32_t> take_free_sites(Graphs& graphs);
 
+// The runs of noted kinds, a row for each, and which graphs are gels. Either is None if empty.
+std::pair<std::optional<Array<int32_t>>, std::optional<Array<uint8_t>>> take_bonds(Graphs& graphs);
+
 // Takes the GIL twenty times a second, for Ctrl-C and for a callback that may raise. The callback
 // must outlive the poll, and may be None.
 Poll python_poll(const py::object& callback);

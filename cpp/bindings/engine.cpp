@@ -61,8 +61,9 @@ void bind_batch(py::module_& module) {
         .def("take_graphs",
              [](Batch& batch) {
                  Array<int32_t> sites = take_free_sites(batch.graphs);
+                 const auto [runs, gels] = take_bonds(batch.graphs);
                  return std::tuple(to_numpy(std::exchange(batch.graphs, {})), sites,
-                                   batch.bonded_types);
+                                   batch.bonded_types, runs, gels);
              })
         .def_readonly("copies", &Batch::copies)
         .def_readonly("events", &Batch::events)
@@ -128,7 +129,9 @@ void bind_engine(py::module_& module) {
                 require(model && request, "a job needs a model and a request");
                 poll(0);
                 std::optional<Model> varied;
-                if (numbers) varied.emplace(with_numbers(model->recipe, *numbers));
+                if (numbers)
+                    varied.emplace(
+                        with_numbers(model->given ? *model->given : model->recipe, *numbers));
                 batches.push_back(simulate(varied ? *varied : *model, *request,
                                            std::cref(memory_limit), std::cref(poll)));
             }

@@ -159,6 +159,15 @@ Array<int32_t> take_free_sites(Graphs& graphs) {
                              {py::ssize_t(graphs.size()), py::ssize_t(graphs.site_columns)});
 }
 
+std::pair<std::optional<Array<int32_t>>, std::optional<Array<uint8_t>>> take_bonds(Graphs& graphs) {
+    std::pair<std::optional<Array<int32_t>>, std::optional<Array<uint8_t>>> both;
+    if (const auto runs = py::ssize_t(graphs.kind_runs.size()))
+        both.first = writable<int32_t>(std::move(graphs.kind_runs), {runs, 4});
+    if (const auto count = py::ssize_t(graphs.gels.size()))
+        both.second = writable<uint8_t>(std::move(graphs.gels), {count});
+    return both;
+}
+
 Storage to_numpy(Graphs graphs) {
     const Form form = graphs.form;
     return {adopt_if<uint16_t>(form.has_species, graphs.node_species),

@@ -13,8 +13,8 @@ using Operation = Formulas::Operation;
 
 Operation operation_named(const std::string& name) {
     static const std::vector<std::string> names{
-        "constant", "t",  "T",   "fed volume", "c",   "conversion", "+",    "-",       "*",
-        "/",        "**", "min", "max",        "exp", "log",        "sqrt", "positive"};
+        "constant", "t", "T", "fed volume", "c",   "conversion", "n1",  "n2",  "d",    "+",
+        "-",        "*", "/", "**",         "min", "max",        "exp", "log", "sqrt", "positive"};
     const auto found = std::ranges::find(names, name);
     require(found != names.end(), "unknown operation");
     return Operation(found - names.begin());
@@ -54,9 +54,34 @@ void bind_recipe(py::module_& module) {
         .def(py::init<SiteType, SiteType, ActivationMap>(), py::kw_only(), "site"_a, "becomes"_a,
              "activation_map"_a);
     py::class_<Reaction>(module, "Reaction")
-        .def(py::init<std::vector<Reactant>, double, bool, double, Amounts, int32_t, std::string>(),
+        .def(py::init([](std::vector<Reactant> reactants, double rate, bool bonds, double mass_loss,
+                         Amounts produces, int32_t law, std::string name, int32_t kind,
+                         bool is_noted, std::pair<double, int32_t> reverse,
+                         std::optional<std::tuple<int32_t, SiteType, SiteType>> breaking,
+                         std::optional<std::tuple<uint32_t, uint32_t, int32_t>> distance) {
+                 Reaction reaction{std::move(reactants),
+                                   rate,
+                                   bonds,
+                                   mass_loss,
+                                   std::move(produces),
+                                   law,
+                                   std::move(name),
+                                   kind,
+                                   is_noted,
+                                   {reverse.first, reverse.second}};
+                 if (breaking)
+                     reaction.breaking = {std::get<0>(*breaking),
+                                          {std::get<1>(*breaking), std::get<2>(*breaking)}};
+                 if (distance)
+                     reaction.distance = {std::get<0>(*distance), std::get<1>(*distance),
+                                          std::get<2>(*distance)};
+                 return reaction;
+             }),
              py::kw_only(), "reactants"_a, "rate"_a, "bonds"_a, "mass_loss"_a, "produces"_a,
-             "law"_a, "name"_a);
+             "law"_a, "name"_a, "kind"_a, "is_noted"_a, "reverse"_a, "breaking"_a, "distance"_a);
+    py::class_<Tank>(module, "Tank")
+        .def(py::init<double, std::vector<std::pair<uint32_t, double>>>(), py::kw_only(),
+             "residence_time"_a, "inflow"_a);
     py::class_<Conversion>(module, "Conversion")
         .def(py::init<double, std::vector<SiteType>>(), py::kw_only(), "fraction"_a, "of"_a);
     py::class_<Feed>(module, "Feed")
@@ -82,9 +107,9 @@ void bind_recipe(py::module_& module) {
              py::kw_only(), "time"_a, "events"_a, "conversion"_a);
     py::class_<Recipe>(module, "Recipe")
         .def(py::init<int32_t, std::vector<Species>, std::vector<Reaction>, std::vector<Feed>, Stop,
-                      Formulas, std::vector<double>>(),
+                      Formulas, std::vector<double>, std::optional<Tank>>(),
              py::kw_only(), "site_types"_a, "species"_a, "reactions"_a, "feeds"_a, "stop"_a,
-             "formulas"_a, "group_masses"_a)
+             "formulas"_a, "group_masses"_a, "tank"_a)
         .def("with_scaled_radicals", &with_scaled_radicals, "radicals"_a, "scale"_a);
     py::class_<Numbers>(module, "Numbers")
         .def(py::init<std::vector<int64_t>, std::vector<double>, std::vector<uint16_t>,
@@ -96,12 +121,13 @@ void bind_recipe(py::module_& module) {
 
     const Limits usual;
     py::class_<Model>(module, "Model")
-        .def(py::init([](const Recipe& recipe, size_t max_pools, int64_t max_listed) {
+        .def(py::init([](const Recipe& recipe, size_t max_pools, int64_t max_listed, bool is_live) {
                  const py::gil_scoped_release released;
-                 return Model(recipe, {max_pools, max_listed});
+                 return Model(recipe, {max_pools, max_listed, is_live});
              }),
              "recipe"_a, py::kw_only(), "max_pools"_a = usual.max_pools,
-             "max_listed"_a = usual.max_listed)
+             "max_listed"_a = usual.max_listed, "is_live"_a = false)
+        .def_property_readonly("is_live", [](const Model& model) { return model.recipe.is_live; })
         .def_readonly("can_bond", &Model::can_bond)
         .def_readonly("unit_masses", &Model::unit_masses);
 

@@ -6,8 +6,8 @@
 
 namespace polysim {
 
-// A recipe's mean-field rate equations, for the free sites of each type and for a few sums over
-// the chains that its radicals grow. They only judge whether a reactor is large enough, so all
+// A lowered recipe's mean-field rate equations, for the free sites of each type and for a few sums
+// over the chains that its radicals grow. They only judge whether a reactor is large enough, so all
 // radicals count as one family, and a site's unit is taken to be an average one.
 class RateEquations {
   public:
@@ -62,14 +62,18 @@ class RateEquations {
     struct Flow {
         double rate;
         size_t first;
-        SiteType second;
-        std::vector<Effect> effects;
-        Amounts produces;
+        SiteType second = no_site;
+        std::vector<Effect> effects{};
         int used = 0, made = 0;  // radicals
         int carried = 0;         // of those that are used, the ones whose chain goes on
-        bool bonds;
-        int32_t law = Formulas::none;
+        const Reaction* reaction = nullptr;
+        // With a distance or a reverse, the rate is for a unit that has a site of this type near
+        // it.
+        SiteType near = no_site;
     };
+
+    Flow flow_of(const Reaction& reaction) const;
+    void add_tank(std::span<const double> state, Slopes& slopes) const;
 
     std::vector<double> rates_at(std::span<const double> state) const;  // by flow
 

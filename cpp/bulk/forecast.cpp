@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "bulk/equations.h"
+#include "model/lowering.h"
 #include "support/errors.h"
 
 namespace polysim {
@@ -57,6 +58,8 @@ class Forecaster {
         for (const Feed& feed : recipe.feeds) bring(feed, to_come_, feed.repeat);
         for (size_t type = 0; type < equations_.types(); ++type)
             sites_ += state_[type] + to_come_[type];
+        if (recipe.tank)
+            for (const auto& [species, molecules] : recipe.tank->inflow) sites_ += size * molecules;
         result_.mean_sites.resize(equations_.types());
         result_.lifetimes.resize(equations_.types());
     }
@@ -65,12 +68,15 @@ class Forecaster {
         double end = std::min(until, recipe_.stop.time);
         for (const Feed& feed : recipe_.feeds)
             if (feed.repeat > most_pulses) end = std::min(end, feed.time_of(most_pulses));
+        // A tank soon forgets its past.
+        if (recipe_.tank) end = std::min(end, 1000 * recipe_.tank->residence_time);
         double step = 1e-12;
         for (size_t steps = 0;; ++steps) {
             if (steps == max_steps || !(step > 0))
                 throw RunError("its rate equations could not be followed");
             poll(0);
             const double next_change = std::min(end, feed());
+            if (recipe_.tank) step = std::min(step, recipe_.tank->residence_time / 4);
             result_.has_stopped = time_ >= end || distance_to_stop(state_) <= 0;
             equations_.differentiate(state_, slopes_);
             if (result_.has_stopped || (next_change == never && has_petered_out())) break;
@@ -155,6 +161,7 @@ class Forecaster {
 
     bool has_petered_out() const {
         const size_t growth = equations_.at(Sum::growth);
+        if (recipe_.tank) return time_ > changed_at_ + 20 * recipe_.tank->residence_time;
         return time_ > 1e30 ||
                (time_ > 2 * changed_at_ && time_ * slopes_.of[growth] < 0.01 * state_[growth]);
     }
@@ -246,9 +253,13 @@ Forecast forecast(const Recipe& recipe, const std::vector<SiteType>& radicals, d
     check_tables(recipe);
     check_site_types(recipe, radicals);
     require(size > 0 && size < 1e100 && until >= 0, "size or time out of range");
-    if (recipe.site_types > max_forecast_types)
+    const Recipe plain = lowered(recipe, needs_live_topology(recipe));
+    if (plain.site_types > max_forecast_types)
         throw RunError("it has more than " + std::to_string(max_forecast_types) + " site types");
-    return Forecaster(recipe, radicals, size, has_few_radicals).run(until, poll);
+    Forecast made = Forecaster(plain, radicals, size, has_few_radicals).run(until, poll);
+    made.mean_sites.resize(size_t(recipe.site_types)),
+        made.lifetimes.resize(size_t(recipe.site_types));
+    return made;
 }
 
 }  // namespace polysim

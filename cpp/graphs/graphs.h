@@ -29,6 +29,11 @@ struct Stretch {
     Kind kind;
 };
 
+// Some edges in a row, whose kind of bond does not follow from their species.
+struct KindRun {
+    int32_t graph, first_edge, edges, kind;
+};
+
 // A column with a range of values for each graph.
 template <class T>
 struct Ragged {
@@ -80,6 +85,8 @@ struct Graphs {
     // From the engine only: a row for each graph, with a column for each of Model::bonded_types.
     Buffer<int32_t> free_sites;
     size_t site_columns = 0;
+    Buffer<KindRun> kind_runs;  // likewise, in order
+    Buffer<uint8_t> gels;       // likewise, by graph; empty if the cycle rank tells
 
     Graphs() {
         for (auto* offsets : {&node_offsets, &edge_offsets, &stretch_offsets})
@@ -87,6 +94,18 @@ struct Graphs {
     }
 
     size_t size() const { return mass.size(); }
+
+    // For the graph that is being written, whose mass has not been added yet.
+    void note_kind(int64_t first_edge, int64_t count, int32_t kind) {
+        KindRun* const last = kind_runs.size() ? &kind_runs[kind_runs.size() - 1] : nullptr;
+        if (first_edge + count > 2'000'000'000)
+            throw RunError("one molecule has more than 2 billion bonds, which is the limit");
+        if (last && size_t(last->graph) == size() && last->kind == kind &&
+            last->first_edge + last->edges == first_edge)
+            last->edges += int32_t(count);
+        else
+            kind_runs.push_back({int32_t(size()), int32_t(first_edge), int32_t(count), kind});
+    }
 
     GraphsView view() const {
         return {form,

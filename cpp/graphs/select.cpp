@@ -57,6 +57,10 @@ size_t keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const 
     Buffer<uint32_t> degrees;
     size_t kept = degree > 1 ? first : all.size();
     size_t examined = degree > 1 ? 0 : std::min<uint64_t>(all.size() - first, most);
+    KindRun* run = graphs.kind_runs.data() + graphs.kind_runs.size();
+    KindRun* const no_run = run;
+    while (run > graphs.kind_runs.data() && size_t(run[-1].graph) >= kept) --run;
+    KindRun* kept_run = run;
     // An offset is overwritten only with itself, or after its last use.
     polled_loop(all.size() - kept, poll, [&](size_t i) {
         if (kept - first >= most) return;
@@ -71,10 +75,15 @@ size_t keep(Graphs& graphs, size_t first, uint32_t degree, uint64_t most, const 
         move_to(graphs.free_sites, int64_t(kept * graphs.site_columns),
                 graphs.free_sites.span().subspan((first + i) * graphs.site_columns,
                                                  graphs.site_columns));
+        for (; run < no_run && size_t(run->graph) <= first + i; ++run)
+            if (size_t(run->graph) == first + i) (*kept_run++ = *run).graph = int32_t(kept);
         graphs.mass[kept++] = all.mass[first + i];
     });
     kept = first + std::min<uint64_t>(kept - first, most);
     graphs.mass.resize(kept);
+    graphs.kind_runs.resize(size_t(kept_run - graphs.kind_runs.data()));
+    while (graphs.kind_runs.size() && size_t(graphs.kind_runs.back().graph) >= kept)
+        graphs.kind_runs.pop_back();
     graphs.free_sites.resize(kept * graphs.site_columns);
     graphs.node_offsets.resize(kept + 1);
     graphs.edge_offsets.resize(kept + 1);

@@ -42,7 +42,8 @@ void Contents::reset() {
     dilutions_.clear();
     next_arrival_ = never;
     clock = changed_at = load_ = volume_ = 0;
-    events = 0;
+    events = non_events = failures = 0;
+    is_stuck = false;
     for (uint32_t s = 0; s < charged_.size(); ++s) charge(s, model_->recipe.species[s].count);
 }
 
@@ -160,7 +161,7 @@ bool Contents::is_flowing(uint32_t feed) const {
 }
 
 bool Contents::can_react() const {
-    return std::ranges::any_of(model_->channels, [&](const Channel& channel) {
+    return !is_stuck && std::ranges::any_of(model_->channels, [&](const Channel& channel) {
         return channel.propensity(counts.data()) > 0;
     });
 }
@@ -177,7 +178,7 @@ int64_t Contents::free_sites(SiteType type) const {
 
 std::vector<int64_t> Contents::free_sites() const {
     std::vector<int64_t> sites;
-    for (SiteType type = 0; type < model_->recipe.site_types; ++type)
+    for (SiteType type = 0; type < model_->recipe.shown_types(); ++type)
         sites.push_back(free_sites(type));
     return sites;
 }

@@ -35,6 +35,9 @@ class Contents {
     // Takes out all its molecules that have no bond. They no longer count as charged.
     void remove(uint32_t species);
 
+    // One unit has left a tank. Its pool's count is the caller's to change.
+    void depart(uint32_t species) { --charged_[species]; }
+
     // From the last change on, evenly over the duration.
     void add_volume(double volume, double duration);
     double fed_volume(double time) const;
@@ -71,6 +74,9 @@ class Contents {
     double clock = 0;             // of the last pick or feed
     double changed_at = 0;        // of the last reaction or feed
     uint64_t events = 0;
+    uint64_t non_events = 0;  // arrivals, departures, and tries that failed
+    uint64_t failures = 0;    // of those tries, the last in a row
+    bool is_stuck = false;    // no try can succeed, and nothing else can fire
 
   private:
     struct Dilution {

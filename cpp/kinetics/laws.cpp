@@ -55,6 +55,12 @@ double Laws::evaluate(uint32_t number) {
             return value = constant * double(contents_.free_sites(SiteType(a)));
         case Operation::conversion:
             return value = model_.law_gauges[a].read(contents_.reading_for(model_.law_gauges[a]));
+        case Operation::first_size:
+            return value = encounter_.first_size;
+        case Operation::second_size:
+            return value = encounter_.second_size;
+        case Operation::distance:
+            return value = encounter_.distance;
         default:
             return value = apply(operation, evaluate(a), evaluate(b));
     }
@@ -69,9 +75,26 @@ double Laws::evaluate_now(uint32_t term, double time) {
 double Laws::value(uint32_t channel, double time) {
     const uint32_t law = model_.routes[channel].law;
     if (law == Model::no_law) return 1;
+    if (model_.laws[law].is_local) return ranges_[law].high;
     const double factor = evaluate_now(model_.laws[law].term, time);
     if (!(factor >= 0 && factor <= model_.laws[law].most)) refuse(law, time, false);
     return factor;
+}
+
+double Laws::chance(uint32_t channel, Encounter encounter) {
+    encounter_ = encounter;
+    const Route& route = model_.routes[channel];
+    const Mechanism& how = model_.recipe.reactions[route.reaction].how;
+    const auto share = [&](uint32_t term, double most) {
+        const double factor = evaluate_now(term, contents_.clock);
+        if (!(factor >= 0)) refuse(route.reaction, term, contents_.clock, false);
+        return factor / most;
+    };
+    double chance = 1;
+    if (how.size_factor != Formulas::none)
+        chance = share(uint32_t(how.size_factor), how.most_size_factor);
+    if (how.is_law_local) chance *= share(model_.laws[route.law].term, ranges_[route.law].high);
+    return chance;
 }
 
 double Laws::volume(double time) {
@@ -93,6 +116,13 @@ Interval Laws::enclose_leaf(const Formulas::Term& term, Interval time) const {
             return temperature_within(formulas_, time);
         case Operation::fed_volume:
             return {contents_.fed_volume(time.low), contents_.fed_volume(time.high)};
+        case Operation::first_size:
+        case Operation::second_size:
+            return {1, model_.largest == Model::always_zero
+                           ? max_units_in_molecule
+                           : std::max(bands[model_.largest].high, 1.0)};
+        case Operation::distance:
+            return model_.distances;
         case Operation::sites: {
             const Interval sites = sites_within(SiteType(term.a));
             return {term.value * sites.low, term.value * sites.high};
@@ -135,6 +165,7 @@ Laws::Fit Laws::enclose(Interval time, uint32_t& worst) {
     for (uint32_t law = 1; law < ranges_.size(); ++law) {
         Interval& range = ranges_[law] = enclosures_[model_.laws[law].term];
         const bool is_bounded = range.high <= model_.laws[law].most && range.low <= range.high;
+        if (is_bounded && model_.laws[law].is_local) range = {0, std::max(range.high, 1e-300)};
         if (is_bounded && range.low >= 0) continue;
         if (!may_fire(law)) {
             range = {0, 0};
@@ -178,13 +209,17 @@ bool Laws::note_null() {
 }
 
 void Laws::refuse(uint32_t law, double time, bool is_unbounded) {
-    uint32_t term = model_.laws[law].term,
-             reaction = model_.routes[model_.laws[law].channels[0]].reaction;
+    uint32_t reaction = model_.routes[model_.laws[law].channels[0]].reaction;
     for (uint32_t c : model_.laws[law].channels)
         if (model_.channels[c].propensity(contents_.counts.data()) > 0)
             reaction = model_.routes[c].reaction;
-    const std::string& name = model_.recipe.reactions[reaction].name;
-    std::string place = "reactions." + (name.empty() ? std::to_string(reaction) : name) + ".rate";
+    refuse(reaction, model_.laws[law].term, time, is_unbounded);
+}
+
+void Laws::refuse(uint32_t culprit, uint32_t term, double time, bool is_unbounded) {
+    const Reaction& reaction = model_.recipe.reactions[culprit];
+    std::string place =
+        "reactions." + reaction.name + (reaction.how.is_reverse ? ".reverse" : ".rate");
     double value = evaluate_now(term, time);
     if (std::isnan(volume(time)) && formulas_.needed_by({&term, 1})[size_t(formulas_.volume)]) {
         place = "reactor.volume";

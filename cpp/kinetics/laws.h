@@ -17,6 +17,9 @@ class Laws {
     // Of the channel's law, or 1. Throws RunError unless it is finite and not negative.
     double value(uint32_t channel, double time);
     double volume(double time);
+    // That a try of the channel succeeds, by what its law reads of the reactants. For a law that
+    // reads them, `value` gives only its ceiling.
+    double chance(uint32_t channel, Encounter encounter);
 
     // The caller sets these for `Model::law_counters`, before each call of `bound`.
     std::vector<Interval> bands;
@@ -47,6 +50,7 @@ class Laws {
     Fit enclose(Interval time, uint32_t& worst);
     bool may_fire(uint32_t law) const;
     [[noreturn]] void refuse(uint32_t law, double time, bool is_unbounded);
+    [[noreturn]] void refuse(uint32_t reaction, uint32_t term, double time, bool is_unbounded);
 
     const Contents& contents_;
     const Model& model_;
@@ -58,6 +62,7 @@ class Laws {
     std::vector<Interval> enclosures_;
     uint64_t stamp_ = 0;
     double time_ = 0;
+    Encounter encounter_;
 
     std::vector<Interval> ranges_;  // by law
     double span_ = 0, until_ = never;

@@ -178,9 +178,10 @@ std::optional<uint32_t> Leaper::take_doubtful() {
         if (laws_ && laws_->note_null()) is_open_ = false;
         return {};
     }
-    fire(*channel, [](uint32_t) {});
+    const Fired fired = fire(*channel, [](uint32_t) {});
+    if (fired == Fired::nothing) return {};
     contents_.changed_at = doubtful_at_;
-    ++contents_.events;
+    contents_.events += fired == Fired::event;
     is_open_ = windows_[0].is_lead(*channel);
     return channel;
 }

@@ -74,22 +74,39 @@ class Kinetics {
             for (Change change : model_.charges[species]) visit(change.counter);
     }
 
-    // All that one event of any channel does. `changed(counter)` follows each change.
+    enum class Fired { nothing, flow, event };
+
+    // All that one pick of any channel does. `changed(counter)` follows each change. The clock of
+    // the contents must be the pick's.
     template <class Changed>
-    void fire(uint32_t channel, Changed changed) {
+    Fired fire(uint32_t channel, Changed changed) {
         const auto moves = choose_moves(model_, channel, contents_.counts.data(), random_);
-        topology_.queue(channel, moves);
-        for (Range range : {model_.channels[channel].all_changes, model_.moves[moves[0]].changes,
-                            model_.moves[moves[1]].changes})
-            for (const auto [counter, by] : model_.changes_in(range)) {
-                contents_.counts[counter] += by;
-                changed(counter);
-            }
-        const Amounts& produces = model_.recipe.reactions[model_.routes[channel].reaction].produces;
-        if (produces.empty()) return;
-        for (const auto& [species, molecules] : produces) contents_.charge(species, molecules);
-        for_each_in_news(changed);
-        topology_.charge(contents_.news);
+        const Route& route = model_.routes[channel];
+        const Reaction& reaction = model_.recipe.reactions[route.reaction];
+        if (route.is_tried) {
+            const Outcome& outcome = topology_.attempt(channel, moves);
+            for (const auto [counter, by] : outcome.changes.span()) contents_.counts[counter] += by;
+            for (const auto& change : outcome.changes.span()) changed(change.counter);
+            for (uint16_t species : outcome.departed.span()) contents_.depart(species);
+            contents_.failures = outcome.is_accepted ? 0 : contents_.failures + 1;
+            if (!outcome.is_accepted) return ++contents_.non_events, Fired::nothing;
+        } else if (!reaction.how.is_flow()) {
+            topology_.queue(channel, moves);
+            for (Range range : {model_.channels[channel].all_changes,
+                                model_.moves[moves[0]].changes, model_.moves[moves[1]].changes})
+                for (const auto [counter, by] : model_.changes_in(range)) {
+                    contents_.counts[counter] += by;
+                    changed(counter);
+                }
+        }
+        if (!reaction.produces.empty()) {
+            for (const auto& [species, molecules] : reaction.produces)
+                contents_.charge(species, molecules);
+            for_each_in_news(changed);
+            topology_.charge(contents_.news);
+        }
+        contents_.non_events += reaction.how.is_flow();
+        return reaction.how.is_flow() ? Fired::flow : Fired::event;
     }
 
     const Model& model_;

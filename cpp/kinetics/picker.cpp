@@ -90,14 +90,19 @@ bool Picker::advance_with(Reach reach, Effort& effort, Paths& paths) {
             }
             continue;
         }
-        changed_at = clock;
-        ++events;
-        reach.events -= reach.is_watched[number];
         if (!channel.is_simple) [[unlikely]] {
-            fire(number, check_band);
+            contents_.clock = clock;
+            const Fired fired = fire(number, check_band);
+            if (fired == Fired::nothing) continue;
+            changed_at = clock;
+            events += fired == Fired::event;
+            reach.events -= reach.is_watched[number];
             if (has_laws && model_.laws_read_products) ceilings_.outdate_laws();
             continue;
         }
+        changed_at = clock;
+        ++events;
+        reach.events -= reach.is_watched[number];
         for (const auto [counter, by] : channel.changes) {
             counts[counter] += by;
             check_band(counter);

@@ -11,11 +11,14 @@ constexpr double least_cost_of_single = 10;  // for each event
 }  // namespace
 
 Reactor::Reactor(const Model& model, Method method)
-    : contents_(model), topology_(Topology::make(model)) {
+    : contents_(model),
+      topology_(Topology::make(model)),
+      laws_(model.recipe.formulas.terms.empty() ? nullptr : std::make_unique<Laws>(contents_)),
+      judge_(contents_, laws_.get(), random_) {
     const size_t channels = model.channels.size();
-    if (!model.recipe.formulas.terms.empty()) laws_ = std::make_unique<Laws>(contents_);
+    topology_->referee = &judge_;
     Laws* const laws = model.has_laws() ? laws_.get() : nullptr;
-    if (method != Method::steps && method != Method::picks && channels > 0 &&
+    if (method != Method::steps && method != Method::picks && channels > 0 && !model.tries_all &&
         channels <= Leaper::max_channels)
         leaper_ =
             std::make_unique<Leaper>(contents_, *topology_, random_, laws, method == Method::leaps);
@@ -39,26 +42,29 @@ void Reactor::reset(const Key& key, bool needs_time) {
     current_ = nullptr;
     effort_ = {};
     other_cost_ = 0;
-    cost_ = 0;
+    cost_ = next_look_ = 0;
 }
 
 void Reactor::take_news() {
     if (contents_.news.empty() && !contents_.has_other_news) return;
+    contents_.is_stuck = false;
     const bool is_all_new = std::exchange(contents_.has_other_news, false);
     if (current_) is_all_new ? current_->take_over() : current_->restart();
     topology_->charge(contents_.news);
 }
 
 bool Reactor::react(Reach reach) {
+    if (contents_.is_stuck) return false;
     if (!current_) (current_ = leaper_ ? leaper_.get() : single_.get())->take_over();
     const double horizon = reach.horizon;
-    const uint64_t before = effort_.cost + effort_.events, events = contents_.events;
+    const uint64_t before = effort_.cost + effort_.events,
+                   events = contents_.events + contents_.non_events;
     bool is_in_time = true;
     for (size_t windows = 0; windows < 256; ++windows) {
         const double window_end = contents_.window_end();
         reach.horizon = std::min(horizon, window_end);
         // Counting all events, watched or not, errs towards an early return.
-        const uint64_t used = contents_.events - events;
+        const uint64_t used = contents_.events + contents_.non_events - events;
         if (used >= reach.events) break;
         is_in_time = current_->advance({reach.events - used, reach.is_watched, reach.horizon},
                                        effort_, paths);
@@ -70,8 +76,29 @@ bool Reactor::react(Reach reach) {
         if (window_end == horizon) break;
     }
     cost_ += effort_.cost + effort_.events - before + 50;
-    if (effort_.steps == current_->steps_in_turn) choose_method();
+    // What the topology does for an event can cost far more than choosing it.
+    if (contents_.model().tries_all)
+        cost_ += 300 * (contents_.events + contents_.non_events - events);
+    if (effort_.steps == current_->steps_in_turn) look_for_dead_end(), choose_method();
     return is_in_time;
+}
+
+// A tried channel keeps its ceiling even when no try can succeed any more. Finding that out takes a
+// look at every unit, so it waits until the failures have cost as much.
+void Reactor::look_for_dead_end() {
+    if (contents_.failures < 64) next_look_ = 0;
+    if (contents_.failures < 64 || contents_.failures < next_look_ ||
+        contents_.window_end() != never)
+        return;
+    topology_->flush();
+    if (double(contents_.failures) < topology_->extent().records) return;
+    next_look_ = 2 * contents_.failures;
+    const Model& model = contents_.model();
+    for (uint32_t c = 0; c < model.channels.size(); ++c)
+        if (model.channels[c].propensity(contents_.counts.data()) > 0 &&
+            (!model.routes[c].is_tried || topology_->can_fire(c)))
+            return;
+    contents_.is_stuck = true;
 }
 
 void Reactor::show() {
@@ -124,6 +151,7 @@ void Reactor::check_invariants() {
         check(!model.pools[p].is_stored ||
                   int64_t(topology_->units_in(p)) == contents_.counts[Model::first_pool + p],
               "the topology disagrees with a pool's count");
+    topology_->check();
     const auto* picker = dynamic_cast<const Picker*>(current_);
     if (!picker || (model.has_laws() && picker->ceilings().are_laws_outdated())) return;
     for (uint32_t c = 0; c < model.channels.size(); ++c) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kinetics/judge.h"
 #include "kinetics/leaper.h"
 
 namespace polysim {
@@ -37,12 +38,15 @@ class Reactor {
 
   private:
     void choose_method();
+    void look_for_dead_end();
 
     Contents contents_;
     std::unique_ptr<Topology> topology_;
     Key key_;
     Random random_;
     std::unique_ptr<Laws> laws_;  // null if the recipe has no formula
+    Judge judge_;
+    uint64_t next_look_ = 0;  // after this many failures in a row
     // Either may be null.
     std::unique_ptr<Leaper> leaper_;
     std::unique_ptr<Kinetics> single_;

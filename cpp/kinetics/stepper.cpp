@@ -51,13 +51,20 @@ bool Stepper::advance_with(Reach reach, Effort& effort) {
             contents_.catch_up(clock);
             if (target - sums[number] >= channel.propensity(counts)) continue;
         }
+        if (!channel.is_simple) [[unlikely]] {
+            // Rounding can leave the target on a last channel that has no reactant.
+            if (!(channel.propensity(counts) > 0)) continue;
+            contents_.clock = clock;
+            const Fired fired = fire(number, [&](uint32_t counter) { update(counter); });
+            if (fired == Fired::nothing) continue;
+            changed_at = clock;
+            events += fired == Fired::event;
+            reach.events -= reach.is_watched[number];
+            continue;
+        }
         changed_at = clock;
         ++events;
         reach.events -= reach.is_watched[number];
-        if (!channel.is_simple) [[unlikely]] {
-            fire(number, [&](uint32_t counter) { update(counter); });
-            continue;
-        }
         for (const auto [counter, by] : channel.changes) {
             const int64_t count = counts[counter] += by;
             tops[counter] = double(has_inflow ? count + contents_.expected[counter] : count);

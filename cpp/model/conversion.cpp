@@ -12,6 +12,8 @@ ConversionGauge::ConversionGauge(const Recipe& recipe, std::vector<SiteType> of,
     for (const Reaction& reaction : recipe.reactions)
         most_per_event_ = std::max(most_per_event_, most_used_by(reaction));
 
+    has_flow_ = recipe.tank.has_value();
+
     std::vector<double> planned(recipe.species.size());
     if (count_future_feeds)
         for (const Feed& feed : recipe.feeds)
@@ -33,7 +35,10 @@ int ConversionGauge::most_used_by(const Reaction& reaction) const {
         lost += is_counted(reactant.site);
         for (const auto& entry : reactant.activation_map) lost += is_counted(entry.first);
     }
-    return lost;
+    if (reaction.how.partner)
+        for (const auto& entry : reaction.how.partner->activation_map)
+            lost += is_counted(entry.first);
+    return lost + reaction.how.is_flow();
 }
 
 int64_t ConversionGauge::sites_on(std::span<const int64_t> molecules) const {
@@ -61,6 +66,7 @@ uint64_t ConversionGauge::events_until(double fraction, const Reading& reading) 
     const auto [gone, whole] = tally(reading);
     // Dividing makes 9,000 of 10,000 equal to 0.9, which multiplying would not.
     if ((whole > 0 ? gone / whole : 0) >= fraction) return 0;
+    if (has_flow_) return 1;
     if (most_per_event_ == 0) return std::numeric_limits<uint64_t>::max();
     return uint64_t(std::clamp((fraction * whole - gone) / most_per_event_, 1.0, 1e18));
 }

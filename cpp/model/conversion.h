@@ -43,6 +43,7 @@ class ConversionGauge {
     std::vector<SiteType> of_;
     std::vector<Carrier> carriers_;
     int most_per_event_ = 0;
+    bool has_flow_ = false;  // a molecule that leaves can change it by any amount
 };
 
 }  // namespace polysim

@@ -22,6 +22,9 @@ struct Formulas {
         fed_volume,   //
         sites,        // the free sites of the type `a`, times `value`
         conversion,   // of the types in `conversions[a]`
+        first_size,   // of the reactants' molecules, in units
+        second_size,  //
+        distance,     //
         add,          // from here on, `a` and `b` are terms
         subtract,
         multiply,
@@ -54,6 +57,11 @@ struct Formulas {
 
     // By term: whether any of these needs it.
     std::vector<bool> needed_by(std::span<const uint32_t> roots) const;
+};
+
+// What a law may read of the reactants themselves.
+struct Encounter {
+    double first_size = 1, second_size = 1, distance = 1;
 };
 
 // Not a number at either end says that some value within the inputs' ranges may have none.

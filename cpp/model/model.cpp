@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/lowering.h"
 #include "support/errors.h"
 
 namespace polysim {
@@ -46,22 +47,31 @@ class Compiler {
           site_counters_(model.recipe.site_types) {}
 
     void compile() {
+        note_needs();
         add_pools();
         add_free_sites();
         choose_direction();
         // All counters must exist before any move works out how it changes them.
         const std::vector<bool> is_searched = count_sites();
         model_.moves.emplace_back();
-        for (uint32_t r = 0; r < recipe_.reactions.size(); ++r)
-            if (recipe_.reactions[r].rate > 0) is_searched[r] ? add_searched(r) : add_pairs(r);
-        find_reverses();
+        for (uint32_t r = 0; r < recipe_.reactions.size(); ++r) {
+            const Reaction& reaction = recipe_.reactions[r];
+            if (!(reaction.rate > 0)) continue;
+            if (reaction.distance || reaction.reactants.empty())
+                add_without_pools(r);
+            else
+                is_searched[r] ? add_searched(r) : add_pairs(r);
+        }
+        const auto is_local = [](const Reaction& reaction) { return reaction.how.is_law_local; };
+        if (!model_.tries_all && std::ranges::none_of(recipe_.reactions, is_local)) find_reverses();
 
         for (uint32_t pool : model_.untouched) {
             auto& charge = model_.charges.emplace_back();
             for (const auto& [counter, by] : weights_[pool]) charge.push_back({counter, by});
         }
         for (const Reaction& reaction : recipe_.reactions) mark_rising(reaction.produces);
-        add_removals();
+        add_weights();
+        if (recipe_.is_live) prepare_live();
     }
 
   private:
@@ -82,6 +92,33 @@ class Compiler {
         return machine_.states[pool].count(type);
     }
 
+    void note_needs() {
+        for (const Reaction& reaction : recipe_.reactions) {
+            model_.noted_kinds.push_back(reaction.is_noted ? reaction.kind : -1);
+            model_.notes_kinds |= reaction.is_noted;
+            model_.tries_all |=
+                reaction.rate > 0 && (reaction.distance || reaction.how.needs_largest);
+        }
+    }
+
+    // Only the pools that some channel picks from list their units.
+    void prepare_live() {
+        for (Pool& pool : model_.pools) pool.is_stored = false;
+        for (size_t m = 1; m < model_.moves.size(); ++m) {
+            const Move& move = model_.moves[m];
+            if (Pool& pool = model_.pools[move.from]; move.to != Model::no_pool)
+                pool.is_stored = pool.species == State::listed;
+        }
+        model_.states = machine_.states;
+        for (const auto& next : machine_.next)
+            model_.transitions.emplace_back(next.begin(), next.end());
+        const auto needs_largest = [&](const Route& route) {
+            return recipe_.reactions[route.reaction].how.needs_largest;
+        };
+        if (std::ranges::any_of(model_.routes, needs_largest)) model_.largest = new_counters(1);
+        if (model_.tries_channels) model_.can_rise.assign(model_.counters(), true);
+    }
+
     void add_pools() {
         new_counters(Model::first_pool + machine_.states.size());
         for (uint32_t p = 0; p < machine_.states.size(); ++p) {
@@ -97,19 +134,22 @@ class Compiler {
     // Sites that no reaction touches follow from the species, so their units need no pool.
     void add_free_sites() {
         std::vector<bool> is_touched(recipe_.site_types);
-        for (const Reaction& reaction : recipe_.reactions)
+        const auto touch = [&](SiteType type) {
+            if (type != no_site) is_touched[type] = true;
+        };
+        for (const Reaction& reaction : recipe_.reactions) {
             for (const Reactant& reactant : reaction.reactants) {
-                const auto touch = [&](SiteType t) {
-                    if (t != no_site) is_touched[t] = true;
-                };
                 touch(reactant.site), touch(reactant.becomes);
                 for (const auto& [old_type, new_type] : reactant.activation_map)
                     touch(old_type), touch(new_type);
             }
+            if (reaction.how.partner) touch(reaction.how.partner->becomes);
+        }
         std::vector<int32_t> columns(recipe_.site_types, -1);
         for (const State& state : machine_.states)
             for (const auto& [type, count] : state.sites)
-                if (state.species == State::listed) columns[type] = 0;
+                if (state.species == State::listed && type < recipe_.shown_types())
+                    columns[type] = 0;
         for (SiteType type = 0; type < recipe_.site_types; ++type)
             if (columns[type] == 0) {
                 columns[type] = int32_t(model_.bonded_types.size());
@@ -139,11 +179,11 @@ class Compiler {
         model_.has_groups = !recipe_.group_masses.empty();
     }
 
-    void add_removals() {
-        if (std::ranges::all_of(recipe_.feeds, [](const Feed& f) { return f.remove.empty(); }))
-            return;
+    void add_weights() {
+        const auto removes = [](const Feed& feed) { return !feed.remove.empty(); };
+        if (!model_.tries_channels && std::ranges::none_of(recipe_.feeds, removes)) return;
         for (uint32_t p = 0; p < model_.pools.size(); ++p)
-            if (model_.pools[p].species >= 0) model_.pools[p].weights = store(weights_[p]);
+            model_.pools[p].weights = store(weights_[p]);
     }
 
     // A chain's bonds are stored as one run, so its monomers must all take the same place in
@@ -166,6 +206,7 @@ class Compiler {
                 pairs *= machine_.carriers[one.site].size();
                 widest = std::max(widest, machine_.carriers[one.site].size());
             }
+            if (reaction.distance) pairs = widest = 0;
             const size_t more = std::max<size_t>(pairs, 1) - 1;
             is_searched.push_back(widest > limits_.max_pools || extra + more > max_extra_channels);
             if (!is_searched.back()) {
@@ -234,13 +275,17 @@ class Compiler {
         if (role.side == reaction.reactants.size()) return {0, 1};
         const auto begin = uint32_t(model_.moves.size());
         const SiteType type = reaction.reactants[role.side].site;
-        for (uint32_t from : machine_.carriers[type])
-            model_.moves.push_back({from, machine_.next[from].at(role),
+        for (uint32_t from : machine_.carriers[type]) {
+            const auto to = machine_.next[from].find(role);
+            model_.moves.push_back({from,
+                                    to == machine_.next[from].end() ? Model::no_pool : to->second,
                                     uint32_t(sites_on(from, type)), Range{}, letter(from, role)});
+        }
         return {begin, uint32_t(model_.moves.size())};
     }
 
     Weights effect_of(uint32_t move) const {
+        if (model_.moves[move].to == Model::no_pool) return {};
         return plus(weights_[model_.moves[move].to], weights_[model_.moves[move].from], -1);
     }
 
@@ -250,13 +295,14 @@ class Compiler {
             !machine_.carries_on(recipe_, state, role) || machine_.untouched[state.species] != pool)
             return -1;
         const double loss = recipe_.reactions[role.reaction].mass_loss;
+        const int32_t kind = model_.noted_kinds[role.reaction];
         const auto [entry, is_new] =
-            letters_.try_emplace({state.species, loss}, int32_t(letters_.size()));
+            letters_.try_emplace({state.species, loss, kind}, int32_t(letters_.size()));
         if (letters_.size() > 65'536)
             throw RunError("reactions: too many combinations of species and mass_loss");
         if (is_new)
             model_.letters.push_back(
-                {uint16_t(state.species), model_.unit_masses[state.species] - loss});
+                {uint16_t(state.species), model_.unit_masses[state.species] - loss, kind});
         return entry->second;
     }
 
@@ -266,6 +312,7 @@ class Compiler {
         for (uint32_t a = firsts.begin; a < firsts.end; ++a)
             for (uint32_t b = seconds.begin; b < seconds.end; ++b) {
                 const Move &first = model_.moves[a], &second = model_.moves[b];
+                if (first.to == Model::no_pool) continue;
                 Channel channel;
                 channel.rate = rate_per_ordered_pair(recipe_.reactions[r]) * first.sites *
                                (b ? second.sites : 1);
@@ -273,6 +320,18 @@ class Compiler {
                 channel.second = b ? Model::first_pool + second.from : Model::always_one;
                 add_channel(channel, {r, {Side{a}, Side{b}}}, plus(effect_of(a), effect_of(b), +1));
             }
+    }
+
+    // An arrival, or a reaction with a distance, whose pairs the topology weighs in a counter.
+    void add_without_pools(uint32_t r) {
+        const Reaction& reaction = recipe_.reactions[r];
+        Channel channel;
+        channel.rate = rate_per_ordered_pair(reaction);
+        channel.first = reaction.distance ? new_counters(1) : Model::always_one;
+        channel.second = Model::always_one;
+        if (reaction.distance)
+            channel.rate *= std::ranges::max(reaction.how.by_distance) / Model::heaviest_pair;
+        if (channel.rate > 0) add_channel(channel, {r}, {});
     }
 
     // What all moves of a side change alike goes to the channel. There the two sides often
@@ -303,10 +362,16 @@ class Compiler {
         add_channel(channel, route, certain);
     }
 
-    void add_channel(Channel channel, const Route& route, const Weights& changes) {
-        channel.is_like = channel.first == channel.second;
+    void add_channel(Channel channel, Route route, const Weights& changes) {
+        const Mechanism& how = recipe_.reactions[route.reaction].how;
+        route.is_tried =
+            how.action != Mechanism::Action::arrive &&
+            (model_.tries_all || how.action != Mechanism::Action::plain || how.reads_sizes);
+        model_.tries_channels |= route.is_tried;
+        channel.is_like = channel.first == channel.second && channel.first != Model::always_one;
         channel.all_changes = store(changes);
-        channel.is_simple = !route.is_searched && changes.size() <= channel.changes.size() &&
+        channel.is_simple = !route.is_searched && !route.is_tried &&
+                            changes.size() <= channel.changes.size() &&
                             recipe_.reactions[route.reaction].produces.empty();
         channel.changes.fill({Model::unused, 0});
         if (channel.is_simple)
@@ -339,7 +404,8 @@ class Compiler {
         for (uint32_t c = 0; c < model_.channels.size(); ++c) {
             const Route& route = model_.routes[c];
             const Reaction& reaction = recipe_.reactions[route.reaction];
-            if (reaction.bonds || route.is_searched || !reaction.produces.empty()) continue;
+            if (reaction.bonds || route.is_searched || route.is_tried || !reaction.produces.empty())
+                continue;
             changers.push_back(c);
             uint32_t& best = fastest.try_emplace(trips(c, false), c).first->second;
             if (model_.channels[c].rate > model_.channels[best].rate) best = c;
@@ -376,7 +442,7 @@ class Compiler {
     std::vector<Weights> weights_;            // by pool
     std::vector<SiteCounter> site_counters_;  // by site type
     std::map<std::pair<SiteType, SiteType>, uint32_t> within_unit_;
-    std::map<std::pair<int32_t, double>, int32_t> letters_;
+    std::map<std::tuple<int32_t, double, int32_t>, int32_t> letters_;
 };
 
 void add_triggers(Model& model) {
@@ -411,6 +477,11 @@ void add_laws(Model& model) {
         Law& law = model.laws[model.routes[c].law = entry->second];
         law.most = std::min(law.most, 1e250 / model.channels[c].rate);
         law.channels.push_back(c);
+        const Reaction& reaction = model.recipe.reactions[model.routes[c].reaction];
+        law.is_local = reaction.how.is_law_local;
+        if (law.is_local && reaction.distance)
+            model.distances = {std::min<double>(model.distances.low, reaction.distance->low),
+                               std::max<double>(model.distances.high, reaction.distance->high)};
     }
 
     for (const auto& types : formulas.conversions)
@@ -435,19 +506,43 @@ void add_laws(Model& model) {
                 for (SiteType type : model.recipe.species[species].sites)
                     model.laws_read_products |= std::ranges::binary_search(types, type);
     }
+    if (model.largest != Model::always_zero) model.is_read_by_law[model.largest] = true;
+    model.laws_read_products |= model.recipe.tank && !model.law_gauges.empty();
     for (uint32_t counter = 0; counter < model.counters(); ++counter) {
         if (model.is_read_by_law[counter]) model.law_counters.push_back(counter);
         model.is_read.push_back(model.is_read_by_law[counter] ||
                                 !model.dependents[counter].empty());
     }
-    model.is_timed |= model.has_laws();
+    model.is_timed |= model.has_laws() || model.tries_channels;
+}
+
+// Chains can tell their sizes if no bond leaves two stored units in one molecule.
+bool knows_sizes_as_chains(const Model& model) {
+    const auto is_stored = [&](const Move& move) { return model.pools[move.to].is_stored; };
+    const auto suits = [&](const Route& route) {
+        const auto [first, second] = route.sides;
+        return !route.is_searched && !(model.recipe.reactions[route.reaction].bonds &&
+                                       is_stored(model.moves[first.first_move]) &&
+                                       is_stored(model.moves[second.first_move]));
+    };
+    return !model.letters.empty() && !model.tries_all && std::ranges::all_of(model.routes, suits);
 }
 
 }  // namespace
 
 Model::Model(Recipe tables, Limits limits) : recipe(std::move(tables)) {
     check_tables(recipe);
+    limits.is_live |= needs_live_topology(recipe);
+    if (limits.is_live || !recipe.formulas.terms.empty()) {
+        given = std::move(recipe);
+        recipe = lowered(*given, limits.is_live);
+    }
     Compiler(*this, limits).compile();
+    if (tries_channels && !limits.is_live && !knows_sizes_as_chains(*this)) {
+        limits.is_live = true;
+        *this = Model(std::move(*given), limits);
+        return;
+    }
     add_triggers(*this);
     add_laws(*this);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -30,13 +31,14 @@ struct Pool {
     // Those sites of a listed unit, as columns of `Model::bonded_types` with their numbers.
     Range sites{};
     double group_mass = 0;  // of the groups on them, in any pool
-    Range weights{};        // what one unit adds to the counters, if a feed can take it out
+    Range weights{};        // what one unit adds to the counters, where a run needs that
 };
 
 // One way for a chain to grow by a unit.
 struct Letter {
     uint16_t species;
-    double mass;  // that the chain gains
+    double mass;         // that the chain gains
+    int32_t noted_kind;  // as in `Model::noted_kinds`
 };
 
 // What a reaction does to a unit of one pool.
@@ -81,6 +83,7 @@ struct Route {
     bool is_searched = false;
     uint32_t undone_by = none;  // a channel that takes both units back to their pools
     uint32_t law = 0;
+    bool is_tried = false;  // by `Topology::attempt`
 };
 
 // A factor on the rates of some channels, which changes as a run goes on.
@@ -88,6 +91,7 @@ struct Law {
     uint32_t term = 0;
     double most = 1;  // beyond this a propensity could overflow
     std::vector<uint32_t> channels{};
+    bool is_local = false;  // it reads the reactants, so the kinetics know only its ceiling
 };
 
 // The thresholds of compiling. Tests lower them.
@@ -96,6 +100,7 @@ struct Limits {
     // than this, one searched channel.
     size_t max_pools = 32;
     int64_t max_listed = 1 << 20;  // see StateMachine
+    bool is_live = false;          // even if the recipe could do without the live topology
 };
 
 struct Model {
@@ -103,8 +108,12 @@ struct Model {
     static constexpr uint32_t first_pool = 3;                               // its counter
     static constexpr uint32_t group_size = 16;
     static constexpr uint32_t no_law = 0;  // the first, whose value is 1
+    static constexpr uint32_t no_pool = ~0u;
+    // What the counter of a reaction with a distance gives to a pair at its best distance.
+    static constexpr double heaviest_pair = 1024;
 
-    Recipe recipe;
+    Recipe recipe;                // lowered, if it has to be
+    std::optional<Recipe> given;  // then, as it came
     std::vector<Pool> pools;
     std::vector<Channel> channels;
     std::vector<Route> routes;  // by channel
@@ -129,7 +138,20 @@ struct Model {
     std::vector<double> unit_masses;
     bool has_fixed_sites = false, has_groups = false;
 
+    // By reaction: the kind of its bond if graphs record that, and otherwise -1.
+    std::vector<int32_t> noted_kinds;
+    bool notes_kinds = false;
+
+    bool tries_channels = false;
+    bool tries_all = false;          // any event can change a counter that the topology keeps
+    uint32_t largest = always_zero;  // such a counter, for the size of the largest molecule
+    // For a live topology, by pool: its state, and where each role takes it.
+    std::vector<State> states;
+    using Transition = std::pair<Role, uint32_t>;
+    std::vector<std::vector<Transition>> transitions;
+
     std::vector<Law> laws;
+    Interval distances{1, 1};                       // of all reactions whose laws read theirs
     std::vector<uint32_t> law_terms, law_counters;  // that they need, without constants
     std::vector<uint8_t> is_read_by_law;            // by counter
     std::vector<ConversionGauge> law_gauges;
@@ -153,6 +175,15 @@ struct Model {
     }
     bool is_listed(uint32_t species) const {
         return pools[untouched[species]].species == State::listed;
+    }
+
+    // `no_pool` if a unit of this one cannot play the role.
+    POLYSIM_INLINE uint32_t next(uint32_t pool, Role role) const {
+        const auto& own = transitions[pool];
+        const auto found = own.size() < 8
+                               ? std::ranges::find(own, role, &Transition::first)
+                               : std::ranges::lower_bound(own, role, {}, &Transition::first);
+        return found != own.end() && found->first == role ? found->second : no_pool;
     }
 
     // Marks the channels that can raise this conversion.

@@ -36,6 +36,33 @@ void check_reactant(const Recipe& recipe, const Reactant& reactant) {
     }
 }
 
+void check_bonds(const Recipe& recipe, const Reaction& reaction) {
+    const auto [rate, law] = reaction.reverse;
+    require(within(rate, highest_rate) && law >= Formulas::none &&
+                law < int64_t(recipe.formulas.terms.size()) && reaction.kind >= 0,
+            "reverse or kind out of range");
+    require(rate == 0 || (reaction.bonds && !reaction.breaking), "only a new bond has a reverse");
+    for (const Reactant& reactant : reaction.reactants) {
+        require(!reaction.bonds || reactant.becomes == no_site, "a site that bonds is consumed");
+        for (const auto& entry : reactant.activation_map)
+            require(rate == 0 || entry.second != no_site, "a reverse cannot undo a removal");
+    }
+    if (reaction.breaking) {
+        const auto [first, second] = reaction.breaking->ends;
+        for (SiteType end : {first, second})
+            if (end != no_site) check_site_types(recipe, {end});
+        require(!reaction.bonds || (first == no_site) != (second == no_site),
+                "one unit must leave");
+    }
+    if (!reaction.distance) return;
+    const auto [low, high, near] = *reaction.distance;
+    require(low <= high && high <= max_distance && near >= -1 && near <= 1,
+            "distance out of range");
+    require(reaction.reactants.size() + reaction.breaking.has_value() == 2 &&
+                (low > 0 || (reaction.breaking && !reaction.bonds)),
+            "a distance is between two units, or from a helper to a bond");
+}
+
 }  // namespace
 
 Recipe with_numbers(Recipe recipe, const Numbers& numbers) {
@@ -76,7 +103,10 @@ void check_tables(const Recipe& recipe) {
     }
     for (const Reaction& reaction : recipe.reactions) {
         const size_t order = reaction.reactants.size();
-        require(order == 2 || (order == 1 && !reaction.bonds), "wrong number of reactants");
+        require(reaction.breaking ? order == 1 || (order == 0 && !reaction.bonds)
+                                  : order == 2 || (order == 1 && !reaction.bonds),
+                "wrong number of reactants");
+        check_bonds(recipe, reaction);
         require(
             reaction.rate == 0 || (reaction.rate >= least_rate && reaction.rate <= highest_rate),
             "rate out of range");
@@ -102,6 +132,13 @@ void check_tables(const Recipe& recipe) {
     require(recipe.group_masses.empty() || recipe.group_masses.size() == size_t(recipe.site_types),
             "the groups do not fit the site types");
     for (double mass : recipe.group_masses) require(within(mass, never), "group out of range");
+    if (recipe.tank) {
+        require(recipe.tank->residence_time >= 1e-100 && recipe.tank->residence_time <= 1e100,
+                "residence time out of range");
+        for (const auto& [species, molecules] : recipe.tank->inflow)
+            require(species < recipe.species.size() && within(molecules, 1e18),
+                    "inflow out of range");
+    }
     require(within(recipe.stop.time, never), "stop time out of range");
     check_conversion(recipe, recipe.stop.conversion);
 }

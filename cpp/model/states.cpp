@@ -18,16 +18,27 @@ void change(State& state, SiteType type, int32_t by) {
     if ((entry->second += by) == 0) state.sites.erase(entry);
 }
 
-State after(State state, const Reactant& reactant, bool bonds) {
+// None if the reactant needs a site that the unit lacks.
+std::optional<State> after(const Recipe& recipe, State state, Role role) {
+    const Reaction& reaction = recipe.reactions[role.reaction];
+    const Reactant& reactant =
+        role.side == Role::partner ? *reaction.how.partner : reaction.reactants[role.side];
     change(state, reactant.site, -1);
-    const State others = state;
+    State others = state;
     for (const auto& [old_type, new_type] : reactant.activation_map) {
-        if (others.count(old_type) == 0) continue;
-        change(state, old_type, -1);
+        if (others.count(old_type) == 0) {
+            if (reactant.needs_map) return {};
+            continue;
+        }
+        change(others, old_type, -1), change(state, old_type, -1);
         change(state, new_type, +1);
     }
     change(state, reactant.becomes, +1);
-    if (bonds) state.species = State::listed;
+    if (reaction.bonds && reactant.becomes == no_site)
+        state.species = State::listed, state.own = -1;
+    const auto is_half = [&](const auto& entry) { return recipe.is_half(entry.first); };
+    if (state.own >= 0)
+        state.species = std::ranges::any_of(state.sites, is_half) ? State::listed : state.own;
     return state;
 }
 
@@ -37,7 +48,7 @@ std::vector<bool> bonding_species(const Recipe& recipe) {
     std::vector<SiteType> found;
     for (const Reaction& reaction : recipe.reactions)
         for (const Reactant& reactant : reaction.reactants) {
-            if (reaction.bonds) found.push_back(reactant.site);
+            if (reaction.bonds || recipe.is_half(reactant.becomes)) found.push_back(reactant.site);
             if (reactant.becomes != no_site) sources[reactant.becomes].push_back(reactant.site);
             for (const auto& [old_type, new_type] : reactant.activation_map)
                 if (new_type != no_site) sources[new_type].push_back(old_type);
@@ -76,11 +87,12 @@ int32_t State::count(SiteType type) const {
 
 bool StateMachine::carries_on(const Recipe& recipe, const State& state, Role role) const {
     const Reaction& reaction = recipe.reactions[role.reaction];
-    if (state.species < 0 || !reaction.bonds) return false;
+    if (state.species < 0 || !reaction.bonds || recipe.is_live) return false;
     const Reactant& reactant = reaction.reactants[role.side];
     int32_t active = 0;
     bool is_new = false;
-    for (const auto& [type, count] : after(state, reactant, true).sites) {
+    const State bonded = *after(recipe, state, role);
+    for (const auto& [type, count] : bonded.sites) {
         if (roles[type].empty()) continue;
         active += count;
         is_new = count > state.count(type) - (type == reactant.site);
@@ -106,7 +118,9 @@ std::vector<State> StateMachine::arriving(const Recipe& recipe, int64_t max_list
     for (const Feed& feed : recipe.feeds)
         for (uint32_t species : feed.remove) is_removed[species] = true;
     for (size_t s = 0; s < arrivals.size(); ++s)
-        if (is_removed[s])
+        if (recipe.is_live)
+            arrivals[s].own = int32_t(s);
+        else if (is_removed[s])
             continue;
         else if (!can_bond[s])
             arrivals[s].species = State::never_bonds;
@@ -117,9 +131,12 @@ std::vector<State> StateMachine::arriving(const Recipe& recipe, int64_t max_list
 
 StateMachine::StateMachine(const Recipe& recipe, int64_t max_listed)
     : can_bond(bonding_species(recipe)), roles(recipe.site_types), carriers(recipe.site_types) {
-    for (uint32_t r = 0; r < recipe.reactions.size(); ++r)
-        for (uint32_t side = 0; side < recipe.reactions[r].reactants.size(); ++side)
-            roles[recipe.reactions[r].reactants[side].site].push_back({r, side});
+    for (uint32_t r = 0; r < recipe.reactions.size(); ++r) {
+        const Reaction& reaction = recipe.reactions[r];
+        for (uint32_t side = 0; side < reaction.reactants.size(); ++side)
+            roles[reaction.reactants[side].site].push_back({r, side});
+        if (reaction.how.partner) roles[reaction.how.partner->site].push_back({r, Role::partner});
+    }
 
     std::map<State, uint32_t> numbers;
     std::vector<size_t> origin;  // a species that leads to each state
@@ -145,9 +162,8 @@ StateMachine::StateMachine(const Recipe& recipe, int64_t max_listed)
                     throw RunError("species." + recipe.species[origin[from]].name +
                                    ": its sites can be in too many combinations of types; give it "
                                    "fewer sites or fewer different site types");
-                const Reaction& reaction = recipe.reactions[role.reaction];
-                next[from][role] = number_of(
-                    after(state, reaction.reactants[role.side], reaction.bonds), origin[from]);
+                if (const std::optional<State> to = after(recipe, state, role))
+                    next[from][role] = number_of(*to, origin[from]);
             }
         }
     }

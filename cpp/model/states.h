@@ -17,6 +17,7 @@ struct State {
 
     int32_t species = listed;
     std::vector<std::pair<SiteType, int32_t>> sites;  // (type, how many are free), by type
+    int32_t own = -1;  // in a live topology, its species, as long as it may lose all its bonds
 
     int32_t count(SiteType type) const;
     auto operator<=>(const State&) const = default;
@@ -24,6 +25,8 @@ struct State {
 
 // One place in a reaction that a site type can take.
 struct Role {
+    static constexpr uint32_t partner = 2;  // in place of a side: the other unit of a bond
+
     uint32_t reaction, side;
     auto operator<=>(const Role&) const = default;
 };
@@ -34,7 +37,7 @@ struct StateMachine {
     std::vector<uint32_t> untouched;              // by species: the state in which it arrives
     std::vector<bool> can_bond;                   // by species
     std::vector<std::vector<Role>> roles;         // by site type
-    std::vector<std::map<Role, uint32_t>> next;   // by state
+    std::vector<std::map<Role, uint32_t>> next;   // by state, for the roles that it can play
     std::vector<std::vector<uint32_t>> carriers;  // by site type: its states, likeliest first
 
     // A species is listed from the start only if the reactor gets at most `max_listed` of it.

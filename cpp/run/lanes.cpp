@@ -15,6 +15,7 @@ constexpr size_t max_turns = (1 << 20) / steps_at_once;
 }  // namespace
 
 bool Lanes::suit(const Model& model, Method method) {
+    if (model.tries_channels || model.recipe.tank) return false;
     const auto& feeds = model.recipe.feeds;
     double molecules = 0;
     const auto count = [&](uint32_t species, int64_t amount) {

@@ -29,10 +29,24 @@ void Watchdog::check(Reactor& reactor, const Outlook& outlook) {
     Topology& topology = reactor.topology();
     topology.flush();
     const Contents& contents = reactor.contents();
-    const Moment now{topology.extent(),        contents.changed_at, double(contents.events),
-                     topology.longest_chain(), contents.counts,     contents.free_sites()};
-    check_size(now, outlook);
-    check_headway(now, outlook);
+    const Moment now{topology.extent(),
+                     contents.changed_at,
+                     double(contents.events + contents.non_events),
+                     topology.longest_chain(),
+                     contents.counts,
+                     contents.free_sites()};
+    // In a tank, molecules can come and go for ever with no event.
+    const bool has_event_limit =
+        outlook.has_event_limit && std::exchange(events_, contents.events) != contents.events;
+    // A tank fills for about one residence time, and grows no further.
+    Outlook growing = outlook;
+    if (const auto& tank = contents.model().recipe.tank)
+        growing.time = std::min(outlook.time, now.time + tank->residence_time);
+    check_size(now, growing);
+    if (outlook.time == never && double(contents.failures) > 10 * max_idle_events)
+        throw RunError("no rate law has let its reactants react in " +
+                       text(double(contents.failures)) + " tries; give [stop] a time");
+    check_headway(now, {outlook.time, outlook.events, has_event_limit});
 }
 
 // How many times the stretch since the baseline can repeat before anything runs out.
@@ -90,9 +104,10 @@ void Watchdog::check_headway(const Moment& now, const Outlook& outlook) {
     if (outlook.time != never &&
         (outlook.time - now.time) * idle < hopeless_events * (now.time - headway_->time))
         return;
-    throw RunError("the reactions cycle without forming a bond or using anything up (" +
-                   text(idle) + " events in a row, up to time " + text(now.time) +
-                   "); give [stop] a time, a conversion or a number of events that it can reach");
+    throw RunError(
+        "the reactions cycle without forming a bond or using anything up, as in an equilibrium (" +
+        text(idle) + " events in a row, up to time " + text(now.time) +
+        "); give [stop] a time, a conversion or a number of events that it can reach");
 }
 
 }  // namespace polysim

@@ -36,6 +36,7 @@ class Watchdog {
 
     MemoryLimit memory_limit_;
     std::optional<double> bytes_allowed_;
+    uint64_t events_ = 0;             // at the last check
     std::optional<Moment> baseline_;  // the forecast of size starts here
     std::optional<Moment> headway_;   // the last bond or new low; `sites` holds the lows
 };

@@ -28,6 +28,7 @@ class Chains final : public Topology {
         key_ = key;
         pools_.reset(key);
         log_.clear();
+        sizes_.clear();
         named_.assign(model_.recipe.species.size(), 0);
         grown_ = grown_when_measured_ = longest_ = 0;
         census_.reset();
@@ -48,6 +49,26 @@ class Chains final : public Topology {
             for (uint32_t drawn : draws) grow(ends[pools_.index(size, drawn)], growth);
             times -= draws.size();
         }
+    }
+
+    // Each molecule has at most one stored unit, so that unit knows its size.
+    const Outcome& attempt(uint32_t channel, std::array<uint32_t, 2> moves) override {
+        flush();
+        outcome_.clear();
+        const Step& step = steps_[channel];
+        const uint64_t word = pools_.words(1)[0];
+        const End a = take(step.sides[0], word), b = take(step.sides[1], word >> 32);
+        Encounter encounter{double(size_of(a)), double(size_of(b))};
+        if (step.is_swapped) std::swap(encounter.first_size, encounter.second_size);
+        if (!(outcome_.is_accepted = referee->accepts(channel, encounter))) {
+            if (step.sides[0].from) step.sides[0].from->push_back(a);
+            if (step.sides[1].from) step.sides[1].from->push_back(b);
+            return outcome_;
+        }
+        react(step, a, b);
+        for (uint32_t move : moves)
+            if (move) report(model_.moves[move].from, -1), report(model_.moves[move].to, +1);
+        return outcome_;
     }
 
     Moments take_census(const Poll& poll) override {
@@ -72,7 +93,7 @@ class Chains final : public Topology {
     // in a pool may yet become a record, and a graph.
     Extent extent() const override {
         const auto records = double(log_.size()), stored = double(pools_.size());
-        double bytes = 44 * records + (64 + sizeof(End)) * stored;
+        double bytes = (44 + 8 * keeps_sizes_) * records + (64 + sizeof(End)) * stored;
         bytes += 4 * double(model_.bonded_types.size()) * (records + stored);
         // Mixed sequences are spelled out. Long blocks are not, and make few records.
         if constexpr (End::has_word)
@@ -125,7 +146,7 @@ class Chains final : public Topology {
     // In growth the chain's end is side 0, whichever site it has.
     struct alignas(128) Step {
         Kind kind = Kind::none;
-        bool bonds = false;
+        bool bonds = false, is_swapped = false;
         uint32_t reaction = 0;
         Growth growth;
         std::array<Reactant, 2> sides;
@@ -133,7 +154,7 @@ class Chains final : public Topology {
 
     void define(size_t number, uint32_t reaction, std::array<uint32_t, 2> moves) override {
         Step& step = steps_[number] = {
-            Kind::other, model_.recipe.reactions[reaction].bonds, reaction, {}, {}};
+            Kind::other, model_.recipe.reactions[reaction].bonds, false, reaction, {}, {}};
         auto& [a, b] = step.sides;
         for (size_t side = 0; side < 2 && moves[side]; ++side) {
             const Move& move = model_.moves[moves[side]];
@@ -142,7 +163,9 @@ class Chains final : public Topology {
             if (move.letter >= 0) step.growth = {spelling_, uint32_t(move.letter)};
         }
         const bool grows = step.growth.units > 0;
-        if (grows ? model_.letters_come_first : !step.bonds && !a.from) std::swap(a, b);
+        step.is_swapped = grows ? model_.letters_come_first : !step.bonds && !a.from;
+        if (step.is_swapped) std::swap(a, b);
+        if (number < model_.routes.size() && model_.routes[number].is_tried) return;
         if (grows && a.from && !a.to) {
             step.kind = a.from == b.to ? Kind::in_place : Kind::shift;
             std::swap(a.to, b.to);
@@ -203,18 +226,30 @@ class Chains final : public Topology {
     }
 
     POLYSIM_NOINLINE void play_other(const Step& step, uint64_t word) {
-        const auto take = [&](const Reactant& side, uint64_t drawn) {
-            return side.from ? pools_.take(*side.from, uint32_t(drawn)) : End{side.anchor};
-        };
+        const End a = take(step.sides[0], word);
+        react(step, a, take(step.sides[1], word >> 32));
+    }
+
+    POLYSIM_INLINE End take(const Reactant& side, uint64_t drawn) {
+        return side.from ? pools_.take(*side.from, uint32_t(drawn)) : End{side.anchor};
+    }
+
+    POLYSIM_INLINE void react(const Step& step, End a, End b) {
+        const uint64_t size = keeps_sizes_ && step.bonds ? size_of(a) + size_of(b) : 0;
         const auto put = [&](const Reactant& side, const End& end) {
-            if (side.to)
+            if (side.to) {
+                if (size && end.length == 0) sizes_[end.anchor] = size;
                 side.to->push_back(end);
-            else if (end.length > 0)
+            } else if (end.length > 0) {
                 write(end, 0);
+            }
         };
-        End a = take(step.sides[0], word), b = take(step.sides[1], word >> 32);
         if (step.bonds) bond(step, a, b);
         put(step.sides[0], a), put(step.sides[1], b);
+    }
+
+    uint64_t size_of(const End& end) const {
+        return (end.anchor >= fresh ? 1 : sizes_[end.anchor]) + end.length;
     }
 
     POLYSIM_INLINE void bond(const Step& step, End& a, End& b) {
@@ -257,6 +292,7 @@ class Chains final : public Topology {
     // Returns the record's number.
     POLYSIM_INLINE uint32_t write(const End& end, uint32_t about) {
         named_[either(end.anchor >= fresh, end.anchor - fresh, 0)] += end.anchor >= fresh;
+        if (keeps_sizes_) sizes_.push_back(size_of(end));
         append(log_, end, about);
         return uint32_t(log_.size() - 1);
     }
@@ -291,6 +327,8 @@ class Chains final : public Topology {
     Key key_;
     std::vector<int64_t> named_;  // by species: the molecules that the log names
     BondLog log_;
+    const bool keeps_sizes_ = model_.tries_channels;
+    Buffer<uint64_t> sizes_;  // by record: of the molecule, while its last unit is the stored one
     uint64_t grown_ = 0, grown_when_measured_ = 0, longest_ = 0;  // units
     std::optional<LogReader> census_;
 };

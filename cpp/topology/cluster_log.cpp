@@ -14,7 +14,7 @@ ClusterSplitter::ClusterSplitter(const Model& model) : model_(model) {
     std::set<double> losses;
     for (const Reaction& reaction : model.recipe.reactions)
         if (reaction.bonds) losses.insert(reaction.mass_loss);
-    if (losses.size() == 1) only_loss_ = *losses.begin();
+    if (losses.size() == 1 && !model.notes_kinds) only_loss_ = *losses.begin();
 }
 
 void ClusterSplitter::prepare_deduction() {
@@ -245,8 +245,12 @@ void ClusterSplitter::close_up(Graphs& graphs, bool deduces_sites, const Poll& p
             deduced += columns;
         }
         if (only_loss_) mass -= *only_loss_ * (units - 1 + cycles);
-        for (size_t slot = 1; !only_loss_ && slot < units + cycles; ++slot)
-            mass -= model_.recipe.reactions[reactions_[row + slot]].mass_loss;
+        for (size_t slot = 1; !only_loss_ && slot < units + cycles; ++slot) {
+            const uint16_t reaction = reactions_[row + slot];
+            mass -= model_.recipe.reactions[reaction].mass_loss;
+            if (const int32_t kind = model_.noted_kinds[reaction]; kind >= 0)
+                graphs.note_kind(int64_t(slot) - 1, 1, kind);
+        }
         check_molecule(units, mass);
         graphs.mass.push_back(mass);
         graphs.node_offsets.push_back(int64_t(graphs.node_species.size()));

@@ -8,6 +8,7 @@ Splitter::Splitter(const Model& model)
     : model_(model), spelling_(model), masses_(model.unit_masses) {
     for (const Species& species : model.recipe.species) labels_.push_back(species.label);
     for (const Reaction& reaction : model.recipe.reactions) losses_.push_back(reaction.mass_loss);
+    for (const Letter& letter : model.letters) notes_letters_ |= letter.noted_kind >= 0;
     if (!spelling_.is_needed() || spelling_.width() > 4) return;
     syllables_.resize(256);
     for (uint32_t byte = 0; byte < 256; ++byte)
@@ -119,6 +120,22 @@ POLYSIM_INLINE void Splitter::write_stretches(BondLog& log, uint32_t number, Cur
     log.records[number].anchor = uint32_t(cursor.nodes - 1);
 }
 
+// `edge` is the record's first within its graph.
+void Splitter::note_kinds(const BondLog& log, uint32_t number, int64_t edge, Graphs& graphs) const {
+    const Record& record = log.records[number];
+    if (notes_letters_)
+        spelling_.for_each_run(
+            log.word(number), record.grown(), [&](uint32_t letter, uint32_t units) {
+                if (const int32_t kind = model_.letters[letter].noted_kind; kind >= 0)
+                    graphs.note_kind(edge, units, kind);
+                edge += units;
+            });
+    else
+        edge += record.grown();
+    if (record.kind() != Record::bare && model_.noted_kinds[record.reaction()] >= 0)
+        graphs.note_kind(edge, 1, model_.noted_kinds[record.reaction()]);
+}
+
 void Splitter::count_fixed_sites(const BondLog& log, uint32_t number, SiteRows& sites) const {
     const Record& record = log.records[number];
     if (record.is_fresh()) sites.add_units(record.anchor - fresh, 1);
@@ -134,7 +151,7 @@ size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, co
     const size_t last = log.size() - 1,
                  most = graphs.size() + std::min<uint64_t>(selection.most, log.size());
     const bool is_large = log.size() > 50'000;
-    const bool has_fixed_sites = model_.has_fixed_sites;
+    const bool has_fixed_sites = model_.has_fixed_sites, notes_kinds = model_.notes_kinds;
     SiteRows sites(model_, graphs, std::min(most - graphs.size(), sorter_.ends.size()));
     size_t next_poll = 1 << 16, m = 0;
     for (size_t begin = 0; m < sorter_.ends.size() && graphs.size() < most; ++m) {
@@ -159,6 +176,7 @@ size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, co
             }
             if (const uint32_t mark = log.mark(order[i])) cursor.mass += sites.add_pool(mark - 1);
             if (has_fixed_sites) count_fixed_sites(log, order[i], sites);
+            if (notes_kinds) note_kinds(log, order[i], cursor.edges, graphs);
             write_stretches(log, order[i], cursor, graphs);
         }
         check_molecule(cursor.nodes, cursor.mass);

@@ -32,6 +32,7 @@ class Splitter {
     bool has_degree(const BondLog& log, std::span<const uint32_t> records, uint32_t degree) const;
     size_t write_all(BondLog& log, Selection selection, Graphs& graphs, const Poll& poll);
     void write_stretches(BondLog& log, uint32_t number, Cursor& cursor, Graphs& graphs) const;
+    void note_kinds(const BondLog& log, uint32_t number, int64_t edge, Graphs& graphs) const;
     void count_fixed_sites(const BondLog& log, uint32_t number, SiteRows& sites) const;
     double write_letters(uint64_t word, uint32_t length, Buffer<uint16_t>& species) const;
 
@@ -41,6 +42,7 @@ class Splitter {
     const std::vector<double> masses_;  // by species
     std::vector<double> losses_;        // by reaction
     std::vector<Syllable> syllables_;
+    bool notes_letters_ = false;
     Random random_;
     MoleculeSorter sorter_;
     Buffer<uint16_t> degrees_;  // by record: of its last unit

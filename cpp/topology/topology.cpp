@@ -3,6 +3,7 @@
 namespace polysim {
 
 std::unique_ptr<Topology> Topology::make(const Model& model) {
+    if (model.recipe.is_live) return make_live(model);
     return model.letters.empty() ? make_clusters(model) : make_chains(model);
 }
 
@@ -39,8 +40,8 @@ void Topology::charge(Amounts& news) {
     news.clear();
 }
 
-void Topology::flush() {
-    if (queued_ > 0) play({queue_, std::exchange(queued_, 0)});
+const Outcome& Topology::attempt(uint32_t, std::array<uint32_t, 2>) {
+    throw std::logic_error("this topology cannot try a channel");
 }
 
 }  // namespace polysim

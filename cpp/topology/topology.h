@@ -9,9 +9,6 @@
 
 namespace polysim {
 
-// Node numbers are int32.
-inline constexpr double max_units_in_molecule = 2e9;
-
 // Which of a reactor's molecules become graphs.
 struct Selection {
     uint64_t most;
@@ -39,10 +36,36 @@ struct Shift {
     size_t place;
 };
 
+// What came of trying a channel. Even a null event can change a counter.
+struct Outcome {
+    struct Change {
+        uint32_t counter;
+        int64_t by;
+    };
+
+    bool is_accepted = false;
+    Buffer<Change> changes;
+    Buffer<uint16_t> departed;  // the species of each unit that has left the reactor
+
+    void clear() { changes.clear(), departed.clear(); }
+    POLYSIM_INLINE void add(uint32_t counter, int64_t by) { changes.push_back({counter, by}); }
+};
+
+// What a topology asks of the kinetics.
+class Referee {
+  public:
+    // Whether the channel's rate law lets these reactants react.
+    virtual bool accepts(uint32_t channel, Encounter encounter) = 0;
+    virtual int64_t count(uint32_t pool) const = 0;
+
+  protected:
+    ~Referee() = default;
+};
+
 // Deals events to units, keeps their bonds, and in the end makes graphs of them.
 //
-// Rates depend on the pools' sizes alone, so events can wait in a queue, as steps. Knowing them
-// ahead lets each unit be fetched before it is needed. When the queue is played has no effect.
+// Most rates depend on the pools' sizes alone, so events can wait in a queue, as steps. Knowing
+// them ahead lets each unit be fetched before it is needed. When the queue is played has no effect.
 class Topology {
   public:
     static constexpr size_t max_at_once = 256;
@@ -67,7 +90,16 @@ class Topology {
     // Takes in the molecules that are listed, and clears the news.
     void charge(Amounts& news);
     // Plays the queue. All that follows needs this first.
-    void flush();
+    POLYSIM_INLINE void flush() {
+        if (queued_ > 0) play({queue_, std::exchange(queued_, 0)});
+    }
+
+    // For a channel whose propensity is only a ceiling, or whose effect depends on its units.
+    // It picks them at once, and the caller applies the outcome.
+    virtual const Outcome& attempt(uint32_t channel, std::array<uint32_t, 2> moves);
+    // Whether a tried channel with some propensity can succeed. This may look at every unit.
+    virtual bool can_fire(uint32_t /* channel */) { return true; }
+    Referee* referee = nullptr;
 
     // What a look counts beyond the steps that have been played.
     std::vector<Shift> supposed;
@@ -79,6 +111,9 @@ class Topology {
     // The most units that a growing chain has in a row. It may be out of date by a few percent.
     virtual double longest_chain() = 0;
     virtual size_t units_in(uint32_t pool) const = 0;  // that is stored
+
+    // Throws std::logic_error if its records disagree.
+    virtual void check() {}
 
     // Ends the run. Appends molecules in random order. Lowers
     // `unbonded`, for each listed species, by its molecules that have a bond. With `is_last`,
@@ -99,7 +134,14 @@ class Topology {
     virtual void play(std::span<const uint16_t> steps) = 0;
     virtual void add_listed(uint32_t /* species */, int64_t /* molecules */) {}
 
+    // Adds to the outcome that a pool has gained or lost a unit.
+    POLYSIM_INLINE void report(uint32_t pool, int sign) {
+        for (const auto [counter, by] : model_.changes_in(model_.pools[pool].weights))
+            outcome_.add(counter, sign * by);
+    }
+
     const Model& model_;
+    Outcome outcome_;
 
   private:
     uint16_t queue_[queue_size];
@@ -108,6 +150,7 @@ class Topology {
 
 std::unique_ptr<Topology> make_chains(const Model& model);
 std::unique_ptr<Topology> make_clusters(const Model& model);
+std::unique_ptr<Topology> make_live(const Model& model);
 
 // Throws RunError unless a graph can have this size and mass.
 POLYSIM_INLINE void check_molecule(int64_t units, double mass) {

@@ -58,7 +58,15 @@ class Reaction:
         produces: _Pairs,
         law: int,
         name: str,
+        kind: int,
+        is_noted: bool,
+        reverse: tuple[float, int],
+        breaking: tuple[int, int, int] | None,
+        distance: tuple[int, int, int] | None,
     ) -> None: ...
+
+class Tank:
+    def __init__(self, *, residence_time: float, inflow: Sequence[tuple[int, float]]) -> None: ...
 
 class Conversion:
     def __init__(self, *, fraction: float, of: Sequence[int]) -> None: ...
@@ -106,10 +114,12 @@ class Recipe:
         stop: Stop,
         formulas: Formulas,
         group_masses: Sequence[float],
+        tank: Tank | None,
     ) -> None: ...
     def with_scaled_radicals(self, radicals: Sequence[int], scale: float) -> Recipe: ...
 
 class Model:
+    is_live: bool
     can_bond: list[bool]
     unit_masses: list[float]
     def __init__(self, recipe: Recipe, *, max_pools: int = ..., max_listed: int = ...) -> None: ...
@@ -187,7 +197,11 @@ class Batch:
     mass_squared: _Floats
     gel_mass: _Floats
     units: _Integers
-    def take_graphs(self) -> tuple[_Storage, NDArray[np.int32], list[int]]: ...
+    def take_graphs(
+        self,
+    ) -> tuple[
+        _Storage, NDArray[np.int32], list[int], NDArray[np.int32] | None, NDArray[np.uint8] | None
+    ]: ...
 
 def simulate(
     jobs: Sequence[tuple[Model, Numbers | None, Request]],

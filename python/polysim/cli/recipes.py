@@ -54,20 +54,27 @@ def new(
     ],
     out: Out,
     chemistry: Annotated[
-        str, typer.Option(help="living, free-radical, atrp, raft, AB, A2+B2, AB2 or Af+B2.")
+        str,
+        typer.Option(
+            help="living, free-radical, atrp, raft, backbiting, ring-opening, degradation, "
+            "AB, A2+B2, AB2 or Af+B2."
+        ),
     ] = "living",
     architecture: Annotated[
-        str | None, typer.Option(help="linear, star, branched or crosslinked.")
+        str | None,
+        typer.Option(help="linear, star, branched, crosslinked, cyclic, comb or dendrimer."),
     ] = None,
     sequence: Annotated[
-        str | None, typer.Option(help="homopolymer, random, block or gradient.")
+        str | None, typer.Option(help="homopolymer, random, block, gradient or alternating.")
     ] = None,
     length: Annotated[float | None, typer.Option(help="Units for each chain, on average.")] = None,
     composition: Annotated[str | None, typer.Option(help="Mole fractions, as in 0.3,0.7.")] = None,
     reactivity_ratios: Annotated[str | None, typer.Option(help="As in 2,0.5.")] = None,
-    arms: Annotated[int | None, typer.Option(help="Of a star.")] = None,
+    arms: Annotated[int | None, typer.Option(help="Of a star, or of a dendrimer's core.")] = None,
     branching: Annotated[float | None, typer.Option(help="Mole fraction of branchers.")] = None,
     crosslinker: Annotated[float | None, typer.Option(help="Mole fraction.")] = None,
+    grafting: Annotated[float | None, typer.Option(help="Of a comb; 1 for a bottlebrush.")] = None,
+    generations: Annotated[int | None, typer.Option(help="Of a dendrimer.")] = None,
     conversion: Annotated[float | None, typer.Option(help="Where to stop, up to 1.")] = None,
     names: Annotated[str | None, typer.Option(help="For the monomers, with commas.")] = None,
     temperature: Annotated[
@@ -104,6 +111,8 @@ def new(
         "arms": arms,
         "branching": branching,
         "crosslinker": crosslinker,
+        "grafting": grafting,
+        "generations": generations,
         "conversion": conversion,
         "names": words(names) or None,
         "temperature": temperature,
@@ -132,11 +141,11 @@ def _from_template(key: str, monomers: list[str], arguments: dict[str, Any]) -> 
     from polysim.recipe.templates.constants import MONOMERS, monomer_named
 
     known = [monomer_named(text) for text in monomers]
-    if key == "living":
+    if key not in ("free_radical", "atrp", "raft", "laboratory"):
         if all(known):
             arguments.setdefault("names", known)
         monomers = [MONOMERS[n].smiles if n else s for n, s in zip(known, monomers, strict=True)]
-    elif key != "step_growth" and (any(known) or "temperature" in arguments):
+    elif any(known) or "temperature" in arguments:
         if "temperature" not in arguments:
             raise PolysimError("published rates need a temperature; add --temperature, as in 60C")
         own = inspect.signature(laboratory).parameters

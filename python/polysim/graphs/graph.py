@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.errors import PolysimError
+from polysim.graphs.bonds import Bonds, recorded_bonds
 from polysim.graphs.sites import Sites, recorded
 
 if TYPE_CHECKING:
@@ -24,14 +25,30 @@ class Graph:
     mass: float
     labels: dict[str, Any]
     _sites: Sites = None
+    _bonds: Bonds = None
 
     @property
     def free_sites(self) -> dict[str, int]:
         """How many it has of each site type of which it has any."""
         return recorded(self._sites).of_graph(0)
 
+    @property
+    def bond_kinds(self) -> tuple[str, ...]:
+        """The names of the kinds of bond, indexed by `edge_kind`."""
+        return recorded_bonds(self._bonds).names
+
+    @property
+    def edge_kind(self) -> NDArray[np.uint16]:
+        """For each edge, an index into `bond_kinds`."""
+        nodes, edges = np.array([0, len(self)]), np.array([0, len(self.edges)])
+        columns = self.node_species, nodes, self.edges, edges, np.array([self.mass])
+        return recorded_bonds(self._bonds).edge_kind(columns)
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_sites": None if self._sites is None else recorded(self._sites)}
+        return vars(self) | {
+            "_sites": None if self._sites is None else recorded(self._sites),
+            "_bonds": None if self._bonds is None else recorded_bonds(self._bonds),
+        }
 
     def __len__(self) -> int:
         return len(self.node_species)
@@ -68,14 +85,19 @@ class Graph:
         return adjacency(self.edges, len(self))
 
     def to_networkx(self) -> "networkx.MultiGraph":
-        """A multigraph, because two units can share two bonds. Nodes have a `species` name."""
+        """A multigraph, because two units can share two bonds. Nodes have a `species` name,
+        and edges a `kind`."""
         import networkx
 
         graph = networkx.MultiGraph(mass=self.mass, **self.labels)
         graph.add_nodes_from(range(len(self)))
         names = np.array(self.species, dtype=object)[self.node_species]
         networkx.set_node_attributes(graph, dict(enumerate(names)), "species")
-        graph.add_edges_from(self.edges.tolist())
+        if self._bonds is None:
+            graph.add_edges_from(self.edges.tolist())
+        else:
+            kinds = np.array([{"kind": name} for name in self.bond_kinds])[self.edge_kind]
+            graph.add_edges_from(zip(*self.edges.T.tolist(), kinds, strict=True))
         return graph
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """Many molecules, in columns."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -8,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from polysim import _core
 from polysim.errors import PolysimError
+from polysim.graphs.bonds import Bonding, Bonds, recorded_bonds
 from polysim.graphs.graph import Graph, adjacency
-from polysim.graphs.labels import Labels, chosen_rows, made
+from polysim.graphs.labels import Labels, LazyTable, chosen_from, chosen_rows, made
 from polysim.graphs.population import Population
-from polysim.graphs.sites import FreeSites, Sites, chosen_sites, recorded
+from polysim.graphs.sites import FreeSites, Sites, recorded
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.storage import Columns, Shelf, Storage
 
@@ -37,6 +39,7 @@ class Graphs(Population):
         labels: "Labels" = None,
         by_weight: bool = False,
         sites: Sites = None,
+        bonds: Bonds = None,
     ) -> None:
         self.storage = storage = Storage(*columns)
         self.node_offsets, self.edge_offsets = storage.node_offsets, storage.edge_offsets
@@ -46,7 +49,7 @@ class Graphs(Population):
                 column.setflags(write=False)
         self.species_table = species_table
         self.by_weight = by_weight
-        self._labels, self._sites = labels, sites
+        self._labels, self._sites, self._bonds = labels, sites, bonds
 
     @property
     def free_sites(self) -> FreeSites:
@@ -65,6 +68,27 @@ class Graphs(Population):
         """The graphs with a free `site`, such as the living chains, and the others."""
         has_any = self.free_sites[site] > 0
         return self[has_any], self[~has_any]
+
+    @property
+    def bonding(self) -> Bonding:
+        """The record from which `edge_kind` is spelled out."""
+        return recorded_bonds(self._bonds)
+
+    @property
+    def bond_kinds(self) -> tuple[str, ...]:
+        """The names of the kinds of bond, indexed by `edge_kind`.
+
+        Raises:
+            PolysimError: for graphs from a data set of format 1, which did not record them.
+        """
+        return self.bonding.names
+
+    @cached_property
+    def edge_kind(self) -> NDArray[np.uint16]:
+        """For each edge, an index into `bond_kinds`."""
+        kinds = self.bonding.edge_kind(self.columns)
+        kinds.setflags(write=False)
+        return kinds
 
     @property
     def labels(self) -> "pyarrow.Table | None":
@@ -112,6 +136,7 @@ class Graphs(Population):
         graphs = next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
         graphs.labels = graphs.labels  # so that they do not keep all the parts' labels alive
         graphs._sites = None if graphs._sites is None else made(graphs._sites)
+        graphs._bonds = None if graphs._bonds is None else made(graphs._bonds)
         return graphs
 
     @staticmethod
@@ -123,7 +148,8 @@ class Graphs(Population):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
         shelf = Shelf([part.storage for part in parts])
         labels = chosen_rows([part._labels for part in parts], chosen)
-        sites = chosen_sites([part._sites for part in parts], chosen)
+        sites: LazyTable[FreeSites] | None = chosen_from([part._sites for part in parts], chosen)
+        bonds: LazyTable[Bonding] | None = chosen_from([part._bonds for part in parts], chosen)
         for start in range(0, max(len(chosen), 1), step):
             storage = shelf.take(chosen[start : start + step])
             own = labels and labels.slice(start, step)
@@ -133,6 +159,7 @@ class Graphs(Population):
                 own,
                 parts[0].by_weight,
                 sites and sites.slice(start, step),
+                bonds and bonds.slice(start, step),
             )
 
     @staticmethod
@@ -163,6 +190,7 @@ class Graphs(Population):
                 float(self.mass[g]),
                 {} if self.labels is None else self.labels.slice(g, 1).to_pylist()[0],
                 None if self._sites is None else self._sites.slice(g, 1),
+                None if self._bonds is None else self._bonds.slice(g, 1),
             )
         if not isinstance(key, slice) or key.step not in (None, 1):
             return Graphs.gather([self], positions(key, len(self)))
@@ -170,8 +198,9 @@ class Graphs(Population):
         stop = max(start, stop)
         labels = None if self._labels is None else self._labels.slice(start, stop - start)
         sites = None if self._sites is None else self._sites.slice(start, stop - start)
+        bonds = None if self._bonds is None else self._bonds.slice(start, stop - start)
         return Graphs(
-            self.storage.part(start, stop), self.species_table, labels, self.by_weight, sites
+            self.storage.part(start, stop), self.species_table, labels, self.by_weight, sites, bonds
         )
 
     def __iter__(self) -> Iterator[Graph]:
@@ -205,7 +234,18 @@ class Graphs(Population):
 
     @property
     def is_gel(self) -> NDArray[np.bool_]:
-        return self.cycle_rank >= _core.GEL_CYCLE_RANK
+        """For each graph, whether it has three or more cycles that no `distance` has closed."""
+        ranks = self.cycle_rank
+        is_gel: NDArray[np.bool_] = ranks >= _core.GEL_CYCLE_RANK
+        return self.bonding.is_gel(ranks) if self._bonds is not None and is_gel.any() else is_gel
+
+    @property
+    def is_ring(self) -> NDArray[np.bool_]:
+        """For each graph, whether it is one cycle with nothing hanging from it."""
+        is_ring: NDArray[np.bool_] = self.cycle_rank == 1
+        if is_ring.any():
+            is_ring[is_ring] = self[is_ring].branch_points == 0
+        return is_ring
 
     @property
     def node_graph(self) -> NDArray[np.int64]:
@@ -246,7 +286,8 @@ class Graphs(Population):
 
     def __reduce__(self) -> tuple[Any, ...]:
         sites = None if self._sites is None else self.free_sites
-        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight, sites)
+        bonds = None if self._bonds is None else self.bonding
+        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight, sites, bonds)
 
     def __repr__(self) -> str:
         return f"<Graphs: {len(self):,} graphs, {self.total_units:,} units>"

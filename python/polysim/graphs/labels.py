@@ -14,7 +14,13 @@ class _Rows(Protocol):
     def slice(self, start: int, rows: int | None, /) -> Any: ...
 
 
+class _Joinable(_Rows, Protocol):
+    def taken(self, rows: NDArray[np.int64], /) -> Any: ...
+    def joined(self, parts: Any, /) -> Any: ...
+
+
 Rows = TypeVar("Rows", bound=_Rows)
+Joinable = TypeVar("Joinable", bound=_Joinable)
 
 
 class LazyTable(Generic[Rows]):
@@ -45,6 +51,19 @@ Labels: TypeAlias = "pyarrow.Table | LazyTable[pyarrow.Table] | None"
 def made(table: Rows | LazyTable[Rows]) -> Rows:
     """The `table` itself, if it was yet to be made."""
     return table.made() if isinstance(table, LazyTable) else table
+
+
+def chosen_from(
+    parts: Sequence[Joinable | LazyTable[Joinable] | None], rows: NDArray[np.int64]
+) -> LazyTable[Joinable] | None:
+    """The `rows`, numbered through all the `parts` in turn. None if a part is None."""
+    present = [part for part in parts if part is not None]
+
+    def take() -> Any:
+        tables: list[Joinable] = [made(part) for part in present]
+        return tables[0].joined(tables).taken(rows)
+
+    return LazyTable(take) if len(present) == len(parts) else None
 
 
 def chosen_rows(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,7 +136,7 @@ class Population:
         return (iter([block]).__next__ for block in self.blocks())
 
     def _sizes(self) -> Iterator[Sizes]:
-        return (sizes_of(block.mass, block.units, block.bonds) for block in self.blocks())
+        return (sizes_of(b.mass, b.units, b.bonds, b.is_gel) for b in self.blocks())
 
     def _unreacted_masses(self) -> list[tuple[float, float]] | None:
         if self.unreacted is None:
@@ -149,8 +149,11 @@ class Population:
 
 
 def sizes_of(
-    mass: NDArray[np.float64], units: NDArray[np.int64], bonds: NDArray[np.int64]
+    mass: NDArray[np.float64],
+    units: NDArray[np.int64],
+    bonds: NDArray[np.int64],
+    is_gel: NDArray[Any] | None = None,
 ) -> Sizes:
-    return Sizes(
-        mass, bonds - units + 1 >= _core.GEL_CYCLE_RANK, int(units.sum()), int(bonds.sum())
-    )
+    """Of graphs with these columns. Without `is_gel`, their cycle ranks tell."""
+    gels = bonds - units + 1 >= _core.GEL_CYCLE_RANK if is_gel is None else is_gel != 0
+    return Sizes(mass, gels, int(units.sum()), int(bonds.sum()))

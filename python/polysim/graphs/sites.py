@@ -51,6 +51,10 @@ class FreeSites(Mapping[str, Counts]):
         """A view of that many `rows` from `start` on; by default, of all."""
         return FreeSites(self.carried, self.counts[start:][:rows], self.known)
 
+    def taken(self, rows: NDArray[np.int64]) -> "FreeSites":
+        """A copy of these `rows`."""
+        return FreeSites(self.carried, self.counts[rows], self.known)
+
     def of_graph(self, number: int) -> dict[str, int]:
         """The free sites of the graph with that `number`, for the types of which it has any."""
         pairs = zip(self.carried, self.counts[number].tolist(), strict=True)
@@ -72,17 +76,6 @@ class FreeSites(Mapping[str, Counts]):
 
 
 Sites: TypeAlias = FreeSites | LazyTable[FreeSites] | None
-
-
-def chosen_sites(parts: Sequence[Sites], rows: NDArray[np.int64]) -> LazyTable[FreeSites] | None:
-    """The `rows`, numbered through all the `parts` in turn. None if a part has no free sites."""
-    present = [part for part in parts if part is not None]
-
-    def take() -> FreeSites:
-        whole = FreeSites.joined([made(part) for part in present])
-        return FreeSites(whole.carried, whole.counts[rows], whole.known)
-
-    return LazyTable(take) if len(present) == len(parts) else None
 
 
 def recorded(sites: Sites) -> FreeSites:

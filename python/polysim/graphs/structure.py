@@ -31,6 +31,8 @@ class Structure(Facts):
     """How many graphs have each number of independent cycles."""
     degree_of_branching: float
     """Frey's 2D / (2D + L), from the units that carry two or more onward bonds, and one."""
+    ring_fraction: float
+    """The share of graphs that are one cycle with nothing hanging from it."""
 
     @property
     def branch_points(self) -> int:
@@ -64,6 +66,7 @@ class Structure(Facts):
             ("Branch points", f"{self.branch_points:,}"),
             ("Degree of branching", f"{self.degree_of_branching:.3f}"),
             ("Graphs with cycles", f"{with_cycles:,}; the highest cycle rank is {highest:,}"),
+            *[("Rings", f"{self.ring_fraction:.2%} of the graphs")] * bool(self.ring_fraction),
         ]
 
 
@@ -74,12 +77,13 @@ class Counts(NamedTuple):
     blocks: NDArray[np.int64]
     degrees: NDArray[np.int64]
     cycle_ranks: NDArray[np.int64]
+    """A graph's rank, and 1 if it is a ring."""
 
 
 def count_parts(graphs: Graphs) -> Counts:
     """The dyads, blocks, degrees and cycle ranks of one block of `graphs`."""
-    ranks, counts = np.unique(graphs.cycle_rank, return_counts=True)
-    return Counts(*_core.arrangement(graphs.spelled), np.stack([ranks, ranks, counts], axis=1))
+    keys, counts = np.unique(2 * graphs.cycle_rank + graphs.is_ring, return_counts=True)
+    return Counts(*_core.arrangement(graphs.spelled), np.stack([*divmod(keys, 2), counts], axis=1))
 
 
 def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
@@ -97,6 +101,9 @@ def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
         degrees[leaving + arriving] += count
         outward[leaving] += count
         inward[arriving] += count
+    ranks = Counter[int]()
+    for rank, _, count in totals.cycle_ranks.tolist():
+        ranks[rank] += count
     totals.dyads[:, :2].sort(axis=1)
     all_units, all_bonds = units.total(), int(totals.dyads[:, 2].sum())
     return Structure(
@@ -104,8 +111,9 @@ def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
         {(species[a], species[b]): n / all_bonds for a, b, n in _added_up([totals.dyads]).tolist()},
         block_lengths,
         dict(sorted(degrees.items())),
-        {rank: count for rank, _, count in totals.cycle_ranks.tolist()},
+        dict(ranks),
         _degree_of_branching(outward, inward, degrees),
+        int(totals.cycle_ranks[:, 1] @ totals.cycle_ranks[:, 2]) / max(ranks.total(), 1),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from polysim.display import Rows, listed
 from polysim.recipe.reach import reach
-from polysim.recipe.schema import Feed, Reaction, Spec, Trigger
+from polysim.recipe.schema import Arrhenius, Feed, Reaction, Spec, Trigger
 from polysim.recipe.tables import Tables
 
 
@@ -59,6 +59,8 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
         if id(reaction) not in live:
             absent = [site for site in reaction.sites if site not in possible.present]
             cause = f'no "{absent[0]}" site ever exists' if absent else "its rate is 0"
+            if not absent and reaction.breaks and coefficient:
+                cause = f'no "{reaction.breaks}" bond ever forms'
             warnings.append(f"{title} can never fire: {cause}")
 
     used = possible.used
@@ -74,6 +76,11 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, tables)]
     if isinstance(programme := spec.reactor.temperature, tuple):
         reactor.append(f"Temperature: {listed([f'{k:g} K at time {t:g}' for t, k in programme])}")
+    if (stay := spec.reactor.residence_time) is not None:
+        arriving = listed([f"{amount:g} {name}" for name, amount in spec.reactor.inflow.items()])
+        reactor.append(
+            f"Tank: a molecule stays for {stay:g} on average; in that time arrive {arriving}"
+        )
     if spec.reactor.volume != 1:
         reactor.append(f"Volume: {spec.reactor.volume}, relative to the start")
     return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings, reactor)
@@ -97,23 +104,49 @@ def scaling_in_words(scale: float) -> str:
 
 
 def rate_unit(spec: Spec, reaction: Reaction) -> str:
-    if len(reaction.sites) == 1:
-        return "1/s" if spec.has_concentrations else "per site"
-    return "L/(mol s)" if spec.has_concentrations else "per pair of sites"
+    if spec.has_concentrations:
+        return "L/(mol s)" if reaction.is_second_order else "1/s"
+    if reaction.breaks:
+        return "per pair of site and bond" if reaction.sites else "per bond"
+    return "per site" if len(reaction.sites) == 1 else "per pair of sites"
 
 
 def reaction_in_words(reaction: Reaction) -> str:
-    if reaction.becomes is None:
-        parts = [" bonds to ".join(reaction.sites)]
+    changes = zip(reaction.sites, reaction.becomes or (), strict=False)
+    turns = " and ".join(_change(old, new) for old, new in changes)
+    if reaction.breaks:
+        parts = [_breaking(reaction), *filter(None, [turns])]
     else:
-        changes = zip(reaction.sites, reaction.becomes, strict=True)
-        parts = [" and ".join(_change(old, new) for old, new in changes)]
+        parts = [turns or " bonds to ".join(reaction.sites)]
+    if reaction.distance is not None:
+        apart = " to ".join(map(str, dict.fromkeys(reaction.distances)))
+        nearer = f", the bond's {reaction.near} unit being the nearer" if reaction.near else ""
+        parts.append(f"only {apart} bonds apart in one molecule{nearer}")
     for site, table in zip(reaction.sites, reaction.maps, strict=True):
         parts += [f"on the {site} unit, {_change(old, new)}" for old, new in table.items()]
     if reaction.mass_loss:
         parts.append(f"{reaction.mass_loss:g} g/mol leave")
     parts += [f"{count} {name} appear" for name, count in reaction.produces.items()]
+    if reverse := reaction.reverse:
+        law = "Arrhenius' law" if isinstance(reverse, Arrhenius) else reverse
+        parts.append(f"the reverse has the rate {law}")
     return "; ".join(parts)
+
+
+def _breaking(reaction: Reaction) -> str:
+    gains = [
+        (unit, end)
+        for unit, end in zip(("first", "second"), reaction.ends or (), strict=True)
+        if end
+    ]
+    if reaction.bonds:
+        ((unit, end),) = gains
+        return (
+            f"{reaction.sites[0]} takes the place of the {unit} unit in a bond of the kind "
+            f"{reaction.breaks}, and that unit leaves with {end}"
+        )
+    ends = "".join(f", and its {unit} unit gains {end}" for unit, end in gains)
+    return f"a bond of the kind {reaction.breaks} breaks{ends}"
 
 
 def feed_in_words(feed: Feed) -> str:

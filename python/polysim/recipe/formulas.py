@@ -14,7 +14,12 @@ from polysim.recipe.validation import check_conversion_sites, check_known
 
 GAS_CONSTANT = 8.314462618e-3  # kJ/(mol K)
 MAX_TERMS = 200_000
-_RESERVED = ("t", "T", "n1", "n2", "d")
+_OF_REACTANTS = {
+    "n1": "a reactant",
+    "n2": "a second reactant",
+    "d": "a distance",
+}
+_RESERVED = ("t", "T", *_OF_REACTANTS)
 _UNARY = ("exp", "log", "sqrt", "positive")
 _VOLUME = "reactor.volume"
 
@@ -24,6 +29,8 @@ class Term(NamedTuple):
 
     number: int
     depth: int
+    reads: frozenset[str] = frozenset()
+    """Which of n1, n2 and d."""
 
 
 Value = float | Term
@@ -48,16 +55,28 @@ class Formulas:
             self._define_names()
         self.coefficients = []
         """For each reaction, in the recipe's own units."""
+        self.reverses = []
+        """For each reaction, as in `rates`."""
         for number, reaction in enumerate(spec.reactions):
+            known = ["n1", "n2"][: reaction.reactants] + ["d"] * (reaction.distance is not None)
             with located(f"reactions.{number}.rate"):
-                self.coefficients.append(self._coefficient(reaction))
+                self.coefficients.append(_reading(self._coefficient(reaction.rate), known))
+            reverse: Value = 0.0
+            if reaction.reverse:
+                with located(f"reactions.{number}.reverse"):
+                    reverse = _reading(self._coefficient(reaction.reverse), ["n1"])
+            self.reverses.append(
+                (reverse, -1) if isinstance(reverse, float) else (1, reverse.number)
+            )
         self.rates = list(map(self._diluted, spec.reactions, self.coefficients))
         """For each reaction, a constant and the term by which it is multiplied, or -1."""
 
     def compiled(self, molecules_per_molar: float) -> _core.Formulas:
         """For a reactor in which 1 mol/L is that many molecules at the start."""
         temperature = self._spec.reactor.temperature
-        is_used = isinstance(self.volume, Term) or any(law >= 0 for _, law in self.rates)
+        is_used = isinstance(self.volume, Term) or any(
+            law >= 0 for _, law in [*self.rates, *self.reverses]
+        )
         return _core.Formulas(
             terms=[
                 (name, a, b, value / molecules_per_molar if name == "c" else value)
@@ -93,7 +112,7 @@ class Formulas:
             with located(place):
                 value = self._value(given[place])
                 if place == _VOLUME:
-                    self.volume = self._with_feeds(value)
+                    self.volume = self._with_feeds(_reading(value, []))
                 elif isinstance(value, float) and not math.isfinite(value):
                     raise RecipeError("is infinite or not a number")
                 else:
@@ -107,8 +126,7 @@ class Formulas:
             raise RecipeError(f"must be above 0, not {volume:g}")
         return self._named(self._apply("positive", volume, volume), "volume")
 
-    def _coefficient(self, reaction: Reaction) -> Value:
-        rate = reaction.rate
+    def _coefficient(self, rate: Arrhenius | float | str) -> Value:
         if not isinstance(rate, Arrhenius):
             value = self._value(rate)
             if isinstance(value, float) and not 0 <= value < math.inf:
@@ -124,7 +142,7 @@ class Formulas:
         return rate.a and self._apply("*", rate.a, self._apply("exp", exponent, exponent))
 
     def _diluted(self, reaction: Reaction, coefficient: Value) -> tuple[float, int]:
-        volume = self.volume if len(reaction.sites) == 2 else 1.0
+        volume = self.volume if reaction.is_second_order else 1.0
         constant, law = (coefficient, 1.0) if isinstance(coefficient, float) else (1.0, coefficient)
         if isinstance(volume, float):
             return constant / volume, law.number if isinstance(law, Term) else -1
@@ -156,13 +174,11 @@ class Formulas:
         if step.text in built_in:
             self.reads_temperature |= step.text == "T"
             return built_in[step.text]()
-        if step.text in _RESERVED:
-            raise RecipeError(
-                f"{step.text}: a rate cannot depend on a molecule's size or a distance"
-            )
+        if step.text in _OF_REACTANTS:
+            return self._named(self._term(step.text), step.text)
         if step.text in self._site_numbers:
             raise RecipeError(f'"{step.text}" is a site type; write c({step.text}) for its amount')
-        raise RecipeError(unknown("name", step.text, [*self._spec.parameters, *built_in]))
+        raise RecipeError(unknown("name", step.text, [*self._spec.parameters, *_RESERVED]))
 
     def _of_sites(self, step: Step) -> Value:
         if step.kind == "c":
@@ -208,4 +224,12 @@ class Formulas:
             )
         if len(self._terms) >= MAX_TERMS:
             raise RecipeError(f"a recipe's expressions can have {MAX_TERMS:,} terms in all")
-        return self._terms.setdefault((name, a, b, value), Term(len(self._terms), depth))
+        reads = frozenset({name} & _OF_REACTANTS.keys()).union(*(one.reads for one in operands))
+        return self._terms.setdefault((name, a, b, value), Term(len(self._terms), depth, reads))
+
+
+def _reading(value: Value, known: Sequence[str]) -> Value:
+    """The `value`, if it reads no more of its reactants than is `known` there."""
+    for name in sorted(value.reads.difference(known)) if isinstance(value, Term) else ():
+        raise RecipeError(f"reads {name}, but there is no such thing here as {_OF_REACTANTS[name]}")
+    return value

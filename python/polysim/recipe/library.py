@@ -45,6 +45,7 @@ class Library:
         self.species: list[Identity] = []
         self.site_types: dict[str, None] = {}
         """Those of the recipes at the ends of its ranges, as an ordered set."""
+        kinds: dict[str, None] = {}
         self._numbers: dict[Identity, int] = {}
         self._weights = list(itertools.accumulate(entry.weight for entry in spec.entries))
         self._makers: list[Maker] = []
@@ -64,8 +65,10 @@ class Library:
                     made = made.finish() if maker.base and isinstance(made, Draft) else made
                     alike, species_of_it = self._alike(made)
                     self.site_types |= dict.fromkeys(_site_types(alike, species_of_it))
+                    kinds |= dict.fromkeys(alike.tables.kinds.names)
                     for identity in species_of_it:
                         self._numbers.setdefault(identity, len(self._numbers))
+        self._kinds = tuple(kinds)
         if len(self._numbers) > MAX_SPECIES:
             raise RecipeError(f"a library can have at most {MAX_SPECIES:,} species")
         taken: set[str] = set()
@@ -113,7 +116,9 @@ class Library:
             with located(f"{self.name}: entries.{entry} with {values}"):
                 raise
         program = alike.program._replace(
-            numbers=_numbers_of(made, labels), site_types=partial(_site_types, alike, species)
+            numbers=_numbers_of(made, labels),
+            site_types=partial(_site_types, alike, species),
+            kinds=partial(alike.tables.kinds.in_library, labels, self._kinds),
         )
         return Draw(maker.name or alike.name, values, program, alike)
 

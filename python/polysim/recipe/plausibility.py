@@ -14,12 +14,16 @@ _COLD, _FROZEN_EXPONENT = 250, 35
 
 def implausibility(spec: Spec, formulas: Formulas) -> str | None:
     """Why the recipe `spec`, which has these `formulas`, must not run, if there is a reason."""
-    return _in_celsius(spec, formulas.reads_temperature) or _creates_monomer(spec)
+    return (
+        _in_celsius(spec, formulas.reads_temperature) or _creates_monomer(spec) or _never_ends(spec)
+    )
 
 
 def _in_celsius(spec: Spec, is_in_a_law: bool) -> str | None:
     kelvin = max(spec.reactor.temperatures, default=None)
-    energies = [r.rate.ea for r in spec.reactions if isinstance(r.rate, Arrhenius)]
+    energies = [
+        k.ea for r in spec.reactions for k in (r.rate, r.reverse) if isinstance(k, Arrhenius)
+    ]
     energies += [0.0] * is_in_a_law
     if not energies or kelvin is None or kelvin >= _COLD:
         return None
@@ -29,6 +33,21 @@ def _in_celsius(spec: Spec, is_in_a_law: bool) -> str | None:
         f"reactor.temperature: is in kelvin, and at {kelvin:g} K nothing reacts; "
         f"for {kelvin:g} °C write {kelvin + 273.15:g}"
     )
+
+
+def _never_ends(spec: Spec) -> str | None:
+    stop = spec.stop
+    if (stop.time, stop.conversion, stop.events) != (None, None, None):
+        return None
+    if any(spec.reactor.inflow.values()):
+        return "stop: a stirred tank never comes to rest; give [stop] a time"
+    for reaction in reach(spec).live if spec.breaks_bonds else ():
+        if reaction.reverse or (reaction.bonds and reaction.sites[0] in (reaction.ends or ())):
+            return (
+                f"stop: reactions.{spec.reactions.index(reaction)} goes on for ever, even at "
+                "equilibrium; give [stop] a time, a conversion or a number of events"
+            )
+    return None
 
 
 def _creates_monomer(spec: Spec) -> str | None:
@@ -43,10 +62,11 @@ def _creates_monomer(spec: Spec) -> str | None:
         return None
     on_chains = _sites_on_bonded_units(spec)
     for number, reaction, name in makers:
-        if on_chains.issuperset(reaction.sites):
+        if not reaction.breaks and on_chains.issuperset(reaction.sites):
             return (
                 f"reactions.{number}.produces: makes {name} from nothing, because the unit that "
-                f'has "{reaction.sites[0]}" stays in its chain; polysim cannot break bonds'
+                f'has "{reaction.sites[0]}" stays in its chain; to take it off, give the reaction '
+                "that bonds it a reverse"
             )
     return None
 

@@ -9,12 +9,12 @@ def paired_enders(spec: Spec) -> set[str]:
 
     There are none unless they, or what they turn into, grow chains.
     """
-    if not any(len(r.sites) == 2 and r.sites[0] == r.sites[1] for r in spec.reactions):
+    if not any(map(_is_like_pair, spec.reactions)):
         return set()
     live = reach(spec).live
     made = {site for reaction in live for site in _brought_by(reaction, spec)}
-    made |= {s for feed in spec.feeds for name in feed.add for s in spec.species[name].all_sites}
-    pairs = (r for r in live if len(r.sites) == 2 and r.sites[0] == r.sites[1])
+    made |= {site for name, _ in spec.arrivals for site in spec.species[name].all_sites}
+    pairs = filter(_is_like_pair, live)
     enders = {r.sites[0] for r in pairs if r.sites[0] not in r.made} & made
     family = enders | offspring(spec, enders)
     grows = any(r.bonds and family & set(r.sites) and family & set(r.made) for r in live)
@@ -41,9 +41,7 @@ def has_initiation(spec: Spec, radicals: set[str]) -> bool:
         for old, new in zip(reaction.sites, reaction.becomes or (), strict=False)
         if old in radicals
     }
-    fed = (
-        site for feed in spec.feeds for name in feed.add for site in spec.species[name].all_sites
-    )
+    fed = (site for name, _ in spec.arrivals for site in spec.species[name].all_sites)
     return not radicals.isdisjoint(fed) or any(
         not radicals.isdisjoint(_brought_by(reaction, spec))
         for reaction in reach(spec).live
@@ -57,6 +55,10 @@ def has_pulses(spec: Spec, radicals: set[str]) -> bool:
     return any(
         radicals.intersection(spec.species[n].all_sites) for feed in pulses for n in feed.add
     )
+
+
+def _is_like_pair(reaction: Reaction) -> bool:
+    return reaction.is_second_order and reaction.sites[:1] == reaction.sites[1:]
 
 
 def _brought_by(reaction: Reaction, spec: Spec) -> list[str]:

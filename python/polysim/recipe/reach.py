@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from polysim.recipe.schema import Arrhenius, Reaction, Spec
 
+_BOND = "\n"
+"""Before a kind of bond, which then counts as a site type that no name can be."""
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -24,6 +27,7 @@ class Reach:
 def reach(spec: Spec, without_feeds_from: int | None = None) -> Reach:
     """Leaves out the feeds by conversion from that number on, if one is given."""
     charged = {name for name, species in spec.species.items() if species.amount}
+    charged.update(name for name, amount in spec.reactor.inflow.items() if amount)
     for number, feed in enumerate(spec.feeds):
         if without_feeds_from is None or number < without_feeds_from or feed.time is not None:
             charged.update(name for name, amount in feed.add.items() if amount)
@@ -31,24 +35,31 @@ def reach(spec: Spec, without_feeds_from: int | None = None) -> Reach:
     waiting: dict[str, list[Reaction]] = {}
     for reaction in spec.reactions:
         if reaction.rate.a if isinstance(reaction.rate, Arrhenius) else reaction.rate:
-            for site in reaction.used:
+            for site in [*reaction.used, *_broken(reaction)]:
                 waiting.setdefault(site, []).append(reaction)
 
+    kinds = {id(spec.reactions[number]): kind for number, kind in spec.bond_kinds.items()}
     present: set[str] = set()
     live: set[int] = set()
     arriving = [site for name in charged for site in spec.species[name].all_sites]
     while arriving:
         present.add(site := arriving.pop())
         for reaction in waiting.pop(site, ()):
-            if not present.issuperset(reaction.sites):
+            if not present.issuperset([*reaction.sites, *_broken(reaction)]):
                 continue
             live.add(id(reaction))
-            arriving += filter(None, reaction.becomes or ())
+            arriving += filter(None, [*(reaction.becomes or ()), *(reaction.ends or ())])
+            arriving += [_BOND + kinds[id(reaction)]] if reaction.makes_bond else []
             for table in reaction.maps:
                 arriving += (new for old, new in table.items() if new and old in present)
             for name, molecules in reaction.produces.items():
                 arriving += spec.species[name].all_sites if molecules else ()
+    present = {site for site in present if not site.startswith(_BOND)}
     return Reach(present, [reaction for reaction in spec.reactions if id(reaction) in live])
+
+
+def _broken(reaction: Reaction) -> list[str]:
+    return [_BOND + reaction.breaks] if reaction.breaks else []
 
 
 def bonding_sites(spec: Spec) -> set[str]:
@@ -71,7 +82,7 @@ def monomer_sites(spec: Spec) -> tuple[str, ...]:
     if spec.stop.of:
         return spec.stop.of
     made = {site for reaction in spec.reactions for site in reaction.made}
-    bonding = [reaction for reaction in spec.reactions if reaction.bonds] or spec.reactions
+    bonding = [reaction for reaction in spec.reactions if reaction.makes_bond] or spec.reactions
     used = {site for reaction in bonding for site in reaction.sites}
     dormant = {site for species in spec.species.values() for site in species.dormant}
     for choice in ((used - made) & dormant, used - made, used):

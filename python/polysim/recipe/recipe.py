@@ -97,6 +97,8 @@ class Recipe:
             feed["add"] = {
                 name: scale(f"feed of {name}", n) for name, n in feed.get("add", {}).items()
             }
+        if inflow := self.spec.reactor.inflow:
+            data["reactor"]["inflow"] = {name: n * factor for name, n in inflow.items()}
         if self.spec.has_formulas:
             # Second-order rates and c() both divide by the volume.
             volume = self.spec.reactor.volume
@@ -107,9 +109,9 @@ class Recipe:
             for feed in data.get("feeds", ()):
                 feed["volume"] = factor * feed.get("volume", 0)
             return self.from_dict(data, self.name)
-        for reaction, rate in zip(data.get("reactions", ()), self.tables.rates, strict=True):
-            if len(reaction["sites"]) == 2:
-                reaction["rate"] = rate / factor
+        for number, reaction in enumerate(self.spec.reactions):
+            if reaction.is_second_order:
+                data["reactions"][number]["rate"] = self.tables.rates[number] / factor
         return self.from_dict(data, self.name)
 
     def large_enough(self) -> Self:
@@ -131,11 +133,10 @@ class Recipe:
 
     @property
     def molecules(self) -> int:
-        """How many the reactor is charged with, feeds included."""
+        """How many the reactor is charged with, feeds included, or what fills an empty tank."""
         feeds = zip(self.spec.feeds, self.tables.fed, strict=True)
-        return sum(self.tables.counts) + sum(
-            sum(fed.values()) * feed.firings for feed, fed in feeds
-        )
+        fed = sum(sum(amounts.values()) * feed.firings for feed, amounts in feeds)
+        return (sum(self.tables.counts) or self.tables.units.rounded(self.spec.total_amount)) + fed
 
     def __eq__(self, other: object) -> bool:
         # The order of species decides their numbers, and dicts compare without it.

@@ -30,12 +30,13 @@ from polysim.schemas import (
 MAX_SPECIES = MAX_REACTIONS = 32_768
 MAX_SITES = 10_000
 MAX_FEEDS = 2_000
+MAX_DISTANCE = 100_000
 MAX_REPEATS = 10**7
 _MOST_AT_ONCE = 100
 MAX_PARAMETERS = MAX_PROGRAMME = 10_000
 
-Architecture = Literal["linear", "star", "branched", "crosslinked"]
-SequenceKind = Literal["homopolymer", "random", "block", "gradient"]
+Architecture = Literal["linear", "star", "branched", "crosslinked", "cyclic", "comb", "dendrimer"]
+SequenceKind = Literal["homopolymer", "random", "block", "gradient", "alternating"]
 Smiles = Annotated[str, Field(min_length=1, max_length=MAX_SMILES)]
 ActivationMap = dict[Name, NameOrEmpty]
 
@@ -100,13 +101,23 @@ class Arrhenius(Table):
     ea: Number
 
 
+Rate = Annotated[
+    Annotated[Arrhenius, Tag("<table>")] | Annotated[NonNegative, Tag("<other>")] | Expression,
+    Discriminator(_shape_or_kind),
+]
+Bonds = Annotated[Count, Field(le=MAX_DISTANCE)]
+
+
+def _is_list(value: object) -> str:
+    return "<list>" if isinstance(value, list | tuple) else "<other>"
+
+
 class Reaction(Table):
     name: Name | None = None
-    sites: Annotated[tuple[Name, ...], Field(min_length=1, max_length=2)]
-    rate: Annotated[
-        Annotated[Arrhenius, Tag("<table>")] | Annotated[NonNegative, Tag("<other>")] | Expression,
-        Discriminator(_shape_or_kind),
-    ]
+    bond: Name | None = None
+    sites: Annotated[tuple[Name, ...], Field(max_length=2)] = ()
+    rate: Rate
+    reverse: Rate = 0.0
     becomes: tuple[NameOrEmpty, ...] | None = None
     activation_map: Annotated[
         Annotated[ActivationMap, Tag("<table>")]
@@ -115,28 +126,98 @@ class Reaction(Table):
     ] = ()
     mass_loss: NonNegative = 0.0
     produces: dict[Name, Count] = Field(default_factory=dict)
+    breaks: Name | None = None
+    ends: tuple[NameOrEmpty, ...] | None = None
+    distance: Annotated[
+        Annotated[tuple[Bonds, Bonds], Tag("<list>")] | Annotated[Bonds | None, Tag("<other>")],
+        Discriminator(_is_list),
+    ] = None
+    near: Literal["first", "second"] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         order = len(self.sites)
-        if self.bonds and order == 1:
-            raise ValueError(
-                'one site cannot bond: add becomes (becomes = [""] removes the site), '
-                "or list the type twice for a bond between two such sites"
-            )
+        self._check_breaking() if self.breaks else self._check_joining()
         if self.becomes is not None and len(self.becomes) != order:
             raise ValueError(f"becomes needs one entry for each of the {order} in sites")
-        if self.mass_loss and not self.bonds:
-            raise ValueError("mass_loss leaves with a bond, and with becomes no bond forms")
+        for key in ("mass_loss", "bond", "reverse"):
+            if getattr(self, key) and not self.makes_bond:
+                cause = "breaks" if self.breaks else "becomes"
+                verb = "leaves" if key == "mass_loss" else "goes"
+                raise ValueError(f"{key} {verb} with a bond, and with {cause} no bond forms")
         if len(self.maps) != order:
             raise ValueError(
                 f"activation_map as a list needs one table for each of the {order} in sites"
             )
+        if self.reverse and (self.produces or any("" in table.values() for table in self.maps)):
+            raise ValueError('reverse cannot undo produces, or a site that the map turns into ""')
+        if self.distance is not None:
+            self._check_distance()
+        if self.near and not (self.breaks and self.distance is not None):
+            raise ValueError("near goes with breaks and distance")
         return self
+
+    def _check_joining(self) -> None:
+        if not self.sites:
+            raise ValueError("give sites, or the kind of bond that it breaks")
+        if self.ends is not None:
+            raise ValueError("ends goes with breaks, which names the kind of bond")
+        if self.bonds and len(self.sites) == 1:
+            raise ValueError(
+                'one site cannot bond: add becomes (becomes = [""] removes the site), '
+                "or list the type twice for a bond between two such sites"
+            )
+
+    def _check_breaking(self) -> None:
+        if self.ends is None or len(self.ends) != 2:
+            raise ValueError(
+                'breaks needs ends: the two site types that the bond\'s units gain, or "" for none'
+            )
+        if len(self.sites) == 2:
+            raise ValueError("with breaks, sites has one type at most: the bond is the other")
+        if self.bonds and sum(map(bool, self.ends)) != 1:
+            raise ValueError(
+                'in an exchange, ends has one type, for the unit that leaves, and one ""; for a '
+                "site that only helps the bond to break, add becomes"
+            )
+
+    def _check_distance(self) -> None:
+        low, high = self.reach
+        if self.reactants < 2:
+            raise ValueError("a distance lies between two sites, or between a site and a bond")
+        if low > high:
+            raise ValueError(f"distance is [low, high], and {low} is above {high}")
+        if self.distances[0] > high:
+            raise ValueError("distance must reach 1, because here a site needs another unit")
 
     @property
     def bonds(self) -> bool:
-        return self.becomes is None
+        """Whether its site's unit gains a bond, be it a new one or by exchange."""
+        return self.becomes is None and bool(self.sites)
+
+    @property
+    def makes_bond(self) -> bool:
+        return self.bonds and not self.breaks
+
+    @property
+    def reactants(self) -> int:
+        """Its sites, and any bond that it breaks."""
+        return len(self.sites) + bool(self.breaks)
+
+    @property
+    def is_second_order(self) -> bool:
+        return self.reactants == 2 and self.distance is None
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """Its `distance` as low and high."""
+        return self.distance if isinstance(self.distance, tuple) else (self.distance or 0,) * 2
+
+    @property
+    def distances(self) -> tuple[int, int]:
+        """Likewise, as far as it can react. Only a helper acts on its own unit."""
+        low, high = self.reach
+        return max(low, int(self.bonds or not self.breaks)), high
 
     @property
     def maps(self) -> tuple[ActivationMap, ...]:
@@ -148,13 +229,14 @@ class Reaction(Table):
     @property
     def used(self) -> list[str]:
         """The site types that this reaction takes away or changes."""
-        return [*self.sites, *(old for table in self.maps for old in table)]
+        undone = (new for table in self.maps for new in table.values() if self.reverse)
+        return [*self.sites, *(old for table in self.maps for old in table), *undone]
 
     @property
     def made(self) -> list[str]:
-        """The site types that other sites turn into."""
+        """The site types that other sites, or bonds, turn into."""
         mapped = (new for table in self.maps for new in table.values())
-        return [site for site in (*(self.becomes or ()), *mapped) if site]
+        return [site for site in (*(self.becomes or ()), *mapped, *(self.ends or ())) if site]
 
 
 class Trigger(Table):
@@ -226,12 +308,20 @@ class Reactor(Table):
     molecules: PositiveCount | None = None
     temperature: Annotated[
         Annotated[Programme, Tag("<list>")] | Annotated[Kelvin | None, Tag("<other>")],
-        Discriminator(lambda value: "<list>" if isinstance(value, list | tuple) else "<other>"),
+        Discriminator(_is_list),
     ] = None
     volume: Annotated[Annotated[Positive, Tag("<other>")] | Expression, Discriminator(_kind)] = 1.0
     radicals: Annotated[Count, Field(ge=2, le=10**9)] | None = None
     radical_sites: tuple[Name, ...] | None = None
     compartment: StrictBool = False
+    residence_time: Annotated[Positive, Field(ge=1e-100, le=1e100)] | None = None
+    inflow: dict[Name, NonNegative] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.inflow and self.residence_time is None:
+            raise ValueError("inflow needs residence_time: it is what arrives in that time")
+        return self
 
     @property
     def temperatures(self) -> list[float]:
@@ -276,8 +366,32 @@ class Spec(Table):
             self.reactor.volume != 1
             or isinstance(self.reactor.temperature, tuple)
             or any(feed.volume for feed in self.feeds)
-            or any(isinstance(reaction.rate, str) for reaction in self.reactions)
+            or any(isinstance(r.rate, str) or isinstance(r.reverse, str) for r in self.reactions)
         )
+
+    @property
+    def breaks_bonds(self) -> bool:
+        return any(reaction.reverse or reaction.breaks for reaction in self.reactions)
+
+    @property
+    def bond_kinds(self) -> dict[int, str]:
+        """By the number of each reaction that makes a bond, its kind."""
+        return {
+            number: reaction.bond or reaction.name or f"reactions.{number}"
+            for number, reaction in enumerate(self.reactions)
+            if reaction.makes_bond
+        }
+
+    @property
+    def total_amount(self) -> float:
+        """What sets the volume: the charge or, for a tank that starts empty, its inflow."""
+        return sum(row.amount for row in self.species.values()) or sum(self.reactor.inflow.values())
+
+    @property
+    def arrivals(self) -> list[tuple[str, float]]:
+        """The species and the amounts of all feeds, and of a tank's inflow."""
+        fed = [pair for feed in self.feeds for pair in feed.add.items()]
+        return [*fed, *self.reactor.inflow.items()]
 
     @property
     def carried(self) -> dict[str, None]:

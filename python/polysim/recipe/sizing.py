@@ -69,7 +69,7 @@ class _Judge:
         self._aim = spec.reactor.radicals or USUAL_RADICALS
         # So large that no amount rounds.
         amounts = [amount * feed.firings for feed in spec.feeds for amount in feed.add.values()]
-        total = sum(row.amount for row in spec.species.values())
+        amounts, total = [*amounts, *spec.reactor.inflow.values()], spec.total_amount
         self._largest = max(int(MAX_MOLECULES * total / max([total, *amounts]) / 2), 1)
         self._tables = tables_at(self._largest)
         self._solve(radicals)

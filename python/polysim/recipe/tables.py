@@ -7,11 +7,12 @@ from typing import NamedTuple
 from polysim import _core
 from polysim.errors import RecipeError, located
 from polysim.recipe.formulas import Formulas
+from polysim.recipe.kinds import KindRule, plan_kinds
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.plausibility import implausibility
 from polysim.recipe.schema import Group, Spec, Species, Trigger
 from polysim.recipe.sizing import choose_size
-from polysim.recipe.units import Units
+from polysim.recipe.units import MAX_MOLECULES, Units, in_range
 
 
 class Program(NamedTuple):
@@ -25,6 +26,8 @@ class Program(NamedTuple):
     """Stand in for the model's own, and are not checked again."""
     site_types: Callable[[], Sequence[str]] = tuple
     """Gives their names, by number."""
+    kinds: Callable[[], KindRule] = partial(KindRule, ())
+    """Gives the rule for its bonds."""
 
 
 class Tables:
@@ -37,6 +40,9 @@ class Tables:
         self.groups = {site: _mass(f"sites.{site}", row) for site, row in spec.sites.items()}
         """The mass of the group that each free site of a type carries."""
         self.formulas = Formulas(spec)
+        self.kinds, self._noted = plan_kinds(spec)
+        self._kinds = spec.bond_kinds
+        self._kind_numbers = {name: i for i, name in enumerate(self.kinds.names)}
         self.sizing = sizing = choose_size(spec, self._at) if spec.has_concentrations else None
         """None in a recipe of counts."""
         self.refusal = implausibility(spec, self.formulas) or (sizing and sizing.refusal) or None
@@ -60,7 +66,8 @@ class Tables:
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
         scale = self.sizing.radical_scale if self.sizing else 1.0
-        return Program(model, scale, self.refusal, site_types=partial(tuple, self.site_types))
+        sites, kinds = partial(tuple, self.site_types), partial(KindRule, *self.kinds)
+        return Program(model, scale, self.refusal, site_types=sites, kinds=kinds)
 
     def _at(self, molecules: int) -> _core.Recipe:
         units = Units(self._spec, molecules)
@@ -87,7 +94,7 @@ class Tables:
     def _compiled(
         self, counts: list[int], fed: list[dict[str, int]], rates: list[float], units: Units
     ) -> _core.Recipe:
-        spec, site = self._spec, self._site_numbers
+        spec = self._spec
         species = [
             _core.Species(
                 name=name,
@@ -98,29 +105,7 @@ class Tables:
             )
             for i, (name, row) in enumerate(spec.species.items())
         ]
-        reactions = [
-            _core.Reaction(
-                reactants=[
-                    _core.Reactant(
-                        site=site[name],
-                        becomes=site[product],
-                        activation_map=[(site[old], site[new]) for old, new in table.items()],
-                    )
-                    for name, product, table in zip(
-                        reaction.sites, reaction.becomes or ("", ""), reaction.maps, strict=True
-                    )
-                ],
-                rate=rate,
-                bonds=reaction.bonds,
-                mass_loss=reaction.mass_loss,
-                produces=self._numbered(reaction.produces),
-                law=law,
-                name=reaction.name or "",
-            )
-            for reaction, rate, (_, law) in zip(
-                spec.reactions, rates, self.formulas.rates, strict=True
-            )
-        ]
+        reactions = [self._reaction(number, rate) for number, rate in enumerate(rates)]
         feeds = [
             _core.Feed(
                 add=self._numbered(molecules),
@@ -145,7 +130,52 @@ class Tables:
             stop=stop,
             formulas=self.formulas.compiled(units.molecules_per_molar or 1),
             group_masses=[self.groups.get(site, 0) for site in self.site_types if self.groups],
+            tank=self._tank(units),
         )
+
+    def _reaction(self, number: int, rate: float) -> _core.Reaction:
+        reaction, site, kinds = self._spec.reactions[number], self._site_numbers, self._kind_numbers
+        products = reaction.becomes or [""] * len(reaction.sites)
+        reverse, reverse_law = self.formulas.reverses[number]
+        if reverse:
+            with located(f"reactions.{number}.reverse"):
+                in_range(reverse)
+        first_end, second_end = self.sites(reaction.ends or ("", ""))
+        near = {None: -1, "first": 0, "second": 1}[reaction.near]
+        return _core.Reaction(
+            reactants=[
+                _core.Reactant(
+                    site=site[name],
+                    becomes=site[product],
+                    activation_map=[(site[old], site[new]) for old, new in table.items()],
+                )
+                for name, product, table in zip(
+                    reaction.sites, products, reaction.maps, strict=True
+                )
+            ],
+            rate=rate,
+            bonds=reaction.bonds,
+            mass_loss=reaction.mass_loss,
+            produces=self._numbered(reaction.produces),
+            law=self.formulas.rates[number][1],
+            name=reaction.name or "",
+            kind=kinds.get(self._kinds.get(number, ""), 0),
+            is_noted=number in self._noted,
+            reverse=(reverse, reverse_law),
+            breaking=(kinds[reaction.breaks], first_end, second_end) if reaction.breaks else None,
+            distance=None if reaction.distance is None else (*reaction.distances, near),
+        )
+
+    def _tank(self, units: Units) -> _core.Tank | None:
+        reactor, per_amount = self._spec.reactor, units.molecules_per_molar or 1
+        if reactor.residence_time is None:
+            return None
+        inflow = [
+            (self._species_numbers[name], n * per_amount) for name, n in reactor.inflow.items()
+        ]
+        if any(molecules > MAX_MOLECULES for _, molecules in inflow):
+            raise RecipeError("reactor.inflow: brings too many molecules; the limit is 1e15")
+        return _core.Tank(residence_time=reactor.residence_time, inflow=inflow)
 
     def _numbered(self, molecules: Mapping[str, int]) -> list[tuple[int, int]]:
         return [(self._species_numbers[name], count) for name, count in molecules.items()]

@@ -12,10 +12,10 @@ MAX_MOLECULES = 10**15
 def size_for_rarest(spec: Spec, molecules: float = 0.5 / MAX_ROUNDING) -> int:
     """The round size of a reactor in which the rarest ingredient has that many molecules."""
     charged = [species.amount for species in spec.species.values()]
-    if sum(charged) == 0:
+    if spec.total_amount == 0:
         raise RecipeError("species: all concentrations are 0, so there is no volume")
-    amounts = charged + [amount for feed in spec.feeds for amount in feed.add.values()]
-    size = min(molecules * sum(charged) / min(filter(None, amounts)), 1e300)
+    amounts = charged + [amount for _, amount in spec.arrivals]
+    size = min(molecules * spec.total_amount / min(filter(None, amounts)), 1e300)
     step: int = 10 ** math.floor(math.log10(size))
     return math.ceil(size / step) * step
 
@@ -26,7 +26,7 @@ class Units:
         self._spec, self._advised = spec, advised
         self.molecules_per_molar: float | None = None  # Avogadro's number times the volume
         if molecules is not None:
-            self.molecules_per_molar = molecules / sum(row.amount for row in spec.species.values())
+            self.molecules_per_molar = molecules / spec.total_amount
 
     def rounded(self, amount: float) -> int:
         """The molecules, however far rounding takes them from the amount."""
@@ -50,10 +50,15 @@ class Units:
     def rate(self, reaction: Reaction, coefficient: float) -> float:
         """Per site or per pair, from the `reaction`'s `coefficient` in the recipe's units."""
         rate = coefficient
-        if self.molecules_per_molar is not None and len(reaction.sites) == 2:
+        if self.molecules_per_molar is not None and reaction.is_second_order:
             # IUPAC's -d[R]/dt = 2k[R]^2 is k n^2 events, shared among n^2 / 2 pairs.
-            is_like = reaction.sites[0] == reaction.sites[1]
+            is_like = reaction.sites[:1] == reaction.sites[1:]
             rate *= (2 if is_like else 1) / self.molecules_per_molar
-        if rate and not 1e-200 <= rate <= 1e200:
-            raise RecipeError(f"{rate:.3g} is out of range for a rate")
-        return rate
+        return in_range(rate)
+
+
+def in_range(rate: float) -> float:
+    """That `rate`, or a RecipeError if the engine cannot take it."""
+    if rate and not 1e-200 <= rate <= 1e200:
+        raise RecipeError(f"{rate:.3g} is out of range for a rate")
+    return rate

@@ -55,20 +55,25 @@ def _check_units(spec: Spec) -> None:
             "reactor.molecules: goes with concentrations; with counts, they set the size"
         )
     for number, reaction in enumerate(spec.reactions):
-        if isinstance(reaction.rate, Arrhenius) and spec.reactor.temperature is None:
-            raise RecipeError(
-                f"reactions.{number}.rate: an Arrhenius rate needs reactor.temperature, in kelvin"
-            )
+        for key in ("rate", "reverse"):
+            if isinstance(getattr(reaction, key), Arrhenius) and spec.reactor.temperature is None:
+                raise RecipeError(
+                    f"reactions.{number}.{key}: an Arrhenius rate needs reactor.temperature, in "
+                    "kelvin"
+                )
 
 
 def _check_names(spec: Spec) -> None:
     sites = dict.fromkeys(spec.site_types)
-    names: set[str] = set()
+    names, kinds = set[str](), dict.fromkeys(spec.bond_kinds.values())
     for number, reaction in enumerate(spec.reactions):
         place = f"reactions.{number}"
         check_known(f"{place}.sites", "site type", reaction.sites, sites)
         check_known(f"{place}.activation_map", "site type", reaction.used, sites)
         check_known(f"{place}.produces", "species", reaction.produces, spec.species)
+        if reaction.breaks and reaction.breaks not in kinds:
+            cause = unknown("kind of bond", reaction.breaks, kinds)
+            raise RecipeError(f"{place}.breaks: no reaction makes it: {cause}")
         if reaction.name in names:
             raise RecipeError(f'{place}.name: another reaction is called "{reaction.name}"')
         names.update([reaction.name] if reaction.name else [])
@@ -76,6 +81,7 @@ def _check_names(spec: Spec) -> None:
         check_known(f"feeds.{number}.add", "species", feed.add, spec.species)
         check_known(f"feeds.{number}.remove", "species", feed.remove, spec.species)
         check_conversion_sites(f"feeds.{number}.of", feed.of, spec)
+    check_known("reactor.inflow", "species", spec.reactor.inflow, spec.species)
     check_known("sites", "site type", spec.sites, sites)
     check_known("reactor.radical_sites", "site type", spec.reactor.radical_sites or (), sites)
     check_conversion_sites("stop.of", spec.stop.of, spec)
@@ -154,7 +160,7 @@ def _check_feed_can_fire(spec: Spec, number: int) -> None:
 def _stop_comes_first(spec: Spec, feed: Feed) -> bool:
     if set(feed.of) != set(spec.stop.of) or not (feed.conversion and spec.stop.conversion):
         return False
-    if any(other.remove for other in spec.feeds):
+    if spec.reactor.residence_time or any(other.remove for other in spec.feeds):
         return False
     sites = {
         name: sum(site in feed.of for site in species.all_sites)

@@ -4,14 +4,16 @@ import secrets
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polysim import _core
 from polysim.errors import SimulationError, whole_number
 from polysim.graphs import Graphs, SpeciesTable
+from polysim.graphs.bonds import Bonding
 from polysim.graphs.labels import LazyTable
 from polysim.graphs.sites import Counts, FreeSites
 from polysim.progress import Report
+from polysim.recipe.kinds import KindRule
 from polysim.recipe.tables import Program
 from polysim.resources import memory_limit
 
@@ -69,10 +71,15 @@ def run_reactors(
         raise SimulationError(f"{jobs[0].name}: {cause}") from None
     made = []
     for job, batch in zip(jobs, batches, strict=True):
-        storage, counts, columns = batch.take_graphs()
+        storage, counts, columns, runs, gels = batch.take_graphs()
         sites = LazyTable(partial(_free_sites, job.program.site_types, columns, counts, known))
-        made.append((Graphs(storage, species, sites=sites), batch))
+        bonds = LazyTable(partial(_bonding, job.program.kinds, len(counts), runs, gels))
+        made.append((Graphs(storage, species, sites=sites, bonds=bonds), batch))
     return made
+
+
+def _bonding(kinds: Callable[[], KindRule], graphs: int, runs: Any, gels: Any) -> Bonding:
+    return Bonding.of_one_recipe(kinds(), graphs, runs, gels)
 
 
 def _free_sites(

@@ -24,7 +24,15 @@ if TYPE_CHECKING:
     import pandas
 
 MAX_REPLICATES = 100_000
-_FIGURES = ("events", "time", "conversion", "conversion_of_fed", "free_sites", "unreacted")
+_FIGURES = (
+    "events",
+    "time",
+    "conversion",
+    "conversion_of_fed",
+    "free_sites",
+    "unreacted",
+    "ring_fraction",
+)
 _AVERAGES = {"mn": "Mn", "mw": "Mw", "mz": "Mz", "dispersity": "dispersity"}
 Path = tuple[str, ...]
 Floats = NDArray[np.float64]
@@ -220,6 +228,8 @@ class Replicates(Facts):
             ("Free sites", each("free_sites")),
             ("Graphs", f"{text('graphs')} in each reactor"),
             *[("Gel fraction", text("gel_fraction"))] * bool(self.mean["gel_fraction"]),
+            *[("Rings", f"{text('ring_fraction', factor=100)}%")]
+            * bool(self.mean["ring_fraction"]),
             ("Polymer", f"{averages()}  (the sol in g/mol, unreacted monomer not counted)"),
         ]
         if self.mean["with_unreacted"]["mn"] != self.mean["mn"]:

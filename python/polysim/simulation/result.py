@@ -69,6 +69,11 @@ class Result(Facts, Population):
     def split_by(self, site: str) -> tuple[Graphs, Graphs]:
         return self.graphs.split_by(site)
 
+    @cached_property
+    def ring_fraction(self) -> float:
+        """The share of the graphs that are one cycle with nothing hanging from it."""
+        return float(self.graphs.is_ring.sum() / max(len(self), 1))
+
     @property
     def shortfall(self) -> str | None:
         """How far the run fell short of `stop.conversion`, and why. None if it did not."""
@@ -155,6 +160,7 @@ class Result(Facts, Population):
             "free_sites": self.free_sites,
             "unreacted": self.unreacted,
             "unfired_feeds": self.unfired_feeds,
+            "ring_fraction": self.ring_fraction,
             **self.summary().to_dict(),
         }
 
@@ -171,4 +177,6 @@ class Result(Facts, Population):
             ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),
             ("Free sites", listed([f"{site} {n:,}" for site, n in self.free_sites.items()])),
             *self.summary().facts(),
+            *[("Rings", f"{100 * self.ring_fraction:.3g}% of the graphs")]
+            * bool(self.ring_fraction),
         ]

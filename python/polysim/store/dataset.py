@@ -19,6 +19,7 @@ from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
 from polysim.graphs.arrow import to_numpy
 from polysim.graphs.averages import Sizes, Summary
+from polysim.graphs.bonds import recorded_bonds
 from polysim.graphs.graphs import Selection, positions
 from polysim.graphs.population import sizes_of
 from polysim.graphs.sites import FreeSites, recorded
@@ -30,12 +31,12 @@ from polysim.recipe.library import from_dict
 from polysim.simulation.engine import stalled_in_words
 from polysim.store import batching, splitting
 from polysim.store.manifest import FINISHED, UNFINISHED, Manifest
-from polysim.store.shards import SCHEMA, ShardReader, fault_of
+from polysim.store.shards import FIRST_SCHEMA, SCHEMA, ShardReader, fault_of
 
 if TYPE_CHECKING:
     from polysim.store.pyg import BatchDataset, GraphDataset
 
-_COLUMNS = SCHEMA.names[2:-1]
+_COLUMNS = FIRST_SCHEMA.names[2:]
 _SHARDS_AHEAD = 4
 _KEPT = "of the molecules, by generate.min_degree; the averages are of those, not of the reactor"
 
@@ -130,6 +131,18 @@ class Dataset(Facts, Population):
     @property
     def carried_sites(self) -> tuple[str, ...]:
         return self._reader.carried_sites
+
+    @property
+    def bond_kinds(self) -> tuple[str, ...]:
+        """The names of the kinds of bond, which the `edge_kind` of all its graphs index.
+
+        Raises:
+            PolysimError: for a data set of format 1, which did not record them.
+        """
+        if not self._reader.has_sites:
+            with located(self.path):
+                recorded_bonds(None)
+        return self._reader.bond_kinds
 
     def split_by(self, site: str) -> "tuple[Dataset, Dataset]":
         """The graphs with a free `site` and the others, both still on disk."""
@@ -323,7 +336,7 @@ class Dataset(Facts, Population):
         return (partial(self.block, n) for n in np.flatnonzero(self.block_lengths).tolist())
 
     def _sizes(self) -> Iterator[Sizes]:
-        for batch in self._columns(["mass", "units", "bonds"]):
+        for batch in self._columns(["mass", "units", "bonds", *["gel"] * self._reader.has_sites]):
             yield sizes_of(*map(to_numpy, batch.columns))
 
 

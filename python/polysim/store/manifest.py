@@ -11,6 +11,7 @@ from polysim.errors import DatasetError, located
 from polysim.files import replacing
 from polysim.graphs import SpeciesTable
 from polysim.recipe import Library, Recipe
+from polysim.recipe.kinds import KindRule
 from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
 
 FORMAT: Final = "polysim-dataset"
@@ -18,6 +19,7 @@ FORMAT_VERSION: Final = 3
 FINISHED = "manifest.json"
 UNFINISHED = "unfinished.json"
 """The manifest's name until the last shard is safe, so that no tool takes a part for the whole."""
+_Number = Annotated[Count, Field(le=0xFFFF)]
 
 
 def shard_name(number: int) -> str:
@@ -28,6 +30,25 @@ class SpeciesRow(Table):
     name: Name
     smiles: str | None
     mass: Positive
+
+
+class BondRule(Table):
+    """A `KindRule`, as it is stored."""
+
+    names: tuple[str, ...]
+    usual: Count
+    pairs: tuple[tuple[_Number, _Number, _Number], ...]
+    known: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if max([self.usual, *(kind for _, _, kind in self.pairs)]) >= len(self.names):
+            raise ValueError("it uses a kind that it has no name for")
+        return self
+
+    @property
+    def rule(self) -> KindRule:
+        return KindRule(self.names, self.usual, self.pairs, self.known)
 
 
 class Shard(Table):
@@ -49,6 +70,7 @@ class Shard(Table):
     gel_mass: NonNegative = 0
     unreacted_groups: dict[Name, NonNegative] = Field(default_factory=dict)
     carried_sites: tuple[str, ...] = ()
+    bond_rules: tuple[BondRule, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from polysim.errors import DatasetError, located
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.arrow import to_arrow, to_numpy
+from polysim.graphs.bonds import Bonding, kinds_of
 from polysim.graphs.labels import LazyTable
 from polysim.graphs.regrouping import regrouped
 from polysim.graphs.sites import FreeSites
+from polysim.recipe.kinds import KindRule
 from polysim.simulation.sources import Tally
-from polysim.store import sites
-from polysim.store.manifest import FORMAT_VERSION, Manifest, Shard, shard_name
+from polysim.store import bonds, sites
+from polysim.store.manifest import FORMAT_VERSION, BondRule, Manifest, Shard, shard_name
 
 LABELS = ["recipe", "architecture", "sequence", "parameters", "draw", "target"]
 SCHEMA = pa.schema(
@@ -33,8 +35,11 @@ SCHEMA = pa.schema(
         "draw": pa.int64(),
         "target": pa.float64(),
         "free_sites": sites.TYPE,
+        **bonds.TYPES,
     }
 )
+FIRST_SCHEMA = pa.schema(list(SCHEMA)[: SCHEMA.get_field_index("free_sites")])
+"""Of formats 1 and 2."""
 _BLOCK_UNITS = 1 << 19
 
 
@@ -44,6 +49,7 @@ class Contents(NamedTuple):
     blocks: list[int]
     """How many graphs each has."""
     carried_sites: dict[str, None]
+    bond_rules: dict[KindRule, int]
 
 
 def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> Contents:
@@ -51,10 +57,10 @@ def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> 
     schema = SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
     # Each shard already has a thread of its own.
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
-    contents = Contents([], {})
+    contents = Contents([], {}, {})
     with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema, options=options) as sink:
         for block in regrouped(pieces, itertools.repeat(_BLOCK_UNITS), _BLOCK_UNITS):
-            sink.write_batch(_to_arrow(block))
+            sink.write_batch(_to_arrow(block, contents.bond_rules))
             contents.blocks.append(len(block))
             contents.carried_sites.update(dict.fromkeys(block.carried_sites))
     return contents
@@ -85,11 +91,12 @@ class ShardReader:
         self._folder, self._species = folder, manifest.species_table
         self._metadata = _metadata(self._species, manifest.format_version)
         self.has_sites = manifest.format_version >= 3
-        self._schema = SCHEMA if self.has_sites else SCHEMA.remove(len(SCHEMA) - 1)
+        self._schema = SCHEMA if self.has_sites else FIRST_SCHEMA
         self._known_sites = manifest.site_types
         self.carried_sites = tuple(
             {s: None for shard in manifest.shards for s in shard.carried_sites}
         )
+        self.bond_kinds = kinds_of([rule.rule for s in manifest.shards for rule in s.bond_rules])
         self._checked: dict[str, tuple[int, ...]] = {}
 
     def columns(
@@ -114,8 +121,9 @@ class ShardReader:
         return batches
 
     def graphs(self, shard: Shard, block: int) -> Graphs:
-        names = ["node_species", "edges", "mass", *LABELS, *["free_sites"] * self.has_sites]
-        (batch,) = self.columns(shard, [block], names)
+        names = ["node_species", "edges", "mass", *LABELS]
+        of_bonds = ["bonds", *bonds.TYPES]
+        (batch,) = self.columns(shard, [block], names + ["free_sites", *of_bonds] * self.has_sites)
         nodes, edges = batch["node_species"], batch["edges"]
         columns = (
             to_numpy(nodes.values),
@@ -125,12 +133,16 @@ class ShardReader:
             to_numpy(batch["mass"]),
         )
         labels = pa.Table.from_batches([batch.select(LABELS)])
-        free = (
-            LazyTable(partial(self.free_sites, batch.select(names[-1:])))
-            if self.has_sites
-            else None
-        )
-        return Graphs(columns, self._species, labels, sites=free)
+        if not self.has_sites:
+            return Graphs(columns, self._species, labels)
+        free = LazyTable(partial(self.free_sites, batch.select(["free_sites"])))
+        bonding = LazyTable(partial(self._bonding, shard, batch.select(of_bonds)))
+        return Graphs(columns, self._species, labels, sites=free, bonds=bonding)
+
+    def _bonding(self, shard: Shard, batch: pa.RecordBatch) -> Bonding:
+        rules = [record.rule._replace(known=self.bond_kinds) for record in shard.bond_rules]
+        with located(self._folder):
+            return bonds.from_columns(batch, rules)
 
     def free_sites(self, batch: pa.RecordBatch) -> FreeSites:
         """From a `batch` that has that column."""
@@ -168,6 +180,7 @@ def record_of(
         graphs=tally.graphs,
         blocks=tuple(contents.blocks),
         carried_sites=tuple(contents.carried_sites),
+        bond_rules=tuple(BondRule(**rule._asdict()) for rule in contents.bond_rules),
         unreacted_groups={species.names[i]: mass for i, mass in sorted(tally.groups.items())},
         steps=tally.steps,
         events=tally.events,
@@ -190,7 +203,7 @@ def _metadata(species: SpeciesTable, version: int) -> dict[bytes, bytes]:
     return {b"format_version": b"%d" % version, b"species": json.dumps(rows).encode()}
 
 
-def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
+def _to_arrow(graphs: Graphs, rules: dict[KindRule, int]) -> pa.RecordBatch:
     assert graphs.labels is not None
     columns: tuple[NDArray[Any], ...] = graphs.columns
     species, node_offsets, ends, edge_offsets, mass = map(to_arrow, columns)
@@ -203,6 +216,7 @@ def _to_arrow(graphs: Graphs) -> pa.RecordBatch:
             to_arrow(graphs.bonds),
             *(column.combine_chunks() for column in graphs.labels.columns),
             sites.to_column(graphs.free_sites),
+            *bonds.to_columns(graphs, rules),
         ],
         schema=SCHEMA,
     )

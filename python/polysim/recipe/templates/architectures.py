@@ -1,4 +1,4 @@
-"""Living chain growth: four architectures, each with four kinds of sequence."""
+"""Living chain growth: seven architectures, each with five kinds of sequence."""
 
 import functools
 import itertools
@@ -12,6 +12,7 @@ from polysim.recipe.draft import Draft, Identity
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Architecture, SequenceKind, Smiles
+from polysim.recipe.templates import shapes
 from polysim.recipe.templates.arguments import (
     Composition,
     Length,
@@ -23,20 +24,29 @@ from polysim.recipe.templates.arguments import (
     template,
 )
 from polysim.recipe.templates.copolymer import Copolymer, whole_molecules
-from polysim.schemas import Count, Positive, PositiveCount
+from polysim.schemas import Count, Fraction, Positive, PositiveCount
 
 JunctionShare = Annotated[Positive, Field(le=0.3)]
 
-# A "start" site adds a monomer at once. So every arm grows, and no junction stays at a chain end.
-_START_RATE = 1e6
 _SEC_BUTYL = "[*]C(C)CC"
+_LINKER = "[*]CC[*]"
 _CORE_MASS = 100.0
 # The name, the SMILES and the dormant sites.
 _JUNCTIONS = {
-    "branched": ("brancher", "[*]CC([*])c1ccc(C[*])cc1", ["vinyl", "stub", "side"]),
+    "branched": ("brancher", shapes.BRANCHER, ["vinyl", "stub", "side"]),
     "crosslinked": ("crosslinker", "[*]CC([*])c1ccc(C([*])C[*])cc1", ["vinyl", "stub"] * 2),
 }
 _MIN_DEGREE = {"linear": 0, "star": 3, "branched": 3, "crosslinked": 4}
+OWNERS = {
+    "arms": ("star", "dendrimer"),
+    "branching": ("branched",),
+    "crosslinker": ("crosslinked",),
+    "grafting": ("comb",),
+    "backbone": ("comb",),
+    "generations": ("dendrimer",),
+}
+"""The architectures that each argument goes with."""
+USUAL_GRAFTING, USUAL_BACKBONE, USUAL_GENERATIONS, DENDRIMER_ARMS = 0.25, 0.2, 3, 3
 
 
 @template
@@ -51,10 +61,13 @@ def living(
     arms: Annotated[Count, Field(ge=3, le=1000)] | None = None,
     branching: JunctionShare | None = None,
     crosslinker: JunctionShare | None = None,
+    grafting: Fraction | None = None,
+    backbone: Annotated[Positive, Field(lt=1)] | None = None,
+    generations: Annotated[Count, Field(ge=1, le=20)] | None = None,
     chains: PositiveCount | None = None,
     initiator: Smiles | None = None,
     names: Names | None = None,
-) -> Draft:
+) -> Draft | Recipe:
     """Living polymerization to full conversion.
 
     Args:
@@ -64,37 +77,54 @@ def living(
         composition: mole fractions, or the first monomer's alone. Equal by default.
         reactivity_ratios: r_i for each monomer, a matrix of k_ii / k_ij, or one number by which
             each monomer is more reactive than the next. A gradient's default is 5.
-        arms: of a star; 4 by default.
+        arms: of a star, 4 by default, or of a dendrimer's core, 3.
         branching: mole fraction of branching units; 0.05 by default.
         crosslinker: mole fraction of cross-linker. The gel point is at 1 / (2 length + 1), and
             the default is half of that.
+        grafting: the share of a comb's backbone units that carry a graft; 0.25 by default, and 1
+            for a bottlebrush.
+        backbone: the share of a comb's units that are its backbone; 0.2 by default. In a block
+            copolymer the first block is the backbone.
+        generations: how often each arm of a dendrimer splits in two; 3 by default.
         chains: initiator molecules in the reactor; 100, or 400 if cross-linked.
         initiator: SMILES of the initiator or the core.
         names: for the monomers' species; A, B, C by default.
     """
     sequence = sequence or ("homopolymer" if len(monomers) == 1 else "random")
-    for name, value, owner in (
-        ("arms", arms, "star"),
-        ("branching", branching, "branched"),
-        ("crosslinker", crosslinker, "crosslinked"),
-    ):
-        if value is not None and architecture != owner:
-            raise RecipeError(f'{name}: goes with the architecture "{owner}", not "{architecture}"')
+    given = arms, branching, crosslinker, grafting, backbone, generations
+    for (name, owners), value in zip(OWNERS.items(), given, strict=True):
+        if value is not None and architecture not in owners:
+            raise RecipeError(
+                f'{name}: goes with the architecture "{owners[0]}", not "{architecture}"'
+            )
+    chains = chains or (400 if architecture == "crosslinked" else 100)
+    # A dendrimer's monomers may be its branch units themselves.
+    bonds = 3 if architecture == "dendrimer" and all(m.count("*") == 3 for m in monomers) else 2
+    mix = _copolymer(monomers, names, composition, reactivity_ratios, sequence, bonds)
+    if architecture == "dendrimer":
+        arms, generations = arms or DENDRIMER_ARMS, generations or USUAL_GENERATIONS
+        spacer = max(round(length / shapes.segments(arms, generations)), 1) * (bonds == 2)
+        tables = shapes.dendrimer(mix, sequence, chains, arms, generations, spacer)
+        return _staged(tables, mix, architecture, sequence, initiator)
     arms = (arms or 4) if architecture == "star" else 1
     if length < 2 * arms:
         raise RecipeError(f"length: {arms} arms need at least {2 * arms} units in all")
-    chains = chains or (400 if architecture == "crosslinked" else 100)
-    mix = _copolymer(monomers, names, composition, reactivity_ratios, sequence)
 
-    # Each charge goes in when the one before is used up.
-    counts = list(zip(mix.order, mix.counts(chains * length), strict=True))
-    charges = [{name: n} for name, n in counts] if sequence == "block" else [dict(counts)]
+    charges = _charges(mix, chains * length, sequence)
+    if architecture == "cyclic":
+        tables = shapes.cyclic(mix, charges, chains, length)
+        return _staged(tables, mix, architecture, sequence, initiator or _LINKER)
+    if architecture == "comb":
+        if sequence == "block" and backbone:
+            raise RecipeError("backbone: is the first block, whose share the composition gives")
+        if sequence != "block":
+            parts = backbone or USUAL_BACKBONE, 1 - (backbone or USUAL_BACKBONE)
+            charges = [_charges(mix, chains * length * part, sequence)[0] for part in parts]
+        tables = shapes.comb(mix, charges, chains, grafting or USUAL_GRAFTING)
+        return _staged(tables, mix, architecture, sequence, initiator or _SEC_BUTYL)
     first = "core" if architecture == "star" else "initiator"
     smiles = initiator or (None if architecture == "star" else _SEC_BUTYL)
     others = {first: smiles}
-    reactivities = mix.reactivities()
-    start_factor = _START_RATE * max(map(max, mix.rates)) / max(reactivities)
-    start_rates = [start_factor * rate for rate in reactivities]
 
     fewest_chains = chains / 100
     junction_rates: list[float] = []
@@ -109,7 +139,10 @@ def living(
         for charge, (before, after) in zip(charges, itertools.pairwise(marks), strict=True):
             charge[name] = after - before
         # A junction is as reactive as the average monomer, so it is spread along the chains.
-        junction_rates = [math.exp(sum(map(math.log, row)) / len(row)) for row in mix.rates]
+        if sequence == "alternating":  # only between whole repeats
+            junction_rates = [row[0] / len(row) for row in mix.rates]
+        else:
+            junction_rates = [math.exp(sum(map(math.log, row)) / len(row)) for row in mix.rates]
         if architecture == "crosslinked" and 2 * total < chains:
             fewest_chains = min(chains, 2.5 * total)  # stays short of the gel point
 
@@ -119,7 +152,7 @@ def living(
     def finish() -> Recipe:
         identity = {"smiles": smiles} if smiles else {"mass": _CORE_MASS}
         rows: dict[str, Any] = {first: {"count": chains, **identity, "sites": ["start"] * arms}}
-        reactions = mix.additions("start", "end", start_rates) + mix.propagation("end")
+        reactions = mix.living_growth()
         if architecture in _JUNCTIONS:
             name, unit, sites = _JUNCTIONS[architecture]
             rows[name] = {"count": at_start[name], "smiles": unit, "dormant": sites}
@@ -141,9 +174,32 @@ def living(
         (living, architecture, sequence, arms, len(mix.rates), *map(mix.order.index, mix.order)),
         species,
         [at_start.get(name, 0) for name, _, _ in species],
-        [*map(rounded, itertools.chain(start_rates, *mix.rates, junction_rates))],
+        [
+            *map(
+                rounded,
+                filter(None, itertools.chain(mix.start_rates(), *mix.rates, junction_rates)),
+            )
+        ],
         [count for charge in charges[1:] for count in charge.values()],
     )
+
+
+def _charges(mix: Copolymer, units: float, sequence: SequenceKind) -> list[dict[str, int]]:
+    """For that many `units`. Each charge goes in when the one before is used up."""
+    counts = list(zip(mix.order, mix.counts(units), strict=True))
+    return [{name: n} for name, n in counts] if sequence == "block" else [dict(counts)]
+
+
+def _staged(
+    tables: shapes.Tables, mix: Copolymer, architecture: str, sequence: str, smiles: str | None
+) -> Recipe:
+    """With the `smiles` of its first species, and its labels."""
+    first, *_ = species = tables["species"]
+    helpers = {"closer", "capper", "activator", "brancher", "initiator", "core"}
+    merged(mix.smiles, dict.fromkeys(helpers))
+    species[first] |= {"smiles": smiles} if smiles else {"mass": _CORE_MASS}
+    info = {"architecture": architecture, "sequence": sequence}
+    return Recipe.from_dict({"info": info} | tables, f"{architecture} {sequence}")
 
 
 @functools.lru_cache(maxsize=65_536)
@@ -158,18 +214,25 @@ def _copolymer(
     composition: list[float] | None,
     ratios: list[list[float]] | None,
     sequence: SequenceKind,
+    bonds: int,
 ) -> Copolymer:
     if sequence == "homopolymer" and len(monomers) > 1:
         raise RecipeError(f"monomers: a homopolymer has one, not {len(monomers)}")
     if sequence != "homopolymer" and len(set(monomers)) < 2:
         raise RecipeError(f"monomers: a {sequence} copolymer needs at least two different ones")
-    if sequence == "block" and ratios:
-        raise RecipeError("reactivity_ratios: the monomers of a block copolymer never compete")
+    if sequence in ("block", "alternating") and ratios:
+        raise RecipeError(
+            f"reactivity_ratios: the monomers of a {sequence} copolymer never compete"
+        )
     if sequence == "gradient":
         # Many monomers share a bounded span of rates.
         ratios = ratios or [[min(5.0, 1e4 ** (1 / (len(monomers) - 1)))]]
-    mix = Copolymer(monomers, names, composition, ratios, may_repeat=sequence == "block")
-    if sequence == "random" and len(mix.rates) == 1:
+    mix = Copolymer(
+        monomers, names, composition, ratios, may_repeat=sequence == "block", bonds=bonds
+    )
+    if sequence == "alternating":
+        mix.alternate()
+    elif sequence == "random" and len(mix.rates) == 1:
         mix.rates = [[1.0] * len(mix.smiles)]
     elif sequence == "random":
         mix.remove_drift()
@@ -189,9 +252,11 @@ def _junction_reactions(
     return [
         {
             "name": f"{end} adds {name}",
+            "bond": "backbone",
             "sites": [end, "vinyl"],
             "rate": rounded(rate),
             "activation_map": {site: "start" for site in sites if site != "vinyl"},
         }
         for end, rate in zip(mix.ends("end"), rates, strict=True)
+        if rate
     ]

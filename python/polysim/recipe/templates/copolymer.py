@@ -10,6 +10,7 @@ from polysim.recipe.templates.arguments import check_attachment_points, rounded,
 from polysim.recipe.units import MAX_ROUNDING
 
 Floats = list[float]
+_START_RATE = 1e6
 
 
 class Copolymer:
@@ -23,8 +24,9 @@ class Copolymer:
         ratios: list[list[float]] | None,
         *,
         may_repeat: bool = False,
+        bonds: int = 2,
     ) -> None:
-        check_attachment_points(monomers, [2] * len(monomers))
+        check_attachment_points(monomers, [bonds] * len(monomers))
         self.order = species_names(monomers, names)
         """The names as given, in which a block may repeat."""
         self.smiles = dict(zip(self.order, monomers, strict=True))
@@ -47,6 +49,19 @@ class Copolymer:
             for (name, smiles), head in zip(self.smiles.items(), self.heads, strict=True)
         }
 
+    def charge(self, total: float) -> dict[str, float]:
+        """Each monomer's part of a `total` concentration."""
+        return {
+            name: rounded(total * x) for name, x in zip(self.order, self.fractions, strict=True)
+        }
+
+    def info(self) -> dict[str, str]:
+        """The labels of linear chains. A composition that may drift gets none for its sequence."""
+        if len(self.order) == 1:
+            return {"architecture": "linear", "sequence": "homopolymer"}
+        is_ideal = all(rate == 1 for row in self.rates for rate in row)
+        return {"architecture": "linear"} | ({"sequence": "random"} if is_ideal else {})
+
     def counts(self, total: float) -> list[int]:
         """Molecules of each entry of `order`."""
         return [whole_molecules("composition", total * share) for share in self.fractions]
@@ -57,12 +72,33 @@ class Copolymer:
         return [
             {
                 "name": f"{site} adds {name}",
+                "bond": "backbone",
                 "sites": [site, heads[j]],
                 "rate": rounded(rates[j]),
                 "activation_map": {"tail": ends[j % len(ends)]},
             }
             for j, name in enumerate(self.smiles)
+            if rates[j] or len(rates) == 1
         ]
+
+    def start_rates(self) -> Floats:
+        """Of a "start" site, which adds a monomer at once, so that every arm grows."""
+        # Alternating chains all begin alike, so that the monomers run out together.
+        reactivities = self.reactivities() if all(self.rates[0]) else self.rates[-1]
+        factor = _START_RATE * max(map(max, self.rates)) / max(reactivities)
+        return [factor * rate for rate in reactivities]
+
+    def living_growth(self) -> list[dict[str, Any]]:
+        """The reactions of "start" sites and of the ends that they leave."""
+        return self.additions("start", "end", self.start_rates()) + self.propagation("end")
+
+    def alternate(self) -> None:
+        """Lets each end add only the next monomer."""
+        count = len(self.smiles)
+        if max(self.fractions) - min(self.fractions) > 0.011:
+            raise RecipeError("composition: monomers that alternate have equal shares")
+        self.fractions = [1 / count] * count
+        self.rates = [[float(j == (i + 1) % count) for j in range(count)] for i in range(count)]
 
     def propagation(self, stem: str, rate: float = 1.0) -> list[dict[str, Any]]:
         reactions = [

@@ -248,7 +248,7 @@ class _Batch:
         rates = {(i, j): kp[i] if i == j else f"{kp[i]} / {self._ratio(i, j)}" for i, j in pairs}
         for (i, j), rate in rates.items():
             sites, begins = [radicals[i], heads[j]], {"tail": radicals[j]}
-            self._react("propagation", sites, rate, activation_map=begins)
+            self._react("propagation", sites, rate, bond="backbone", activation_map=begins)
             self._react(
                 "transfer to monomer",
                 sites,
@@ -261,7 +261,7 @@ class _Batch:
             rate = kt[i] if i == j else f"2 * sqrt({kt[i]} * {kt[j]})"
             share = apart[i] if i == j else f"({apart[i]} + {apart[j]}) / 2"
             sites = [radicals[i], radicals[j]]
-            self._react("combination", sites, f"(1 - {share}) * {rate}")
+            self._react("combination", sites, f"(1 - {share}) * {rate}", bond="combination")
             self._react("disproportionation", sites, f"{share} * {rate}", becomes=["", ""])
 
     def add_decay(self, text: str, amount: float) -> None:
@@ -350,7 +350,7 @@ class _Batch:
                 "Python as constants={NAME: VALUE}:\n" + "\n".join(lines)
             )
         mix = self._mix
-        charge = {n: rounded(total * x) for n, x in zip(self._names, mix.fractions, strict=True)}
+        charge = mix.charge(total)
         is_pure = len(charge) == 1
         recipe = Recipe.from_dict(
             {

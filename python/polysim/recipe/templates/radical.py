@@ -129,7 +129,12 @@ def free_radical(
         rate = kt if pair[0] == pair[1] else 2 * kt
         of = f" of {pair[0]} and {pair[1]}" if len(ends) > 1 else ""
         reactions += [
-            {"name": f"combination{of}", "sites": pair, "rate": rate * (1 - disproportionation)},
+            {
+                "name": f"combination{of}",
+                "bond": "combination",
+                "sites": pair,
+                "rate": rate * (1 - disproportionation),
+            },
             {
                 "name": f"disproportionation{of}",
                 "sites": pair,
@@ -152,15 +157,11 @@ def free_radical(
             }
             for end in ends
         ]
-    charge = {
-        name: rounded(concentration * share)
-        for name, share in zip(mix.order, mix.fractions, strict=True)
-    }
     recipe = Recipe.from_dict(
         {
-            "info": _info(mix),
+            "info": mix.info(),
             "reactor": {"molecules": math.ceil(per_molar * (concentration + azo + transfer_agent))},
-            "species": merged(mix.species("concentration", charge), species),
+            "species": merged(mix.species("concentration", mix.charge(concentration)), species),
             "reactions": [reaction for reaction in reactions if reaction["rate"]],
             "stop": {"conversion": rounded(conversion), "of": mix.heads},
             "search": {"species.azo.concentration": [rounded(azo / 25), rounded(azo * 100)]},
@@ -293,7 +294,7 @@ def _controlled(
     span = [math.ceil(chains / 100), max(chains + 1, round(chains * length / 5))]
     return Recipe.from_dict(
         {
-            "info": _info(mix),
+            "info": mix.info(),
             "species": merged(mix.species("count", charge), species),
             "reactions": reactions + mix.propagation("radical"),
             "stop": {"conversion": conversion, "of": mix.heads},
@@ -301,11 +302,3 @@ def _controlled(
         },
         name,
     )
-
-
-def _info(mix: Copolymer) -> dict[str, str]:
-    """A copolymer whose composition may drift gets no label for its sequence."""
-    if len(mix.order) == 1:
-        return {"architecture": "linear", "sequence": "homopolymer"}
-    is_ideal = all(rate == 1 for row in mix.rates for rate in row)
-    return {"architecture": "linear"} | ({"sequence": "random"} if is_ideal else {})
