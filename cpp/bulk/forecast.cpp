@@ -253,7 +253,7 @@ Forecast forecast(const Recipe& recipe, const std::vector<SiteType>& radicals, d
     check_tables(recipe);
     check_site_types(recipe, radicals);
     require(size > 0 && size < 1e100 && until >= 0, "size or time out of range");
-    const Recipe plain = lowered(recipe, needs_live_topology(recipe));
+    const Recipe plain = lowered(recipe, needs_live_topology(recipe) || has_reverse(recipe));
     if (plain.site_types > max_forecast_types)
         throw RunError("it has more than " + std::to_string(max_forecast_types) + " site types");
     Forecast made = Forecaster(plain, radicals, size, has_few_radicals).run(until, poll);

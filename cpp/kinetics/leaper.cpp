@@ -21,7 +21,7 @@ void Leaper::start(const Key& key, bool needs_time) {
     leads_.start({key, 2 * uint64_t(Use::leads)});
     needs_time_ = needs_time;
     number_ = 0;
-    is_planned_ = is_open_ = false;
+    is_planned_ = is_open_ = has_succeeded_ = false;
 }
 
 void Leaper::restart() {
@@ -138,6 +138,14 @@ void Leaper::take_sure(uint64_t events, Paths& paths) {
     }
     taken_ += events;
     contents_.events += events;
+    if (model_.unzipping == Route::none) return;
+    topology_.flush();
+    const uint64_t failed = std::exchange(topology_.failed_steps, 0);
+    apply(model_.unzipping, -int64_t(failed));
+    contents_.events -= failed, contents_.non_events += failed;
+    contents_.failures += failed;
+    // Whether some pick succeeded must not depend on how a step was cut into calls.
+    has_succeeded_ |= failed < events;
 }
 
 void Leaper::take_mixed(uint64_t events) {
@@ -167,6 +175,7 @@ std::optional<uint32_t> Leaper::untold() const {
 
 void Leaper::end_step() {
     if (const auto channel = untold()) topology_.queue(1)[0] = uint16_t(*channel);
+    if (std::exchange(has_succeeded_, false)) contents_.failures = 0;
     is_planned_ = false;
 }
 

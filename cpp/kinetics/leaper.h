@@ -52,7 +52,7 @@ class Leaper final : public Kinetics {
     std::optional<bool> is_watched_;  // whether any lead is
 
     // The step under way.
-    bool is_planned_ = false, has_doubtful_ = false;
+    bool is_planned_ = false, has_doubtful_ = false, has_succeeded_ = false;
     uint64_t number_ = 0, sure_ = 0, taken_ = 0;
     std::array<double, 2> durations_{};  // of the sure picks in each window
     double start_ = 0, end_ = 0, doubtful_at_ = 0;

@@ -48,7 +48,7 @@ void Window::open(std::span<const double> propensities, double total, bool is_fo
     const double highest = std::ranges::max(propensities);
     const double least = highest > 0.98 * total && !is_forced ? highest : total / 8192;
     const auto may_lead = [&](uint32_t c) {
-        return propensities[c] > 0 && propensities[c] >= least && model_.channels[c].is_simple;
+        return propensities[c] > 0 && propensities[c] >= least && model_.may_lead(c);
     };
     for (uint32_t c = 0; c < propensities.size(); ++c)
         for (size_t i = 0; may_lead(c) && i < model_.channels[c].changes.size(); ++i)

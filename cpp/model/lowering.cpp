@@ -57,6 +57,26 @@ Reaction reverse_of(const Reaction& forward) {
     return reverse;
 }
 
+// The site that the reaction hands from one unit to the other, if that is all that its maps do.
+std::optional<SiteType> growing_site(const Reaction& reaction) {
+    for (size_t side = 0; side < 2; ++side) {
+        const Reactant &holder = reaction.reactants[side], &monomer = reaction.reactants[!side];
+        if (holder.activation_map.empty() && monomer.activation_map.size() == 1 &&
+            monomer.activation_map[0].second == holder.site)
+            return holder.site;
+    }
+    return {};
+}
+
+// Without halves, every chain end is tried, and its site goes back to the unit before.
+Reaction unzipping_of(const Reaction& forward) {
+    const SiteType end = *growing_site(forward);
+    Reaction reverse = reverse_of(forward);
+    reverse.reactants = {{end, end, {}}};
+    reverse.how.partner.reset();
+    return reverse;
+}
+
 // In an exchange the unit that leaves is picked, and the other does not change.
 Reaction on_halves(Reaction reaction, SiteType first) {
     const std::array<SiteType, 2> ends = reaction.breaking->ends;
@@ -88,9 +108,17 @@ void add_tank(Recipe& recipe) {
 }  // namespace
 
 bool needs_live_topology(const Recipe& recipe) {
-    return recipe.tank || std::ranges::any_of(recipe.reactions, [](const Reaction& reaction) {
-               return reaction.reverse.rate > 0 || reaction.breaking || reaction.distance;
-           });
+    size_t reverses = 0;
+    for (const Reaction& reaction : recipe.reactions) {
+        if (reaction.breaking || reaction.distance) return true;
+        if (reaction.reverse.rate > 0 && (++reverses > 1 || !growing_site(reaction))) return true;
+    }
+    return recipe.tank.has_value();
+}
+
+bool has_reverse(const Recipe& recipe) {
+    return std::ranges::any_of(recipe.reactions,
+                               [](const Reaction& r) { return r.reverse.rate > 0; });
 }
 
 Recipe lowered(Recipe recipe, bool is_live) {
@@ -102,7 +130,8 @@ Recipe lowered(Recipe recipe, bool is_live) {
     for (size_t r = 0; r < given; ++r) {
         if (recipe.reactions[r].name.empty()) recipe.reactions[r].name = std::to_string(r);
         const Reaction reaction = recipe.reactions[r];
-        if (reaction.reverse.rate > 0) recipe.reactions.push_back(reverse_of(reaction));
+        if (reaction.reverse.rate > 0)
+            recipe.reactions.push_back(is_live ? reverse_of(reaction) : unzipping_of(reaction));
         if (!reaction.breaking) continue;
         recipe.reactions[r] = {{}, 0, false, 0, {}};
         if (const auto found = by_kind.find(reaction.breaking->kind); found != by_kind.end())

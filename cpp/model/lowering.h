@@ -4,8 +4,10 @@
 
 namespace polysim {
 
-// Whether some reaction, or the tank, has to know which units are bonded as the run goes on.
+// Whether some reaction, or the tank, has to know which units are bonded as the run goes on. One
+// reverse of chain growth need not, if the compiled tables allow it: see `Model::unzipping`.
 bool needs_live_topology(const Recipe& recipe);
+bool has_reverse(const Recipe& recipe);
 
 // The same chemistry in reactions between sites alone, each with its `Mechanism`.
 //

@@ -71,7 +71,7 @@ class Compiler {
         }
         for (const Reaction& reaction : recipe_.reactions) mark_rising(reaction.produces);
         add_weights();
-        if (recipe_.is_live) prepare_live();
+        recipe_.is_live ? prepare_live() : find_unzipping();
     }
 
   private:
@@ -117,6 +117,35 @@ class Compiler {
         };
         if (std::ranges::any_of(model_.routes, needs_largest)) model_.largest = new_counters(1);
         if (model_.tries_channels) model_.can_rise.assign(model_.counters(), true);
+    }
+
+    // Every unit that a chain has grown must come from the one reversible channel, and leave the
+    // unit before it as that channel's own pool has it.
+    void find_unzipping() {
+        if (!model_.tries_channels) return;
+        std::vector<uint32_t> growing, reversible, reverses;
+        for (uint32_t c = 0; c < model_.routes.size(); ++c) {
+            const Route& route = model_.routes[c];
+            const Reaction& reaction = recipe_.reactions[route.reaction];
+            const auto grows = [&](Side side) { return model_.moves[side.first_move].letter >= 0; };
+            if (std::ranges::any_of(route.sides, grows)) growing.push_back(c);
+            if (reaction.reverse.rate > 0) reversible.push_back(c);
+            if (reaction.how.is_reverse && !reaction.how.reads_sizes) reverses.push_back(c);
+        }
+        if (growing.size() != 1 || growing != reversible || reverses.size() != 1) return;
+        const Channel& forth = model_.channels[growing[0]];
+        const auto sides = model_.routes[growing[0]].sides;
+        const Move& holder = model_.moves[sides[model_.letters_come_first].first_move];
+        const Move& monomer = model_.moves[sides[!model_.letters_come_first].first_move];
+        if (!forth.is_simple || holder.from != monomer.to || model_.pools[holder.to].is_stored)
+            return;
+        Weights undone;
+        for (const auto [counter, by] : model_.changes_in(forth.all_changes))
+            add(undone, counter, -by);
+        Channel& back = model_.channels[reverses[0]];
+        back.all_changes = store(undone);
+        std::ranges::copy(model_.changes_in(back.all_changes), back.changes.begin());
+        model_.zipping = growing[0], model_.unzipping = reverses[0];
     }
 
     void add_pools() {
@@ -516,16 +545,21 @@ void add_laws(Model& model) {
     model.is_timed |= model.has_laws() || model.tries_channels;
 }
 
-// Chains can tell their sizes if no bond leaves two stored units in one molecule.
-bool knows_sizes_as_chains(const Model& model) {
-    const auto is_stored = [&](const Move& move) { return model.pools[move.to].is_stored; };
-    const auto suits = [&](const Route& route) {
-        const auto [first, second] = route.sides;
-        return !route.is_searched && !(model.recipe.reactions[route.reaction].bonds &&
-                                       is_stored(model.moves[first.first_move]) &&
-                                       is_stored(model.moves[second.first_move]));
+// Chains can tell their sizes if no bond leaves two stored units in one molecule. They can unzip if
+// no bond but their growth leaves any, since what has grown would then lie in the log.
+bool can_try_as_chains(const Model& model) {
+    const auto stays = [&](Side side) {
+        return model.pools[model.moves[side.first_move].to].is_stored;
     };
-    return !model.letters.empty() && !model.tries_all && std::ranges::all_of(model.routes, suits);
+    const bool unzips = has_reverse(model.recipe);
+    for (uint32_t c = 0; c < model.routes.size(); ++c) {
+        const Route& route = model.routes[c];
+        const bool bonds = model.recipe.reactions[route.reaction].bonds;
+        const int most = unzips && c != model.zipping ? 0 : 1;
+        if (route.is_searched || (bonds && std::ranges::count_if(route.sides, stays) > most))
+            return false;
+    }
+    return !model.letters.empty() && !model.tries_all && unzips == (model.unzipping != Route::none);
 }
 
 }  // namespace
@@ -533,12 +567,12 @@ bool knows_sizes_as_chains(const Model& model) {
 Model::Model(Recipe tables, Limits limits) : recipe(std::move(tables)) {
     check_tables(recipe);
     limits.is_live |= needs_live_topology(recipe);
-    if (limits.is_live || !recipe.formulas.terms.empty()) {
+    if (limits.is_live || has_reverse(recipe) || !recipe.formulas.terms.empty()) {
         given = std::move(recipe);
         recipe = lowered(*given, limits.is_live);
     }
     Compiler(*this, limits).compile();
-    if (tries_channels && !limits.is_live && !knows_sizes_as_chains(*this)) {
+    if (tries_channels && !limits.is_live && !can_try_as_chains(*this)) {
         limits.is_live = true;
         *this = Model(std::move(*given), limits);
         return;

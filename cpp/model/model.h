@@ -145,6 +145,9 @@ struct Model {
     bool tries_channels = false;
     bool tries_all = false;          // any event can change a counter that the topology keeps
     uint32_t largest = always_zero;  // such a counter, for the size of the largest molecule
+    // The channel that takes the last unit off a chain that is kept as a length, and the channel
+    // that it undoes. A try that fails changes nothing, so leaps may take many at once.
+    uint32_t unzipping = Route::none, zipping = Route::none;
     // For a live topology, by pool: its state, and where each role takes it.
     std::vector<State> states;
     using Transition = std::pair<Role, uint32_t>;
@@ -168,6 +171,7 @@ struct Model {
     // Throws RunError if the recipe needs too large a table.
     explicit Model(Recipe tables, Limits limits = {});
 
+    bool may_lead(uint32_t c) const { return channels[c].is_simple || c == unzipping; }
     bool has_laws() const { return laws.size() > 1; }
     size_t counters() const { return dependents.size(); }
     std::span<const Change> changes_in(Range range) const {

@@ -95,14 +95,57 @@ Recipe with_laws(Recipe recipe) {
     return recipe;
 }
 
-// Every combination of the two topologies and the thresholds of compiling comes up.
+// Adds reverses, reactions on bonds, distances, a law of the sizes and a tank, each now and then.
+Recipe with_live_bonds(Recipe recipe, uint64_t seed) {
+    using enum Formulas::Operation;
+    Random random;
+    random.start({seed}, Use::units);
+    const auto site = [&] { return SiteType(random.below(uint64_t(recipe.site_types))); };
+    const auto terms = uint32_t(recipe.formulas.terms.size());
+    recipe.formulas.terms.insert(
+        recipe.formulas.terms.end(),
+        {{first_size}, {constant, 0, 0, seed % 2 ? 0.5 : -0.5}, {power, terms, terms + 1}});
+    for (auto count = random.below(4); count > 0; --count) {
+        Reaction& reaction =
+            recipe.reactions.emplace_back(Reaction{{}, random.uniform(), false, 0, {}});
+        reaction.breaking = {int32_t(random.below(2)),
+                             {site(), random.below(2) ? site() : no_site}};
+        if (random.below(3) == 0) continue;
+        reaction.bonds = reaction.breaking->ends[1] == no_site;
+        reaction.reactants = {{site(), reaction.bonds ? no_site : site(), {}}};
+        if (random.below(2)) std::ranges::reverse(reaction.breaking->ends);
+    }
+    for (Reaction& reaction : recipe.reactions) {
+        const auto removes = [](const Reactant& one) {
+            return std::ranges::count(one.activation_map, no_site,
+                                      &std::pair<SiteType, SiteType>::second) > 0;
+        };
+        reaction.kind = int32_t(random.below(2)), reaction.is_noted = reaction.kind > 0;
+        if (reaction.bonds && !reaction.breaking &&
+            std::ranges::none_of(reaction.reactants, removes))
+            reaction.reverse.rate = double(random.below(2)) * 5;
+        if (reaction.reactants.size() + reaction.breaking.has_value() == 2 && random.below(5) == 0)
+            reaction.distance = {uint32_t(reaction.bonds || !reaction.breaking),
+                                 uint32_t(1 + random.below(4)),
+                                 reaction.breaking ? int32_t(random.below(3)) - 1 : -1};
+        if (reaction.law == Formulas::none && random.below(12) == 0)
+            reaction.law = int32_t(terms + 2);
+    }
+    if (random.below(4) == 0) recipe.tank = {0.5, {{0, 20}}};
+    recipe.stop.time = 3;
+    return recipe;
+}
+
+// Every combination of the three topologies and the thresholds of compiling comes up.
 Model random_model(uint64_t seed) {
     Recipe recipe = seed % 3 ? random_recipe(seed) : with_chains(random_recipe(seed));
     if (seed % 11 < 4) recipe = with_laws(recipe);
+    if (seed % 17 < 7) recipe = with_live_bonds(recipe, seed);
     if (seed % 13 < 6)
         for (SiteType type = 0; type < recipe.site_types; ++type)
             recipe.group_masses.push_back(type % 3);
     Limits limits;
+    limits.is_live = seed % 17 == 7;
     if (seed % 5 == 0) limits.max_pools = 0;
     if (seed % 7 == 0) limits.max_listed = 0;
     return Model(recipe, limits);
@@ -193,6 +236,31 @@ TEST(random_recipes_give_connected_graphs_whatever_is_looked_at) {
     CHECK(graphs > 1000);
 }
 
+TEST(units_and_mass_are_conserved) {
+    for (uint64_t seed = 0; seed < 300; ++seed) {
+        const Model model = random_model(seed);
+        const Batch made = run(model, seed);
+        const Snapshot& end = made.snapshots.back();
+        std::vector<int64_t> bonded(end.charged.size());
+        for (uint16_t species : made.graphs.node_species.span()) ++bonded[species];
+        double mass = 0, most_lost = 0;
+        for (uint16_t s = 0; s < bonded.size(); ++s) {
+            const double loose = model.can_bond[s] ? made.unreacted.at(s) : double(end.charged[s]);
+            CHECK(double(bonded[s]) + loose == double(end.charged[s]));
+            mass += double(bonded[s]) * model.recipe.species[s].mass;
+        }
+        for (const Reaction& reaction : model.recipe.reactions)
+            most_lost = std::max(most_lost, reaction.mass_loss * double(made.graphs.edges.size()));
+        for (size_t i = 0; i < made.graphs.free_sites.size() && model.has_groups; ++i)
+            mass +=
+                made.graphs.free_sites[i] *
+                model.recipe.group_masses[size_t(made.bonded_types[i % made.bonded_types.size()])];
+        const auto masses = made.graphs.mass.span();
+        const double lost = mass - std::accumulate(masses.begin(), masses.end(), 0.0);
+        CHECK(lost > -1e-6 && lost < most_lost + 1e-6);
+    }
+}
+
 TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
         const Model model = random_model(seed);
@@ -210,7 +278,8 @@ TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
 
 TEST(random_recipes_have_a_forecast) {
     for (uint64_t seed = 0; seed < 100; ++seed) {
-        const Recipe recipe = with_chains(random_recipe(seed));
+        Recipe recipe = with_chains(random_recipe(seed));
+        if (seed % 5 == 1 && seed % 3) recipe = with_live_bonds(recipe, seed);
         const Forecast made =
             forecast(seed % 3 ? recipe : with_laws(recipe), {0}, 1, seed % 2, 5, no_poll);
         CHECK(made.time <= 5 && made.events >= 0 && made.events < 610);

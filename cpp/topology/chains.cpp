@@ -57,6 +57,12 @@ class Chains final : public Topology {
         outcome_.clear();
         const Step& step = steps_[channel];
         const uint64_t word = pools_.words(1)[0];
+        if (channel == model_.unzipping) {
+            if ((outcome_.is_accepted = zip(step, uint32_t(word), true)))
+                for (Change change : model_.changes_in(model_.channels[channel].all_changes))
+                    outcome_.add(change.counter, change.by);
+            return outcome_;
+        }
         const End a = take(step.sides[0], word), b = take(step.sides[1], word >> 32);
         Encounter encounter{double(size_of(a)), double(size_of(b))};
         if (step.is_swapped) std::swap(encounter.first_size, encounter.second_size);
@@ -69,6 +75,12 @@ class Chains final : public Topology {
         for (uint32_t move : moves)
             if (move) report(model_.moves[move].from, -1), report(model_.moves[move].to, +1);
         return outcome_;
+    }
+
+    bool can_fire(uint32_t channel) override {
+        flush();
+        return channel != model_.unzipping ||
+               std::ranges::any_of(steps_[channel].sides[0].from->span(), &End::length);
     }
 
     Moments take_census(const Poll& poll) override {
@@ -187,6 +199,7 @@ class Chains final : public Topology {
         const Pool* const sample = steps[numbers[0]].sides[0].from;
         const bool is_large = sample && sample->size() * sizeof(End) > 200'000;
         uint64_t grown = 0;
+        if (model_.unzipping != Route::none) return play_both_ways(numbers);
         while (!numbers.empty()) {
             const auto words = pools_.words(numbers.size());
             for (size_t i = 0; is_large && i < words.size(); ++i)
@@ -202,6 +215,30 @@ class Chains final : public Topology {
             numbers = numbers.subspan(words.size());
         }
         grown_ += grown;
+    }
+
+    // Growth and its reverse come in random order, so they share their instructions.
+    POLYSIM_NOINLINE void play_both_ways(std::span<const uint16_t> numbers) {
+        const uint32_t forth = model_.zipping, back = model_.unzipping;
+        while (!numbers.empty()) {
+            const auto words = pools_.words(numbers.size());
+            for (size_t i = 0; i < words.size(); ++i)
+                if (const uint32_t number = numbers[i]; (number == forth) | (number == back))
+                    failed_steps += !zip(steps_[forth], uint32_t(words[i]), number == back);
+                else
+                    play(steps_[number], words[i]);
+            numbers = numbers.subspan(words.size());
+        }
+    }
+
+    // Adds a unit to a chain of the step's pool, or takes one off. Fails if that has none.
+    POLYSIM_INLINE bool zip(const Step& step, uint32_t drawn, bool is_back) {
+        Pool& pool = *step.sides[0].from;
+        End& end = pool[pools_.index(pool.size(), drawn)];
+        const bool fails = is_back & (end.length == 0);
+        const int32_t change = 1 - 2 * is_back + fails;
+        end.length += uint32_t(change), grown_ += uint64_t(change);
+        return !fails;
     }
 
     POLYSIM_INLINE void play(const Step& step, uint64_t word) {

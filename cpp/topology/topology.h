@@ -100,6 +100,8 @@ class Topology {
     // Whether a tried channel with some propensity can succeed. This may look at every unit.
     virtual bool can_fire(uint32_t /* channel */) { return true; }
     Referee* referee = nullptr;
+    // Steps of `Model::unzipping` that were played and found no unit. The reader clears it.
+    uint64_t failed_steps = 0;
 
     // What a look counts beyond the steps that have been played.
     std::vector<Shift> supposed;
