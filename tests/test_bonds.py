@@ -8,6 +8,7 @@ from collections import Counter
 import networkx
 import numpy as np
 import pytest
+from scipy.special import gammaln, softmax
 
 import oracle
 import polysim
@@ -19,6 +20,7 @@ from helpers import (
     forced,
     invoke,
     joined,
+    path_shares,
     reaction,
     recipe,
     species,
@@ -26,7 +28,7 @@ from helpers import (
 from polysim import Recipe, RecipeError, SimulationError
 from test_exact import by_way, least_p_value, traits
 
-WAYS = ("steps", "picks", "leaps", "searched")
+WAYS = ("steps", "picks", "leaps", "searched", "live")
 
 
 def chains(ends, monomers, *more):
@@ -43,6 +45,19 @@ def breaking(*sites, kind="c", ends=("r", ""), **more):
 
 TINY = {
     "depropagation": (chains(2, 3), [growth(reverse=2.0)]),
+    "depropagation of chains that sleep and end": (
+        chains(2, 3),
+        [
+            growth(2.0, reverse="4 - conversion(h)"),
+            reaction("r", rate=2, becomes=["off"]),
+            reaction("off", rate=3, becomes=["r"]),
+            reaction("r", "r", rate=0.5),
+        ],
+    ),
+    "depropagation from a core": (
+        {"i": species(1, "r", "r"), "m": species(3, dormant=["h", "t"])},
+        [growth(reverse=2.0)],
+    ),
     "a reverse that needs sites on both units": (
         {"x": species(2, "a", "p"), "y": species(2, "b", "q")},
         [
@@ -230,6 +245,29 @@ def test_picks_from_large_pools_are_even(rate, agrees):
     whole = np.exp(-0.3)
     p = chi_square(sizes, {n: (1 - whole) * whole ** (n - 2) for n in range(2, 200)})
     assert p > AGREES if agrees else p < DISAGREES
+
+
+@pytest.mark.parametrize("limits", [{}, {"is_live": True}], ids=["chains", "live"])
+@pytest.mark.parametrize(("reverse", "agrees"), [(300, True), (320, False)])
+def test_leaps_of_depropagation_reach_the_exact_equilibrium(reverse, agrees, limits):
+    """Many of these short chains have no unit to lose, so many tries of a leap fail."""
+    monomers, ends = 400, 100
+    system = recipe(chains(ends, monomers), growth(reverse=reverse), stop={"time": 0.15})
+    results = forced(system, range(1000), "leaps", **limits)
+    assert limits or path_shares(results)["blocks"] > 0.5
+    # The monomers that are bonded can be chosen and strung on the ends in so many ways.
+    bonded = np.arange(monomers + 1)
+    ways = gammaln(bonded + ends) - gammaln(bonded + 1) - gammaln(monomers - bonded + 1)
+    chances = dict(enumerate(softmax(ways - bonded * np.log(300))))
+    p = chi_square((r.graphs.bonds.sum() for r in results), chances)
+    assert p > AGREES if agrees else p < DISAGREES
+    assert all(r.graphs.bonds.sum() + r.free_sites["h"] == monomers for r in results)
+
+
+def test_chains_that_have_unzipped_to_nothing_end_the_run():
+    fleeing = reaction("h", rate=0.5, becomes=[""])
+    system = recipe(chains(200, 5000), growth(reverse=50), fleeing, stop={"events": 10**9})
+    assert (result := polysim.simulate(system, 1)).stop_reason == "exhausted" and not len(result)
 
 
 def test_a_run_ends_when_no_try_can_succeed():

@@ -3,7 +3,9 @@
 import itertools
 import re
 
+import networkx
 import numpy as np
+import pandas
 import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
@@ -209,3 +211,135 @@ def test_step_growth_follows_carothers(kind, monomers, degree, length):
 def test_wrong_arguments_are_named(template, monomers, arguments, message):
     with pytest.raises(RecipeError, match=re.escape(message)):
         templates.TEMPLATES[template](monomers, **arguments)
+
+
+def assert_ring(graph):
+    assert (graph.degrees == 2).all() and graph.cycle_rank == 1
+
+
+def assert_comb(graph):
+    """A tree in which one path passes through every branch point."""
+    tree = networkx.Graph(graph.to_networkx())
+    junctions = set(np.flatnonzero(graph.degrees > 2).tolist())
+    while tips := [node for node, degree in tree.degree if degree == 1 and node not in junctions]:
+        tree.remove_nodes_from(tips)
+    assert junctions and graph.cycle_rank == 0 and max(dict(tree.degree).values()) <= 2
+
+
+def assert_dendrimer(graph):
+    """Every tip lies equally far from the core, and beyond equally many junctions."""
+    core = int(np.flatnonzero(graph.node_species == 0)[0])
+    paths = networkx.shortest_path(graph.to_networkx(), core)
+    to_tips = [paths[tip] for tip in np.flatnonzero(graph.degrees == 1).tolist()]
+    assert {(len(p), (graph.degrees[p] > 2).sum()) for p in to_tips} == {(len(to_tips[0]), 4)}
+    assert len(to_tips) == 24 and graph.cycle_rank == 0
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("sequence", [*SEQUENCES, "alternating"])
+@pytest.mark.parametrize("architecture", ["cyclic", "comb", "dendrimer"])
+def test_rings_combs_and_dendrimers_with_every_sequence(architecture, sequence, count):
+    monomers = THREE[: 1 if sequence == "homopolymer" else count]
+    made = templates.living(monomers, architecture=architecture, sequence=sequence, length=180)
+    graphs = sample(made, 200)
+    check = {"cyclic": assert_ring, "comb": assert_comb, "dendrimer": assert_dendrimer}
+    for graph in graphs[:15]:
+        check[architecture](graph)
+    kinds = monomer_numbers(graphs)
+    shares = np.bincount(kinds[kinds >= 0]) / (kinds >= 0).sum()
+    assert (kinds >= 0).sum() == pytest.approx(180 * 200, rel=0.02)
+    layered = architecture == "dendrimer" and sequence in ("block", "alternating")
+    assert shares == pytest.approx(
+        [1 / len(monomers)] * len(monomers), abs=0.15 if layered else 0.03
+    )
+    pairs = kinds[graphs.global_edges]
+    before, after = pairs[(pairs >= 0).all(axis=1)].T
+    if sequence == "block":
+        assert (after >= before).all()
+    elif sequence == "alternating":
+        # A graft starts with the first monomer, whichever unit it stands on.
+        assert (after == (before + 1) % count).mean() > (0.9 if architecture == "comb" else 0.9999)
+    elif sequence != "homopolymer":
+        assert (after < before).mean() > 0.05
+    if sequence == "gradient":
+        assert (after == before).mean() > 1.15 / count
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_monomers_alternate_to_the_last(architecture, count):
+    made = templates.living(THREE[:count], architecture=architecture, sequence="alternating")
+    assert polysim.simulate(made, 1).conversion == 1
+    assert_architecture(graphs := sample(made, 300), architecture)
+    pairs = monomer_numbers(graphs)[graphs.global_edges]
+    before, after = pairs[(pairs >= 0).all(axis=1)].T
+    assert (after == (before + 1) % count).all()
+
+
+def test_a_bottlebrush_has_a_graft_on_every_backbone_unit():
+    brush = templates.living(
+        TWO, architecture="comb", sequence="block", composition=0.05, grafting=1, length=1000
+    )
+    graphs = polysim.simulate(brush, 1).graphs
+    np.testing.assert_array_equal(graphs.branch_points, graphs.composition[:, 1] - 1)
+    assert graphs.composition.mean(axis=0)[1:3].tolist() == [50, 950]
+
+
+def test_a_monomer_with_three_bonds_is_a_dendrimers_branch_unit():
+    made = templates.living("*Cc1cc(O*)cc(O*)c1", architecture="dendrimer", generations=4, arms=4)
+    graphs = polysim.simulate(made, 1).graphs
+    assert set(graphs.units) == {1 + 4 * 15} and set(graphs.branch_points) == {1 + 4 * 7}
+
+
+def test_ring_opening_comes_to_its_equilibrium_and_exchange_broadens_it():
+    lactide = "*C(=O)C(C)OC(=O)C(C)O*"
+    narrow, broad = (
+        polysim.simulate(templates.ring_opening(lactide, equilibrium=0.1, exchange=k), 1)
+        for k in (0, 0.02)
+    )
+    assert narrow.conversion == pytest.approx(0.9 * 0.99, abs=0.005)
+    assert narrow.graphs.bonds.mean() == pytest.approx(99, abs=1)
+    assert narrow.summary().polymer.dispersity < 1.05 < 1.7 < broad.summary().polymer.dispersity
+
+
+@pytest.mark.parametrize(("mechanism", "gain"), [("scission", 0), ("hydrolysis", 18.015)])
+def test_degradation_cuts_the_asked_share_of_bonds(mechanism, gain):
+    made = templates.degradation("*OC(C)C(*)=O", length=500, conversion=0.004, mechanism=mechanism)
+    everything = (result := polysim.simulate(made, 1)).summary().with_unreacted
+    assert result.graphs.bonds.sum() == 500_000 - 2000
+    assert 3000 * everything.mn == pytest.approx(500_000 * 72.063 + 1000 * 1.008 + 2000 * gain)
+
+
+def test_backbiting_makes_short_branches_at_its_rate():
+    made = templates.backbiting(ACRYLATE, scission=0, conversion=0.005, kd=1e-3)
+    graphs = polysim.simulate(made, 1).graphs
+    assert graphs.branch_points.sum() / graphs.total_units == pytest.approx(4 / 104, rel=0.1)
+
+
+def test_a_library_and_a_sample_table_take_the_new_classes():
+    from polysim import gcn
+
+    classes = [(a, s) for a in ("cyclic", "comb", "dendrimer") for s in ("block", "alternating")]
+    entries = [
+        {
+            "template": "living",
+            "parameters": {"architecture": a, "sequence": s, "length": {"low": 80, "high": 120}},
+        }
+        for a, s in classes
+    ]
+    monomers = dict(zip("sia", THREE, strict=True))
+    library = polysim.Library.from_dict(
+        {"monomers": monomers, "entries": entries, "graphs_per_draw": 5}
+    )
+    graphs = joined(polysim.generate(library, 300, 1))
+    assert (graphs.is_ring == (np.array(graphs.labels["architecture"]) == "cyclic")).all()
+
+    rows = [
+        (*pair, mn) for pair in [*classes, ("linear", "alternating")] for mn in (900, 8000, 60_000)
+    ]
+    table = pandas.DataFrame(rows, columns=["architecture", "sequence", "mn"])
+    table = table.assign(psmiles_1=STYRENE, psmiles_2=ACRYLATE, dispersity=1.2, y=np.arange(21.0))
+    table["fraction_1"] = table["fraction_2"] = np.where(table["sequence"] == "block", 0.5, np.nan)
+    table["grafting"] = np.where(table["architecture"] == "comb", 1, np.nan)
+    predicted = gcn.train(table, "y", epochs=1, members=1).predict(table)
+    assert predicted["y_pred"].notna().all() and predicted["y_pred"].nunique() > 15

@@ -8,12 +8,13 @@ import numpy as np
 
 from polysim.errors import PolysimError
 from polysim.gcn.samples import Floats
+from polysim.recipe.templates.architectures import OWNERS
 from polysim.tables.records import Records
 from polysim.tables.rows import column_key
 from polysim.tables.units import is_about_mass, mass_role, mass_unit
 
-TEMPLATE_ARGUMENTS = {"arms": "star", "branching": "branched", "crosslinker": "crosslinked"}
-"""Each with the architecture that it goes with."""
+TEMPLATE_ARGUMENTS = {name: owners for name, owners in OWNERS.items() if name != "backbone"}
+"""Each with the architectures that it goes with, the usual one first."""
 
 AVERAGES = ("mn", "mw", "dispersity")
 _SEC = ("sec_file", "sec_method")

@@ -75,15 +75,23 @@ class Polymers:
                 if smiles:
                     repeat_unit(smiles)
                     self._featurizer.check(smiles)
-        shares = self._shares(row, written, bool(source))
+        takes_turns = sequence == "alternating" and not source
+        shares = self._shares(row, written, bool(source) or takes_turns)
         if row in records.faults:
             return None
 
         with records.checking(row):
+            if takes_turns and np.isnan(shares).all():
+                shares, by_weight = (
+                    [bool(unit) / sum(map(bool, written)) for unit in written],
+                    False,
+                )
             parts = _parts(written, shares, by_weight, sequence == "block")
             units, masses, fractions = zip(*parts, strict=True) if parts else ((), (), ())
             if len(set(units)) > 1 and sequence == "homopolymer":
                 raise PolysimError(f"sequence: a homopolymer has one unit, not {len(set(units))}")
+            if takes_turns and np.ptp(fractions) > 0.011:
+                raise PolysimError("sequence: units that alternate have equal mole fractions")
             if distribution and units:
                 _check_length(distribution, float(np.dot(masses, fractions)))
             arguments = self._template_arguments(row, architecture) if recipe is None else {}
@@ -92,7 +100,7 @@ class Polymers:
                 units,
                 masses,
                 fractions if not np.isnan(shares).all() or len(units) == 1 else (),
-                architecture or next((TEMPLATE_ARGUMENTS[n] for n in arguments), "linear"),
+                architecture or next((TEMPLATE_ARGUMENTS[n][0] for n in arguments), "linear"),
                 "homopolymer" if len(set(units)) == 1 else sequence or "random",
                 initiator,
                 recipe,
@@ -100,7 +108,8 @@ class Polymers:
                 tuple(spelled[unit] for unit in units),
                 tuple(arguments.items()),
             )
-            if self._featurizer.reads_chemistry and polymer.sequence == "random" and not recipe:
+            is_mixed = polymer.sequence in ("random", "alternating")
+            if self._featurizer.reads_chemistry and is_mixed and not recipe:
                 dyads = condensed(dict(zip(polymer.written, fractions, strict=True)))
                 return in_turns(polymer, dyads) if dyads else polymer
             return polymer
@@ -121,13 +130,13 @@ class Polymers:
     def _template_arguments(self, row: int, architecture: str) -> dict[str, float]:
         given = {name: float(self._numbers[name][row]) for name in TEMPLATE_ARGUMENTS}
         # A table of several architectures may give a linear chain no junctions, and 1 or 2 arms.
-        if given["arms"] in (1, 2) and architecture != "star":
+        if given["arms"] in (1, 2) and architecture not in TEMPLATE_ARGUMENTS["arms"]:
             del given["arms"]
         given = {name: value for name, value in given.items() if abs(value) > 0}
         for name in given:
-            owner = TEMPLATE_ARGUMENTS[name]
-            if (architecture := architecture or owner) != owner:
-                raise PolysimError(f'{name}: goes with "{owner}", not with "{architecture}"')
+            owners = TEMPLATE_ARGUMENTS[name]
+            if (architecture := architecture or owners[0]) not in owners:
+                raise PolysimError(f'{name}: goes with "{owners[0]}", not with "{architecture}"')
         return given
 
     def _choice(self, row: int, column: str, choices: tuple[str, ...]) -> str:

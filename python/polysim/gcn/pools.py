@@ -18,6 +18,8 @@ from polysim.errors import SimulationError
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.recipe import Recipe, templates
 from polysim.recipe.draft import identities
+from polysim.recipe.templates import architectures as usual
+from polysim.recipe.templates import shapes
 from polysim.simulation.engine import GRAPHS_FOR_LANES, Job, Request, run_reactors
 
 Floats = NDArray[np.float64]
@@ -44,8 +46,12 @@ class Shape(NamedTuple):
     @property
     def others(self) -> tuple[str, ...]:
         """The species that come before the monomers."""
-        junction = {"branched": ("brancher",), "crosslinked": ("crosslinker",)}
-        first = "core" if self.architecture == "star" else "initiator"
+        junction = {
+            "branched": ("brancher",),
+            "crosslinked": ("crosslinker",),
+            "dendrimer": ("brancher",),
+        }
+        first = "core" if self.architecture in ("star", "dendrimer") else "initiator"
         return (first, *junction.get(self.architecture, ()))
 
 
@@ -65,8 +71,8 @@ def from_template(
     # Only molecules that join several chains count as cross-linked.
     lengths = units / (3 if shape.architecture == "crosslinked" else 1)
     arguments = dict(shape.arguments)
-    shortest = 2 * min(arguments.get("arms", 4), 1000) if shape.architecture == "star" else 2
-    lengths = lengths.clip(shortest, _LONGEST).round()
+    shortest, longest = _lengths_of(shape)
+    lengths = lengths.clip(shortest, longest).round()
     rungs = np.exp((np.log(lengths) / _RUNG).round() * _RUNG).round()
     rungs = rungs.clip(lengths.clip(max=max(shortest, 8)))
     junctions = arguments.get("branching") or arguments.get("crosslinker") or 0.05
@@ -74,6 +80,7 @@ def from_template(
     for served in np.split(order, np.flatnonzero(np.diff(rungs[order])) + 1):
         length = int(rungs[served[0]])
         rarest = min(*shape.fractions, max(junctions, 1e-4) if is_broad else 1)
+        rarest /= shortest if shape.architecture == "comb" else 1
         # Long chains of one reactor differ too little in length to need many to choose from.
         chains = min(128, 10**7 // length) if is_broad else min(24, 100_000 // length)
         chains = max(chains, 2, math.ceil(1.1 * _FEWEST_MOLECULES / length / rarest))
@@ -90,6 +97,26 @@ def from_template(
         graphs = _sol(recipe, seed, series, 100 if is_broad else 1)
         used, chosen = np.unique(nearest(graphs.units, units[served] + 1), return_inverse=True)
         yield served, graphs[used], chosen
+
+
+def _lengths_of(shape: Shape) -> tuple[float, float]:
+    """The least and the most units that its template can give to one initiator."""
+    arguments = dict(shape.arguments)
+    if shape.architecture == "star":
+        return 2 * min(arguments.get("arms", 4), 1000), _LONGEST
+    if shape.architecture == "cyclic":
+        return 10, shapes.LONGEST_RING / 1.06
+    if shape.architecture == "dendrimer":
+        generations = int(min(arguments.get("generations", usual.USUAL_GENERATIONS), 20))
+        parts = shapes.segments(int(arguments.get("arms", usual.DENDRIMER_ARMS)), generations)
+        return parts * math.ceil(len(shape.pattern) / (generations + 1)), parts * 1500 // (
+            generations + 1
+        )
+    if shape.architecture == "comb":
+        backbone = shape.fractions[0] if shape.sequence == "block" else usual.USUAL_BACKBONE
+        least = max(1 / arguments.get("grafting", usual.USUAL_GRAFTING), len(shape.pattern))
+        return math.ceil(1.1 * least / backbone), _LONGEST
+    return 2, _LONGEST
 
 
 def as_written(recipe: Recipe, seed: int) -> Graphs:

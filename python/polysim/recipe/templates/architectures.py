@@ -139,8 +139,9 @@ def living(
         for charge, (before, after) in zip(charges, itertools.pairwise(marks), strict=True):
             charge[name] = after - before
         # A junction is as reactive as the average monomer, so it is spread along the chains.
-        if sequence == "alternating":  # only between whole repeats
-            junction_rates = [row[0] / len(row) for row in mix.rates]
+        if sequence == "alternating":
+            # Only between whole repeats, and used up before the monomer that must follow it.
+            junction_rates = [1.5 * row[0] for row in mix.rates]
         else:
             junction_rates = [math.exp(sum(map(math.log, row)) / len(row)) for row in mix.rates]
         if architecture == "crosslinked" and 2 * total < chains:

@@ -59,7 +59,14 @@ def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: f
 def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: float) -> Tables:
     """The first stage is the backbone. Its ends are capped, and some of its units start grafts."""
     grafts = whole_molecules("grafting", grafting * sum(stages[0].values()))
-    if grafts < chains or min(stages[1].values()) < 1 or sum(stages[1].values()) < grafts:
+    starters = sum(
+        n for rate, n in zip(mix.start_rates(), stages[0].values(), strict=False) if rate
+    )
+    if (
+        min(grafts, starters) < chains
+        or min(stages[1].values()) < 1
+        or sum(stages[1].values()) < grafts
+    ):
         raise RecipeError(
             "length: is too short for a comb, which needs a graft on each backbone and a unit in "
             "each graft; raise it, or change backbone or grafting"
