@@ -76,6 +76,27 @@ class RunKMC:
         )
 
     @classmethod
+    def depropagating(cls, monomers: int, reverse: float, time: float) -> "RunKMC":
+        """Its chains keep their first monomer, which hardly counts at a hundred for each."""
+        return cls(
+            monomers + monomers // 100,
+            time,
+            species=[
+                "U R [C0]=0.01 FW=58.12",
+                "M A [C0]=1 FW=104.15",
+                "P P[R.A]",
+                "P P[A.A]",
+                "P P[-.A] P[R.A]|P[A.A]",
+            ],
+            rates=["kp = 1", f"kd = {reverse}"],
+            reactions=[
+                "IN R + A -kp-> P[R.A]",
+                "PR P[-.A] + A -kp-> P[A.A]",
+                "DP P[A.A] -kd-> P[-.A] + A",
+            ],
+        )
+
+    @classmethod
     def free_radical(cls, kp: float, time: float) -> "RunKMC":
         return cls(
             10**10,

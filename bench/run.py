@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+import bonds
 import datasets
 import engine
 import ensembles
@@ -66,6 +67,7 @@ SECTIONS = {
     "scaling": lambda: table(engine.against_itself()),
     "chemistries": chemistries,
     "laws": lambda: table(laws.measure()),
+    "bonds": lambda: table(bonds.measure()),
     "datasets": lambda: table(datasets.measure()),
     "ensembles": lambda: table(ensembles.measure()),
     "growth": growth.measure,

@@ -9,7 +9,7 @@ import dataclasses
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,32 +17,11 @@ from scipy.ndimage import gaussian_filter1d
 
 import moments
 import polysim
-from polysim import Graphs, Recipe, Result, templates
+import verify_bonds
+from claims import ACRYLATE, STYRENE, Case, Claim, Measure, dispersity, lengths, with_monomers
+from polysim import Recipe, Result, templates
 
-STYRENE, ACRYLATE = "*CC(*)c1ccccc1", "*CC(*)C(=O)OC"
 FRAGMENT = 68.099  # g/mol, of the azo initiator
-Measure = Callable[[Result], float]
-
-
-@dataclass(frozen=True)
-class Claim:
-    quantity: str
-    theory: float
-    measure: Measure
-    allowance: float = 0.0
-    """Relative."""
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    recipe: Recipe
-    claims: list[Claim]
-    conversions: tuple[float, ...] = ()
-    times: tuple[float, ...] = ()
-    reactors: int = 1
-    """For each seed. A small reactor is cheap, and needs more runs to show its error."""
-    most_seeds: int = 10**9
 
 
 @dataclass(frozen=True)
@@ -61,18 +40,6 @@ class Row:
             f"| {self.simulated / self.theory - 1:+.2%} | {self.standard_error / self.theory:.2%} "
             f"| {self.allowance:.1%} | {'pass' if self.passed else 'FAIL'} |"
         )
-
-
-def lengths(graphs: Graphs, *monomers: str) -> np.ndarray:
-    return graphs.composition[:, [graphs.species.index(name) for name in monomers]].sum(axis=1)
-
-
-def dispersity(sizes: np.ndarray) -> float:
-    return float((sizes**2.0).mean() / sizes.mean() ** 2)
-
-
-def with_monomers(result: Result) -> np.ndarray:
-    return np.append(result.graphs.units, np.ones(sum(result.unreacted.values())))
 
 
 def poisson() -> Iterator[Case]:
@@ -344,6 +311,7 @@ THEORIES = [
     mayo_transfer,
     reversible_deactivation,
     hyperbranched,
+    *verify_bonds.THEORIES,
 ]
 
 
@@ -360,6 +328,7 @@ def judge(case: Case, seeds: int) -> list[Row]:
     for claim, column in zip(case.claims, values.T, strict=True):
         mean, error = float(column.mean()), float(column.std(ddof=1) / math.sqrt(seeds))
         passed = abs(mean - claim.theory) <= 5 * error + claim.allowance * claim.theory
+        passed = mean - 5 * error > claim.theory if claim.is_least else passed
         rows.append(
             Row(case.name, claim.quantity, claim.theory, mean, error, claim.allowance, passed)
         )

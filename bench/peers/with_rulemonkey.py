@@ -1,7 +1,8 @@
 """Runs in the peers' environment: with_rulemonkey.py < input.json
 
 The input has the time to stop at, and a count and a number of sites for each of two species, whose
-sites bond at the rate 1 for each pair. Prints the seconds, the bonds and the molecules' sizes.
+sites bond at the rate 1 for each pair, and perhaps a reverse rate. Prints the seconds, the first
+species' free sites, the bonds and the molecules' sizes.
 """
 
 import json
@@ -37,9 +38,9 @@ def seed(key, name, count, sites):
     return f'<Species id="{key}" concentration="{count}" name="{name}">{units}</Species>'
 
 
-def reactant(key, name):
+def reactant(key, name, tag="ReactantPattern"):
     units = listed("Molecules", molecule(f"{key}_M1", name))
-    return f'<ReactantPattern id="{key}">{units}</ReactantPattern>'
+    return f'<{tag} id="{key}">{units}</{tag}>'
 
 
 product = listed("Molecules", molecule("P_M1", "A", bonds=1), molecule("P_M2", "B", bonds=1))
@@ -59,12 +60,40 @@ rule = (
     + listed("Operations", '<AddBond site1="RR1_RP1_M1_C1" site2="RR1_RP2_M1_C1"/>')
     + "</ReactionRule>"
 )
+unmapped = (
+    f'<MapItem sourceID="RR2_RP1_M{n}{part}" targetID="RR2_PP{n}_M1{part}"/>'
+    for n in (1, 2)
+    for part in ("", "_C1")
+)
+bonded = f'<ReactantPattern id="RR2_RP1">{product.replace("P_", "RR2_RP1_")}</ReactantPattern>'
+parts = (reactant(f"RR2_PP{n}", name, "ProductPattern") for n, name in ((1, "A"), (2, "B")))
+reverse = (
+    '<ReactionRule id="RR2" name="U" symmetry_factor="1">'
+    + listed("ReactantPatterns", bonded)
+    + listed("ProductPatterns", *parts)
+    + f'<RateLaw id="RR2_RateLaw" type="Ele" totalrate="0">{constant.replace("k", "u")}</RateLaw>'
+    + f"<Map>{''.join(unmapped)}</Map>"
+    + listed("Operations", '<DeleteBond site1="RR2_RP1_M1_C1" site2="RR2_RP1_M2_C1"/>')
+    + "</ReactionRule>"
+)
+rates = {"k": 1, "u": given.get("reverse", 0)}
+free = listed("Patterns", reactant("O1_P1", "A", "Pattern"))
 model = (
-    listed("Parameters", '<Parameter id="k" type="Constant" value="1" expr="1"/>')
+    listed(
+        "Parameters",
+        *(
+            f'<Parameter id="{k}" type="Constant" value="{x}" expr="{x}"/>'
+            for k, x in rates.items()
+        ),
+    )
     + listed("MoleculeTypes", kind("A", sites_a), kind("B", sites_b))
     + listed("Species", seed("S1", "A", count_a, sites_a), seed("S2", "B", count_b, sites_b))
-    + listed("ReactionRules", rule)
-    + listed("Observables")
+    + listed("ReactionRules", rule, *[reverse] * ("reverse" in given))
+    + listed(
+        "Observables",
+        *[f'<Observable id="O1" name="free" type="Molecules">{free}</Observable>']
+        * ("reverse" in given),
+    )
 )
 
 with tempfile.TemporaryDirectory() as folder:
@@ -77,6 +106,7 @@ with tempfile.TemporaryDirectory() as folder:
     session.step_to(given["time"])
     seconds = time.perf_counter() - started
     sizes, bonds = [], 0
+    left = [*session.get_observable_values(), 0][0]
     if given["lists_molecules"]:
         session.save_species(species)
         for line in species.read_text().splitlines():
@@ -84,4 +114,4 @@ with tempfile.TemporaryDirectory() as folder:
                 pattern, copies = line.split()
                 sizes += [pattern.count("(")] * int(copies)
                 bonds += pattern.count("!") // 2 * int(copies)
-print(json.dumps({"seconds": seconds, "bonds": bonds, "sizes": sizes}))
+print(json.dumps({"seconds": seconds, "free": left, "bonds": bonds, "sizes": sizes}))
