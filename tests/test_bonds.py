@@ -26,6 +26,7 @@ from helpers import (
     species,
 )
 from polysim import Recipe, RecipeError, SimulationError
+from polysim.distributions import LogNormal
 from test_exact import by_way, least_p_value, traits
 
 WAYS = ("steps", "picks", "leaps", "searched", "live")
@@ -420,3 +421,29 @@ def test_check_explains_the_examples(name):
     assert not [warning for warning in printed["warnings"] if "vinyl" not in warning]
     words = " ".join([*printed["reactions"], *printed["reactor"]])
     assert any(phrase in words for phrase in ("takes the place", "bonds apart", "stays for 600"))
+
+
+@pytest.mark.parametrize("name", ["lactide", "stirred_tank"])
+def test_kinetics_follows_the_averages_past_a_steady_conversion(name):
+    result = polysim.simulate(Recipe.load(name).scaled(0.05), 1)
+    (line,) = polysim.plots.kinetics(result).axes[2].lines
+    assert line.get_xdata()[-1] == result.time
+    assert line.get_ydata()[-1] == pytest.approx(result.summary().polymer.dispersity)
+
+
+def test_a_fit_finds_an_equilibrium_and_its_exchange():
+    true = Recipe.load("lactide").scaled(0.05).replace({"stop.time": 1500})
+    runs = polysim.replicate(true, 4, seed=5, times=[100, 300, 600, 1000, 1500])
+    paths = ["reactions.propagation.reverse", "reactions.transesterification.rate"]
+    start = true.replace(dict(zip(paths, (0.3, 0.001), strict=True)))
+    found = polysim.fit(start, runs.series[["time", "conversion", "dispersity"]], paths, seed=1)
+    reverse, exchange = (found.parameters[path].value for path in paths)
+    assert reverse == pytest.approx(0.2, rel=0.05) and exchange == pytest.approx(0.002, rel=0.3)
+
+
+def test_an_ensemble_is_made_of_chains_from_a_tank():
+    search = {"search": {"reactor.inflow.initiator": [0.002, 0.05]}, "stop.time": 2000}
+    tank = Recipe.load("stirred_tank").scaled(0.02).replace(search)
+    made = polysim.make_ensemble(tank, LogNormal(12_000, 18_000), 50, seed=1, search="sobol")
+    assert made.graphs.mass.mean() == pytest.approx(12_000, rel=0.03)
+    assert (made.graphs.free_sites["anion"] == 1).all()

@@ -68,6 +68,13 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_files(cluster, tmp_path):
     )
 
 
+def test_a_cluster_keeps_loops_and_their_kinds(cluster, tmp_path):
+    loops = polysim.Recipe.load("tetra_peg").scaled(0.02).replace({"reactions.loop.bond": "loop"})
+    far = polysim.write(loops, tmp_path / "far", 500, 1, client=cluster[0])
+    assert set(far[:].edge_kind) == {0, 1} and far[:].is_gel.any()
+    assert contents(far.path) == contents(polysim.write(loops, tmp_path / "near", 500, 1).path)
+
+
 def test_a_lost_scheduler_is_an_error_and_one_machine_finishes_the_set(cluster, tmp_path):
     client, (scheduler, *_) = cluster
 

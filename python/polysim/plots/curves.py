@@ -88,9 +88,11 @@ def kinetics(
 ) -> Figure:
     """Conversion against time, and the sol's averages against conversion.
 
-    A result's own series is used if it has one. Otherwise the run is repeated to record one.
+    Where bonds break, and in a tank, the averages go on changing at a steady conversion, so they
+    are drawn against time. A result's own series is used if it has one. Otherwise the run is
+    repeated to record one.
     """
-    result, series = _with_series(run, seed, 100, progress)
+    result, series = _with_series(run, seed, 100, progress, follows_time=True)
     figure, (speed, size, breadth) = new_figure(3, height=3.6)
     percent = 100 * series["conversion"]
     seconds = " (s)" if result.recipe.spec.has_concentrations else ""
@@ -98,19 +100,20 @@ def kinetics(
     speed.set(xlabel=f"Time{seconds}", ylabel="Conversion (%)")
     speed.ticklabel_format(axis="x", scilimits=(-2, 4))
 
-    lines = [
-        size.plot(percent, series[name], color=colour(i))[0] for i, name in enumerate(["mn", "mw"])
-    ]
+    x, label = percent, "Conversion (%)"
+    if _outlasts_conversion(result):
+        x, label = series["time"], speed.get_xlabel()
+    lines = [size.plot(x, series[name], color=colour(i))[0] for i, name in enumerate(["mn", "mw"])]
     add_legend(size, lines, ["Mn", "Mw"])
-    size.set(xlabel="Conversion (%)", ylabel="Molar mass (g/mol)")
-    breadth.plot(percent, series["dispersity"], color=colour(2))
-    breadth.set(xlabel="Conversion (%)", ylabel="Dispersity")
+    size.set(xlabel=label, ylabel="Molar mass (g/mol)")
+    breadth.plot(x, series["dispersity"], color=colour(2))
+    breadth.set(xlabel=label, ylabel="Dispersity")
     has_gel = series["gel_fraction"].any()
     if series["dispersity"].max() > 5:
         size.set_yscale("log")
     if has_gel:
         gel = breadth.twinx()
-        gel.plot(percent, series["gel_fraction"], color=colour(3))
+        gel.plot(x, series["gel_fraction"], color=colour(3))
         gel.set_ylabel("Gel fraction", color=colour(3))
         breadth.yaxis.label.set_color(colour(2))
     averages = "averages of the sol" if has_gel else "averages"
@@ -146,15 +149,32 @@ def composition_drift(
     return figure
 
 
+def _outlasts_conversion(result: Result) -> bool:
+    spec = result.recipe.spec
+    return result.stop_reason != "conversion" and bool(
+        spec.breaks_bonds or spec.reactor.residence_time
+    )
+
+
 def _with_series(
-    run: Result | Recipe | PathLike, seed: int | None, points: int, progress: ProgressOption
+    run: Result | Recipe | PathLike,
+    seed: int | None,
+    points: int,
+    progress: ProgressOption,
+    follows_time: bool = False,
 ) -> tuple[Result, "pandas.DataFrame"]:
     result = run if isinstance(run, Result) else simulate(run, seed, progress=progress)
     if len(result.series) < 2:
-        if result.conversion <= 0:
+        steps = np.linspace(0, 1, points + 1)
+        times = steps * result.time if follows_time and _outlasts_conversion(result) else steps[:0]
+        if result.conversion <= 0 and not len(times):
             raise PolysimError(f"{result.recipe.name}: nothing was converted, so there is no curve")
-        conversions = np.linspace(0, result.conversion, points + 1)
         result = simulate(
-            result.recipe, result.seed, conversions=conversions, of=result.of, progress=progress
+            result.recipe,
+            result.seed,
+            times=times,
+            conversions=steps * result.conversion if result.conversion > 0 else (),
+            of=result.of,
+            progress=progress,
         )
     return result, result.series

@@ -65,7 +65,9 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
 
     used = possible.used
     inert = [site for site in spec.site_types if site not in used]
-    for site in inert:
+    # What a cut leaves behind is there to mark the new ends.
+    marks = {s for r in possible.live if r.breaks for s in (*(r.becomes or ()), *(r.ends or ()))}
+    for site in (site for site in inert if site not in marks):
         cause = "no reaction that can fire uses it" if site in possible.present else "none is made"
         warnings.append(f'site "{site}" can never react: {cause}')
     if not any(reaction.bonds for reaction in possible.live):
@@ -78,8 +80,9 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
         reactor.append(f"Temperature: {listed([f'{k:g} K at time {t:g}' for t, k in programme])}")
     if (stay := spec.reactor.residence_time) is not None:
         arriving = listed([f"{amount:g} {name}" for name, amount in spec.reactor.inflow.items()])
+        time = f"{stay:g}{' s' * spec.has_concentrations}"
         reactor.append(
-            f"Tank: a molecule stays for {stay:g} on average; in that time arrive {arriving}"
+            f"Tank: a molecule stays for {time} on average; in that time arrive {arriving}"
         )
     if spec.reactor.volume != 1:
         reactor.append(f"Volume: {spec.reactor.volume}, relative to the start")
