@@ -46,6 +46,11 @@ nav:
       - chemistry/chain-extension.md
       - chemistry/step-growth.md
       - chemistry/networks.md
+      - chemistry/equilibrium.md
+      - chemistry/degradation.md
+      - chemistry/backbiting.md
+      - chemistry/loops.md
+      - chemistry/stirred-tank.md
   - Measured masses:
       - distributions.md
       - sec.md
