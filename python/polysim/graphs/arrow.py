@@ -26,3 +26,8 @@ def repeated(text: str | None, times: int) -> pa.Array:
     data = text.encode()
     buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
     return pa.repeat(pa.Array.from_buffers(pa.string(), 1, buffers)[0], times)
+
+
+def offsets_of(rows: NDArray[np.integer], count: int) -> NDArray[np.int64]:
+    """Where each of `count` lists starts, and the last ends, for items in these sorted `rows`."""
+    return np.bincount(rows + 1, minlength=count + 1).cumsum()

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from polysim.errors import DatasetError
 from polysim.graphs import Graphs
-from polysim.graphs.arrow import to_arrow, to_numpy
+from polysim.graphs.arrow import offsets_of, to_arrow, to_numpy
 from polysim.graphs.bonds import Bonding
 from polysim.recipe.kinds import KindRule
 
@@ -23,7 +23,7 @@ def to_columns(graphs: Graphs, rules: dict[KindRule, int]) -> list[pa.Array]:
     """For one block of `graphs`. Adds its rules to those of the shard, which are numbered."""
     bonding = graphs.bonding
     numbers = np.array([rules.setdefault(rule, len(rules)) for rule in bonding.rules], np.int32)
-    offsets = np.searchsorted(bonding.runs[:, 0], np.arange(len(graphs) + 1)).astype(np.int64)
+    offsets = offsets_of(bonding.runs[:, 0], len(graphs))
     runs = pa.FixedSizeListArray.from_arrays(to_arrow(bonding.runs[:, 1:].flatten()), 3)
     return [
         to_arrow(graphs.is_gel.view(np.int8)),

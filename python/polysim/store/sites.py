@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from polysim.errors import DatasetError
-from polysim.graphs.arrow import to_arrow, to_numpy
+from polysim.graphs.arrow import offsets_of, to_arrow, to_numpy
 from polysim.graphs.sites import FreeSites
 
 TYPE = pa.map_(pa.string(), pa.int32())
@@ -15,16 +15,17 @@ TYPE = pa.map_(pa.string(), pa.int32())
 
 def to_column(sites: FreeSites) -> pa.Array:
     """The `sites`, without the counts that are 0."""
-    rows, columns = np.nonzero(sites.counts)
-    offsets = np.searchsorted(rows, np.arange(len(sites.counts) + 1)).astype(np.int32)
+    places = np.flatnonzero(sites.counts != 0)
+    rows, columns = np.divmod(places, max(len(sites.carried), 1))
+    offsets = offsets_of(rows, len(sites.counts)).astype(np.int32)
     names = [site.encode() for site in sites.carried]
     ends = np.cumsum([0, *map(len, names)], dtype=np.int32)
     # pyarrow.array would import pandas, which takes longer than writing a small set.
     table = pa.StringArray.from_buffers(
         len(names), pa.py_buffer(ends), pa.py_buffer(b"".join(names))
     )
-    keys = table.take(to_arrow(np.ascontiguousarray(columns)))
-    return pa.MapArray.from_arrays(to_arrow(offsets), keys, to_arrow(sites.counts[rows, columns]))
+    keys = table.take(to_arrow(columns))
+    return pa.MapArray.from_arrays(to_arrow(offsets), keys, to_arrow(sites.counts.take(places)))
 
 
 def from_column(column: Any, carried: Sequence[str], known: Sequence[str]) -> FreeSites:
