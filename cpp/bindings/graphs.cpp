@@ -3,6 +3,8 @@
 #include "bindings/arrays.h"
 #include "ensemble/match.h"
 #include "graphs/colours.h"
+#include "graphs/elastic.h"
+#include "graphs/gyration.h"
 #include "graphs/join.h"
 #include "graphs/measures.h"
 #include "graphs/select.h"
@@ -112,6 +114,27 @@ Array<int64_t> branch_points(const Storage& storage) {
     return counts;
 }
 
+Array<double> gyration(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    const py::object no_callback = py::none();
+    const Poll poll = python_poll(no_callback);
+    Buffer<double> sizes;
+    sizes.resize(graphs.size());
+    without_gil([&] { measure_gyration(graphs, sizes.data(), poll); });
+    return adopt<double>(std::move(sizes));
+}
+
+Array<double> elastic(const Storage& storage, const Array<double>& masses) {
+    const GraphsView graphs = view_of(storage);
+    const auto by_species = span_of(masses);
+    Buffer<Elastic> found;
+    without_gil([&] {
+        for (size_t g = 0; g < graphs.size(); ++g)
+            found.push_back(find_elastic(graphs.species[g], graphs.edges[g], by_species));
+    });
+    return adopt<double>(std::move(found));
+}
+
 py::tuple arrangement(const Storage& storage) {
     const GraphsView graphs = view_of(storage);
     auto [dyads, blocks, degrees] = without_gil([&] { return count_arrangement(graphs); });
@@ -188,6 +211,8 @@ void bind_graphs(py::module_& module) {
     module.def("spell_edges", &spelled<int32_t, spell_edges>, "storage"_a);
     module.def("composition", &composition, "storage"_a, "species"_a);
     module.def("branch_points", &branch_points, "storage"_a);
+    module.def("gyration", &gyration, "storage"_a);
+    module.def("elastic", &elastic, "storage"_a, "masses"_a);
     module.def("arrangement", &arrangement, "storage"_a);
     module.def("match_nearest", &match_masses, "targets"_a, "tolerances"_a, "masses"_a);
     module.def("refine_colours", &colour_columns, "storage"_a, "rounds"_a, "merge"_a);

@@ -8,20 +8,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polysim import _core
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, unknown
 from polysim.graphs.bonds import Bonding, Bonds, recorded_bonds
+from polysim.graphs.elasticity import Elasticity, elasticity_of
 from polysim.graphs.graph import Graph, adjacency
 from polysim.graphs.labels import Labels, LazyTable, chosen_from, chosen_rows, made
 from polysim.graphs.population import Population
 from polysim.graphs.sites import FreeSites, Sites, recorded
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.storage import Columns, Shelf, Storage
+from polysim.parallel import map_ahead
 
 if TYPE_CHECKING:
     import pyarrow
     import scipy.sparse
 
 Selection = slice | Sequence[int] | NDArray[Any]
+MEASURES = (
+    *("mass", "units", "bonds", "branch_points", "cycle_rank", "rg2", "g_factor"),
+    *Elasticity._fields,
+)
+"""What `Graphs.measure` knows."""
+_GRAPHS_FOR_A_THREAD = 1 << 14
 
 
 class Graphs(Population):
@@ -268,6 +276,42 @@ class Graphs(Population):
         if self.storage.edges is not None or len(self) < 2:
             return _core.branch_points(self.storage.with_edges())
         return np.concatenate([_core.branch_points(b.storage.with_edges()) for b in self.blocks()])
+
+    @cached_property
+    def rg2(self) -> NDArray[np.float64]:
+        """For each graph, its mean squared radius of gyration, in squared bond lengths.
+
+        The units are equal beads on ideal springs. It is exact, except in a large gel, where its
+        standard error is at most 0.4%.
+        """
+        starts = range(0, max(len(self), 1), _GRAPHS_FOR_A_THREAD)
+        parts = (self.storage.part(g, g + _GRAPHS_FOR_A_THREAD) for g in starts)
+        sizes = np.concatenate(list(map_ahead(_core.gyration, parts, ahead=16)))
+        sizes.setflags(write=False)
+        return sizes
+
+    @property
+    def g_factor(self) -> NDArray[np.float64]:
+        """For each graph, its `rg2` over that of a linear chain with as many units."""
+        units = self.units
+        return self.rg2 / ((units - 1 / units) / 6)
+
+    @cached_property
+    def elasticity(self) -> Elasticity:
+        """For each graph, its active strands, dangling share, loops and moduli."""
+        found = np.zeros((len(self), 4))
+        found[:, 3] = 1
+        if (is_gel := self.is_gel).any():
+            masses = np.array(self.species_table.masses)
+            found[is_gel] = _core.elastic(self[is_gel].spelled, masses)
+        return elasticity_of(found, self.cycle_rank, self.mass)
+
+    def measure(self, name: str) -> NDArray[Any]:
+        """For each graph, the quantity with that `name`, which is one of `MEASURES`."""
+        if name not in MEASURES:
+            raise PolysimError(unknown("measure", name, MEASURES))
+        values: NDArray[Any] = getattr(self.elasticity if name in Elasticity._fields else self, name)
+        return values
 
     @property
     def composition(self) -> NDArray[np.int64]:

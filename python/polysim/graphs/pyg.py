@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from polysim import _core
 from polysim.errors import PolysimError, needs_extra, unknown
-from polysim.graphs.graphs import Graphs
+from polysim.graphs.graphs import MEASURES, Graphs
 from polysim.recipe.schema import Architecture, SequenceKind
 
 with needs_extra("learn"):
@@ -19,10 +19,9 @@ CLASSES: dict[str, tuple[str, ...]] = {
     "architecture": get_args(Architecture),
     "sequence": get_args(SequenceKind),
 }
-"""What the class labels 0 to 3 stand for."""
+"""What the class labels stand for."""
 # `Batch(...)` works this class out anew each time, which takes longer than filling the tensors.
 _DATA_BATCH = type(Batch())
-_MEASURES = ("mass", "units", "bonds", "branch_points", "cycle_rank")
 
 
 class Converter:
@@ -53,7 +52,7 @@ class Converter:
         self._dtype, self._rows = rows.dtype, rows.view(torch.uint8).numpy()
         self._labels = [labels] if isinstance(labels, str) else list(labels)
         for name in self._labels:
-            if name not in (valid := (*_MEASURES, *CLASSES, "draw")):
+            if name not in (valid := (*MEASURES, *CLASSES, "draw")):
                 raise PolysimError(f"labels: {unknown('label', name, valid)}")
 
     def batch(self, graphs: Graphs) -> Batch:
@@ -90,8 +89,8 @@ class Converter:
 
 
 def _label(graphs: Graphs, name: str) -> torch.Tensor:
-    if name in _MEASURES:
-        return torch.tensor(getattr(graphs, name), dtype=torch.get_default_dtype())
+    if name in MEASURES:
+        return torch.tensor(graphs.measure(name), dtype=torch.get_default_dtype())
     import pyarrow as pa
     import pyarrow.compute as pc
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from polysim.errors import PolysimError
 from polysim.graphs.arrow import to_arrow
-from polysim.graphs.graphs import Graphs
+from polysim.graphs.graphs import MEASURES, Graphs
 from polysim.graphs.population import Population
 from polysim.progress import ProgressOption
 
@@ -24,8 +24,7 @@ def graph_tables(source: Population, progress: ProgressOption, title: str) -> It
 
 
 def _table_of(graphs: Graphs, sites: tuple[str, ...]) -> pa.Table:
-    measures = ("mass", "units", "bonds", "branch_points", "cycle_rank")
-    columns = {name: to_arrow(getattr(graphs, name)) for name in measures}
+    columns = {name: to_arrow(graphs.measure(name)) for name in MEASURES}
     if graphs.labels is not None:
         columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
     columns |= {f"free_{s}": to_arrow(graphs.free_sites[s].astype(np.int64)) for s in sites}

@@ -1,0 +1,45 @@
+"""What bears load in a gel, and the moduli that the two classical models give for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_GAS_CONSTANT = 8.314462618
+_GRAMS_IN_CUBIC_METRE = 1e6
+_KELVIN = 298.15
+
+
+class Elasticity(NamedTuple):
+    """For each graph. The sol bears no load, so all of its mass dangles.
+
+    The moduli are shear moduli in Pa, of the gel alone at 1 g/cm³ and 298.15 K. They are in
+    proportion to its concentration as it was formed, and to the temperature.
+    """
+
+    active_strands: NDArray[np.int64]
+    """Those between two junctions, each of which has three or more paths into the network."""
+    dangling_share: NDArray[np.float64]
+    """The share of the units' mass that hangs from the network at a single unit."""
+    loops: NDArray[np.int64]
+    """The cycles that dangle, and the strands that double another between two junctions."""
+    phantom_modulus: NDArray[np.float64]
+    """kT for each independent cycle of the active strands."""
+    affine_modulus: NDArray[np.float64]
+    """kT for each active strand."""
+
+
+def elasticity_of(
+    found: NDArray[np.float64], cycle_rank: NDArray[np.int64], mass: NDArray[np.float64]
+) -> Elasticity:
+    """From the rows that the core has `found`, for graphs with that `cycle_rank` and `mass`."""
+    strands, junctions, doubled, dangling = found.T
+    cycles = strands - junctions + (dangling < 1)
+    each = _GAS_CONSTANT * _KELVIN * _GRAMS_IN_CUBIC_METRE / mass
+    return Elasticity(
+        strands.astype(np.int64),
+        dangling.copy(),
+        cycle_rank - (cycles - doubled).astype(np.int64),
+        (strands - junctions) * each,
+        strands * each,
+    )
