@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,6 +18,10 @@ from polysim.cli.common import (
     count_option,
     show,
 )
+from polysim.errors import PolysimError, located, whole_number
+
+if TYPE_CHECKING:
+    from polysim.graphs import Population
 
 
 def generate(
@@ -95,23 +99,100 @@ def inspect(
 
 
 def export(
-    folder: FolderArgument,
-    out: Annotated[Path, typer.Option(help="A .csv, .parquet, .graphml or SciPy .npz file.")],
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="SOURCE", help="A data set's folder, a recipe or an example."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The file. Its ending chooses the format; see --formats.")
+    ] = None,
+    formats: Annotated[bool, typer.Option("--formats", help="List the formats.")] = False,
     first: Annotated[int | None, count_option("Only this many graphs.")] = None,
+    skip: Annotated[int, count_option("Leave out this many graphs at the start.")] = 0,
+    graphs: Annotated[
+        int | None, count_option("From a recipe, make this many graphs, and not one reactor's.")
+    ] = None,
+    scale: Annotated[
+        float | None, typer.Option(help="Multiply the size of a recipe's reactor by this.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Of the run, drawn by default, and of the coordinates.")
+    ] = None,
+    density: Annotated[
+        float | None, typer.Option(help="Beads in each cubed bead diameter; 0.85 by default.")
+    ] = None,
+    no_angles: Annotated[bool, typer.Option("--no-angles", help="List no angles.")] = False,
+    names: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPECIES=NAME", help="A species' name in the file. May repeat."),
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a data set's graphs, or a table with a row for each, for other tools.
+    """Write graphs as a table, as SMILES, or for LAMMPS, HOOMD-blue, polyply and other tools.
 
     Example: polysim export polystyrene --out table.csv
     """
-    from polysim.graphs.exports import check_export_name
+    from polysim.graphs.exports import FORMATS, export_format
+
+    if formats:
+        contents = {ending: kind.contents for ending, kind in FORMATS.items()}
+        return show(as_json, {"formats": contents}, list(contents.items()))
+    if source is None or out is None:
+        raise PolysimError("give a data set or a recipe and --out FILE; --formats lists the files")
+    check_output(out, force)
+    options: dict[str, Any] = {"density": density, "angles": False if no_angles else None}
+    options["names"] = _new_names(names or []) or None
+    kind = export_format(out, **options)
+    rows = slice(skip, None if first is None else skip + first)
+    population, seed = _chosen_graphs(source, rows, graphs, scale, seed)
+    if skip and first != 0 and not len(population):
+        raise PolysimError(f"{source}: --skip {skip} leaves no graphs")
+    options["seed"] = seed if "seed" in kind.options else None
+    about = population.export(out, progress=True, **options)
+    about = about if seed is None else about | {"seed": seed}
+    facts = [("Wrote", f"{len(population):,} graphs to {out}")]
+    if "box" in about:
+        counts = ", ".join(f"{about[name]:,} {name}" for name in ("beads", "bonds", "angles"))
+        facts.append(("Box", f"{about['box']:g} wide, with {counts}"))
+        for name in ("bead", "bond", "angle"):
+            types = ", ".join(f"{n} {text}" for n, text in enumerate(about[f"{name}_types"], 1))
+            facts.append((f"{name.title()} types", types or "none"))
+    show(as_json, about, facts + ([("Seed", str(about["seed"]))] if "seed" in about else []))
+
+
+def _new_names(texts: list[str]) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise PolysimError(f"--names: {text!r} is not a pair such as styrene=PS")
+    return {old: new for old, _, new in (text.rpartition("=") for text in texts)}
+
+
+def _chosen_graphs(
+    source: str, rows: slice, graphs: int | None, scale: float | None, seed: int | None
+) -> "tuple[Population, int | None]":
+    """Those `rows` of a data set or of a recipe's graphs, and the seed, which a run may draw."""
+    from polysim import simulation
+    from polysim.graphs import Graphs
+    from polysim.recipe import Recipe, load
     from polysim.store import Dataset
 
-    check_output(out, force)
-    check_export_name(out)
-    dataset = Dataset(folder)
-    dataset = dataset if first is None else dataset.select(slice(first))
-    dataset.export(out, progress=True)
-    wrote = f"{len(dataset):,} graphs to {out}"
-    show(as_json, {"out": str(out), "graphs": len(dataset)}, [("Wrote", wrote)])
+    if Path(source).is_dir():
+        if graphs is not None or scale is not None:
+            raise PolysimError(f"{source}: --graphs and --scale are for a recipe; try --first")
+        dataset = Dataset(source)
+        return (dataset if rows == slice(0, None) else dataset.select(rows)), seed
+    origin = load(source)
+    if scale is not None:
+        if not isinstance(origin, Recipe):
+            raise PolysimError(f"{source}: is a library, and --scale is for one recipe")
+        with located("--scale"):
+            origin = origin.scaled(scale)
+    if graphs is not None:
+        count = whole_number("--graphs", graphs, 1)
+        stream = simulation.generate(origin, count, seed, progress=True)
+        return Graphs.joined(list(stream))[rows], stream.seed
+    if not isinstance(origin, Recipe):
+        raise PolysimError(f"{source}: is a library; say how many graphs to make with --graphs")
+    result = simulation.simulate(origin, seed, progress=True)
+    return result.graphs[rows], result.seed

@@ -1,99 +1,156 @@
-"""Files for other tools. All but the sparse matrix are written block by block."""
+"""Files for other tools: which formats there are, what each takes, and what writes it."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
-from xml.sax.saxutils import escape
+from typing import Any, NamedTuple
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, located, unknown, whole_number
 from polysim.files import PathLike, replacing
+from polysim.graphs.graphml import write_graphml
 from polysim.graphs.graphs import Graphs
 from polysim.graphs.population import Population
+from polysim.graphs.species import SpeciesTable
 from polysim.graphs.tables import graph_tables
-from polysim.progress import ProgressOption
+from polysim.progress import ProgressOption, reporting
 from polysim.tables.writing import ENDINGS, write_table
 
 _TITLE = "Exporting"
+_UNITS_AT_ONCE = 1 << 17
 
 
-def check_export_name(path: PathLike) -> None:
-    """Raises a PolysimError unless graphs can be written under the ending of `path`."""
-    if (suffix := Path(path).suffix.lower()) not in (endings := [*ENDINGS, *_WRITERS]):
-        raise PolysimError(f"{path}: {unknown('file ending', suffix, endings)}")
+@dataclass(frozen=True)
+class _Job:
+    source: Population
+    progress: ProgressOption
+    density: float = 0.85
+    seed: int = 0
+    angles: bool = True
+    names: Mapping[str, str] = field(default_factory=dict)
+
+    def parts(self) -> Iterator[Graphs]:
+        with reporting(self.progress, _TITLE) as report:
+            done = 0
+            for block in self.source.blocks():
+                for part in block.pieces(_UNITS_AT_ONCE):
+                    yield part
+                    report((done := done + len(part)) / len(self.source))
+
+    def species(self) -> SpeciesTable:
+        table = self.source.species_table
+        for old, new in self.names.items():
+            if old not in table.names:
+                raise PolysimError(f"names: {unknown('species', old, table.names)}")
+            if not (isinstance(new, str) and new and new.isprintable()):
+                raise PolysimError(f'names: "{old}" needs a name of printable text, not {new!r}')
+        return table._replace(names=tuple(self.names.get(name, name) for name in table.names))
 
 
-def export(source: Population, path: PathLike, progress: ProgressOption) -> None:
-    check_export_name(path)
-    if (suffix := Path(path).suffix.lower()) in ENDINGS:
-        return write_table(graph_tables(source, progress, _TITLE), path)
-    with replacing(path) as draft, draft.open("wb") as file:
-        _WRITERS[suffix](source, progress, file)
+class Format(NamedTuple):
+    """What a kind of file holds, the options of `export` that it takes, and its writer."""
+
+    contents: str
+    options: tuple[str, ...] = ()
+    write: Callable[[_Job, Path], dict[str, Any] | None] | None = None
+    """None for a table."""
 
 
-def _blocks(source: Population, progress: ProgressOption) -> Iterator[Graphs]:
-    return source.map_blocks(lambda graphs: graphs, progress, _TITLE)
+def export_format(path: PathLike, **options: Any) -> Format:
+    """The format that the ending of `path` stands for.
+
+    Raises:
+        PolysimError: if there is none, or it does not take one of the `options` that is not None.
+    """
+    name = Path(path).name.lower()
+    if not (ending := next((known for known in FORMATS if name.endswith(known)), None)):
+        raise PolysimError(f"{path}: {unknown('file ending', Path(name).suffix, FORMATS)}")
+    for option, value in options.items():
+        if value is not None and option not in FORMATS[ending].options:
+            takers = ", ".join(known for known, kind in FORMATS.items() if option in kind.options)
+            raise PolysimError(f"{path}: the option {option} is only for {takers}")
+    if ending == ".gsd":
+        from polysim.graphs.dynamics.hoomd import library
+
+        library()  # so that no run is wasted for want of it
+    return FORMATS[ending]
 
 
-def _write_npz(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
+def export(
+    source: Population, path: PathLike, progress: ProgressOption, **options: Any
+) -> dict[str, Any]:
+    """Does the work of `Population.export`, which explains the arguments and the result."""
+    write, about = export_format(path, **options).write, None
+    if write is None:
+        write_table(graph_tables(source, progress, _TITLE), path)
+    else:
+        given = {name: value for name, value in options.items() if value is not None}
+        with replacing(path) as draft, located(path):
+            about = write(_Job(source, progress, **given), draft)
+    return {"out": str(path), "graphs": len(source)} | (about or {})
+
+
+def _graphml(job: _Job, path: Path) -> None:
+    with path.open("wb") as file:
+        write_graphml(file, job.parts(), job.species())
+
+
+def _npz(job: _Job, path: Path) -> None:
     from scipy.sparse import save_npz
 
-    save_npz(file, Graphs.gather(list(_blocks(source, progress))).to_scipy())
+    with path.open("wb") as file:
+        save_npz(file, Graphs.gather(list(job.parts())).to_scipy())
 
 
-_GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
-<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
-<key id="g" for="node" attr.name="graph" attr.type="long"/>
-<key id="s" for="node" attr.name="species" attr.type="string"/>
-<key id="u" for="node" attr.name="smiles" attr.type="string"/>
-<graph edgedefault="undirected">
-"""
+def _smi(job: _Job, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for graphs in job.parts():
+            file.write("\n".join(graphs.to_smiles()) + "\n")
 
 
-def _write_graphml(source: Population, progress: ProgressOption, file: BinaryIO) -> None:
-    """One graph whose components are the molecules, because most readers take only one."""
-    attributes = pa.array(
-        f'<data key="s">{escape(name)}</data>'
-        + (f'<data key="u">{escape(smiles)}</data>' if smiles else "")
-        for name, smiles in zip(source.species, source.smiles, strict=True)
-    )
-    file.write(_GRAPHML_HEAD)
-    graphs_done = nodes_done = 0
-    for graphs in _blocks(source, progress):
-        nodes = graphs.total_units
-        _write_lines(
-            file,
-            '<node id="n',
-            np.arange(nodes) + nodes_done,
-            '"><data key="g">',
-            graphs.node_graph + graphs_done,
-            "</data>",
-            pa.DictionaryArray.from_arrays(graphs.node_species, attributes),
-            "</node>\n",
-        )
-        first, last = (graphs.global_edges + nodes_done).T
-        _write_lines(file, '<edge source="n', first, '" target="n', last, '"/>\n')
-        graphs_done, nodes_done = graphs_done + len(graphs), nodes_done + nodes
-    file.write(b"</graph>\n</graphml>\n")
+def _lammps(job: _Job, path: Path) -> dict[str, Any]:
+    from polysim.graphs.dynamics.lammps import write_data
+
+    return _beads(job, path, write_data)
 
 
-def _write_lines(file: BinaryIO, *parts: Any) -> None:
-    """Joins fixed text and columns row by row, in Arrow."""
-    step = 1 << 16
-    for start in range(0, len(parts[1]), step):
-        cells = [
-            p if isinstance(p, str) else pc.cast(p[start : start + step], "string") for p in parts
-        ]
-        lines = pc.binary_join_element_wise(*cells, "")
-        file.write(
-            pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+def _hoomd(job: _Job, path: Path) -> dict[str, Any]:
+    from polysim.graphs.dynamics.hoomd import write_gsd
+
+    return _beads(job, path, write_gsd)
+
+
+def _beads(job: _Job, path: Path, write: Callable[..., None]) -> dict[str, Any]:
+    from polysim.graphs.dynamics.beads import Box
+
+    species, seed = job.species(), whole_number("seed", job.seed, 0, 2**64 - 1)
+    if len(set(species.names)) < len(species.names):
+        raise PolysimError("names: each species is a type of bead, and needs a name of its own")
+    box = Box(sum(sizes.units for sizes in job.source._sizes()), job.density, seed, job.angles)
+    write(path, box, box.fill(job.parts()), species)
+    return box.to_dict() | {"bead_types": species.names}
+
+
+def _polyply(job: _Job, path: Path) -> None:
+    from polysim.graphs.dynamics.polyply import write_polyply
+
+    write_polyply(path, job.parts(), job.species().names)
+    if len(job.source) > 1:
+        warnings.warn(
+            f"polyply takes a file for one molecule, and this one holds {len(job.source):,}; "
+            "for gen_coords, export each graph by itself",
+            stacklevel=1,
         )
 
 
-_WRITERS: dict[str, Callable[[Population, ProgressOption, BinaryIO], None]] = {
-    ".graphml": _write_graphml,
-    ".npz": _write_npz,
+_FOR_BEADS = "density", "seed", "angles", "names"
+
+FORMATS = dict.fromkeys(ENDINGS, Format("A table with a row for each graph")) | {
+    ".graphml": Format("One graph whose components are the molecules", (), _graphml),
+    ".npz": Format("The adjacency matrix, for SciPy", (), _npz),
+    ".smi": Format("A SMILES for each molecule", (), _smi),
+    ".data": Format("Beads and springs in a periodic box, for LAMMPS", _FOR_BEADS, _lammps),
+    ".gsd": Format("Beads and springs in a periodic box, for HOOMD-blue", _FOR_BEADS, _hoomd),
+    ".polyply.json": Format("The graph of residues, for polyply and GROMACS", ("names",), _polyply),
 }
+"""By the ending of the file's name."""

@@ -102,11 +102,34 @@ class Population:
         ).to_pandas()
         return frame
 
-    def export(self, path: "PathLike", *, progress: ProgressOption = None) -> None:
-        """Writes a table such as .csv or .parquet, .graphml, or a SciPy .npz adjacency matrix."""
+    def export(
+        self,
+        path: "PathLike",
+        *,
+        density: float | None = None,
+        seed: int | None = None,
+        angles: bool | None = None,
+        names: Mapping[str, str] | None = None,
+        progress: ProgressOption = None,
+    ) -> dict[str, Any]:
+        """Writes a file for another tool.
+
+        Args:
+            path: its ending chooses the format: a table such as .csv or .parquet, .graphml, a
+                SciPy .npz, .smi, a LAMMPS .data, a HOOMD-blue .gsd, or .polyply.json.
+            density: for .data and .gsd, beads in each cubed bead diameter; 0.85 by default.
+            seed: for those two, of the starting coordinates; 0 by default.
+            angles: for those two, False leaves the angles out.
+            names: for those two and polyply, other names for species, as in `{"styrene": "PS"}`.
+            progress: as for `summary`.
+
+        Returns:
+            `out` and `graphs`. For beads, also their counts, the `box`'s width, the settings, and
+            the names in `bead_types`, `bond_types` and `angle_types`.
+        """
         from polysim.graphs.exports import export
 
-        export(self, path, progress)
+        return export(self, path, progress, density=density, seed=seed, angles=angles, names=names)
 
     def map_blocks(
         self, function: "Callable[[Graphs], T]", progress: ProgressOption, title: str

@@ -1,0 +1,93 @@
+"""Starting shapes: random walks whose cycles are closed. Lengths are in bead diameters."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
+
+from polysim.graphs.dynamics.springs import Springs
+from polysim.graphs.dynamics.topology import Numbers, walk
+from polysim.graphs.graphs import Graphs
+
+Vectors = NDArray[np.float64]
+
+BOND = 0.97
+"""The mean length in a Kremer-Grest melt."""
+LONGEST_BOND = 1.3
+"""Safely short of 1.5, where that model's FENE spring diverges."""
+
+_UNFOLDING_ROUNDS = 40
+_CLOSING_ROUNDS = 12
+
+
+def shapes(graphs: Graphs, random: np.random.Generator) -> Vectors:
+    """For each unit of the `graphs`, a place about its molecule's centre, drawn from `random`.
+
+    Beads may overlap, but no bond is longer than `LONGEST_BOND`.
+    """
+    parents = walk(graphs)[1]
+    places = _summed(_steps(parents, random), parents)
+    if (has_cycles := graphs.cycle_rank > 0).any():
+        rows = np.repeat(has_cycles, graphs.units)
+        places[rows] = _closed(graphs[has_cycles], places[rows], random)
+    centres = np.add.reduceat(places, graphs.node_offsets[:-1]) / graphs.units[:, None]
+    return np.asarray(places - np.repeat(centres, graphs.units, 0))
+
+
+def crowding(graphs: Graphs, places: Vectors) -> Vectors:
+    """For each of the `graphs` at these centred `places`, its beads in each unit of volume.
+
+    The volume is that of the even ball with the same radius of gyration.
+    """
+    squares = np.add.reduceat(_dots(places, places), graphs.node_offsets[:-1]) / graphs.units
+    return np.asarray(graphs.units / (4 / 3 * np.pi * (5 / 3 * squares + 0.25) ** 1.5))
+
+
+def _dots(first: Vectors, second: Vectors) -> Vectors:
+    return np.asarray(np.einsum("ij,ij->i", first, second))
+
+
+def _as_bonds(vectors: Vectors) -> Vectors:
+    return vectors * (BOND / np.sqrt(np.maximum(_dots(vectors, vectors), 1e-24)))[:, None]
+
+
+def _steps(parents: Numbers, random: np.random.Generator) -> Vectors:
+    """A step that folds back on the one before is drawn again, which gives a melt's stiffness."""
+    steps = _as_bonds(random.normal(size=(len(parents), 3)))
+    steps[parents == np.arange(len(parents))] = 0
+    doubtful = np.arange(len(parents))
+    for _ in range(_UNFOLDING_ROUNDS):
+        turns = _dots(steps.take(doubtful, 0), steps.take(parents[doubtful], 0))
+        if not len(folded := doubtful[turns < -0.5 * BOND**2]):
+            break
+        steps[folded] = _as_bonds(random.normal(size=(len(folded), 3)))
+        is_new = np.zeros(len(parents), bool)
+        is_new[folded] = True
+        doubtful = np.flatnonzero(is_new | is_new[parents])
+    return steps
+
+
+def _summed(steps: Vectors, parents: Numbers) -> Vectors:
+    """Adds up the steps from each root, doubling the reach in each round."""
+    while not np.array_equal(above := parents[parents], parents):
+        steps += steps.take(parents, 0)
+        parents = above
+    return steps
+
+
+def _closed(graphs: Graphs, places: Vectors, random: np.random.Generator) -> Vectors:
+    """Keeps each bond's direction and asks for its length, by least squares, over and over."""
+    edges, nodes = graphs.global_edges, graphs.total_units
+    signs, starts = np.tile([-1.0, 1.0], len(edges)), np.arange(0, edges.size + 1, 2)
+    along = csr_array((signs, edges.ravel(), starts), shape=(len(edges), nodes))
+    tied = np.zeros(nodes)
+    tied[graphs.node_offsets[:-1]] = 1
+    springs = Springs(csr_array(along.T @ along + diags_array(tied)), random)
+    # The walk's gaps are far larger than the rough solver's errors may be, so it starts afresh.
+    wanted, places = _as_bonds(along @ places), np.zeros_like(places)
+    bonds = np.zeros_like(wanted)
+    for _ in range(_CLOSING_ROUNDS):
+        places += springs.displacements(along.T @ (wanted - bonds))
+        wanted = _as_bonds(bonds := along @ places)
+    longest = np.sqrt(np.maximum.reduceat(_dots(bonds, bonds), graphs.edge_offsets[:-1]))
+    shrinking = LONGEST_BOND / np.maximum(longest, LONGEST_BOND)
+    return np.asarray(places * np.repeat(shrinking, graphs.units)[:, None])
