@@ -426,7 +426,7 @@ def test_check_explains_the_examples(name):
 @pytest.mark.parametrize("name", ["lactide", "stirred_tank"])
 def test_kinetics_follows_the_averages_past_a_steady_conversion(name):
     result = polysim.simulate(Recipe.load(name).scaled(0.05), 1)
-    (line,) = polysim.plots.kinetics(result).axes[2].lines
+    (line,) = polysim.plots.kinetics(result).axes[3].lines
     assert line.get_xdata()[-1] == result.time
     assert line.get_ydata()[-1] == pytest.approx(result.summary().polymer.dispersity)
 

@@ -12,8 +12,8 @@ def legend(figure):
 
 def test_the_distribution_has_unit_area_and_marks_the_averages(living_set):
     figure = plots.mass_distribution(living_set)
-    heights, edges, _ = figure.axes[0].patches[0].get_data()
-    assert heights @ np.diff(np.log10(edges)) == pytest.approx(1)
+    masses, heights = figure.axes[0].lines[0].get_data()
+    assert np.trapezoid(heights, np.log10(masses)) == pytest.approx(1)
     near_peak = heights[heights > 0.01 * heights.max()]
     assert np.count_nonzero(np.diff(np.sign(np.diff(near_peak)))) == 1  # no comb
     assert legend(figure)[0] == "Mn 10,473"
@@ -22,7 +22,7 @@ def test_the_distribution_has_unit_area_and_marks_the_averages(living_set):
 
 def test_kinetics_shows_the_run_that_was_given():
     result = polysim.simulate("network", 3)
-    speed, _, _, gel = plots.kinetics(result).axes
+    speed, _, _, _, gel = plots.kinetics(result).axes
     assert speed.lines[0].get_xydata()[-1] == pytest.approx([result.time, 80])
     assert gel.lines[0].get_ydata()[-1] == pytest.approx(result.summary().gel_fraction)
 

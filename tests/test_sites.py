@@ -114,8 +114,8 @@ def test_commands_split_their_averages_by_a_site(tmp_path):
 
     figure = polysim.plots.mass_distribution(polysim.open(tmp_path / "set"), by_site="r")
     areas = [
-        (curve.values * np.diff(np.log10(curve.edges))).sum()
-        for curve in (patch.get_data() for patch in figure.axes[0].patches)
+        np.trapezoid(curve.get_ydata(), np.log10(curve.get_xdata()))
+        for curve in figure.axes[0].lines[:3]
     ]
     share = living.mass.sum() / (living.mass.sum() + dead.mass.sum())
     assert areas == pytest.approx([1, share, 1 - share])

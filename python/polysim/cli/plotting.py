@@ -2,12 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from polysim.cli.common import AsJson, BySite, Force, Seed, check_image_output, show
+from polysim.cli.common import AsJson, BySite, Force, Seed, check_image_output, numbers, show
 from polysim.errors import PolysimError, whole_number
+
+if TYPE_CHECKING:
+    from polysim.simulation import Result
+    from polysim.store import Dataset
 
 
 class Kind(StrEnum):
@@ -20,10 +24,32 @@ class Kind(StrEnum):
 
 
 def plot(
-    source: Annotated[str, typer.Argument(help="A recipe, an example, a data set or a model.")],
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A recipe, an example, a data set or a model. Several runs are overlaid.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The image: .png, .svg or .pdf.")],
     kind: Annotated[Kind, typer.Option(case_sensitive=False)] = Kind.DISTRIBUTION,
     seed: Seed = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="A source's name in the legend. Give one for each.")
+    ] = None,
+    times: Annotated[
+        str | None, typer.Option(help="Overlay the distribution at these times, such as 60,600.")
+    ] = None,
+    conversions: Annotated[
+        str | None, typer.Option(help="Likewise at these conversions, such as 0.2,0.8.")
+    ] = None,
+    bins: Annotated[
+        int | None, typer.Option(help="Draw a histogram with so many bins, not a smooth curve.")
+    ] = None,
+    measured: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Points for kinetics or drift, in a table as for fit."),
+    ] = None,
     index: Annotated[
         int | None, typer.Option(help="The molecule to draw; by default, the one nearest Mw.")
     ] = None,
@@ -44,35 +70,71 @@ def plot(
     Example: polysim plot diblock --kind molecule --out chain.png
     """
     from polysim import plots
-    from polysim.simulation import Result, simulate
-    from polysim.store import Dataset
+    from polysim.plots.runs import check_count
 
     check_image_output(out, force)
-    if by_site and kind is not Kind.DISTRIBUTION:
-        raise PolysimError("--by-site goes with --kind distribution")
+    curves = (Kind.DISTRIBUTION, Kind.KINETICS)
+    for option, is_given, kinds in [
+        ("more than one source", len(sources) > 1, curves),
+        ("--label", label, curves),
+        ("--times", times, [Kind.DISTRIBUTION]),
+        ("--conversions", conversions, [Kind.DISTRIBUTION]),
+        ("--bins", bins is not None, [Kind.DISTRIBUTION]),
+        ("--by-site", by_site, [Kind.DISTRIBUTION]),
+        ("--measured", measured, [Kind.KINETICS, Kind.DRIFT]),
+    ]:
+        if is_given and kind not in kinds:
+            raise PolysimError(f"{option} goes with --kind {' or '.join(kinds)}")
     if kind in (Kind.LEARNING, Kind.MN):
-        plots.save(_of_model(source, kind, monomers, dispersity), out)
+        plots.save(_of_model(sources[0], kind, monomers, dispersity), out)
         show(as_json, {"out": str(out)}, [("Wrote", str(out))])
         return
-    polymer = Dataset(source) if Path(source).is_dir() else simulate(source, seed, progress=True)
+    if label and not len(set(label)) == len(label) == len(sources):
+        raise PolysimError(f"--label: give a different one for each source, {len(sources)} in all")
+    check_count(len(sources))
+    moments = numbers("--times", times), numbers("--conversions", conversions)
+
+    runs: list[Any] = [_opened(source, seed) for source in sources]
+    shown = dict(zip(label, runs, strict=True)) if label else runs
     if kind is Kind.DISTRIBUTION:
-        figure = plots.mass_distribution(polymer, unreacted=unreacted, by_site=by_site)
-    elif kind is Kind.MOLECULE:
-        graphs = polymer.graphs if isinstance(polymer, Result) else polymer
-        if len(graphs) == 0:
-            raise PolysimError(f"{source}: makes no graph")
-        if index is None:
-            index = int(abs(graphs.mass - polymer.summary().polymer.mw).argmin())
-        figure = plots.molecule(graphs[whole_number("--index", index, 0, len(graphs) - 1)])
-    elif isinstance(polymer, Result):
-        curve = plots.kinetics if kind is Kind.KINETICS else plots.composition_drift
-        figure = curve(polymer, progress=True)
+        figure = plots.mass_distribution(
+            shown,
+            bins,
+            unreacted=unreacted,
+            by_site=by_site,
+            times=moments[0],
+            conversions=moments[1],
+            progress=True,
+        )
+    elif kind is Kind.KINETICS:
+        figure = plots.kinetics(shown, measured=measured, progress=True)
+    elif kind is Kind.DRIFT:
+        figure = plots.composition_drift(runs[0], measured=measured, progress=True)
     else:
-        raise PolysimError(f"{source}: a data set keeps no time series; plot its recipe instead")
+        figure = _of_molecule(sources[0], runs[0], index)
     plots.save(figure, out)
-    show(
-        as_json, {"out": str(out), "seed": polymer.seed}, [("Wrote", f"{out}, seed {polymer.seed}")]
-    )
+    seeds = [run.seed for run in runs]
+    told = f"{out}, seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
+    show(as_json, {"out": str(out), "seed": seeds[0], "seeds": seeds}, [("Wrote", told)])
+
+
+def _opened(source: str, seed: int | None) -> "Result | Dataset":
+    from polysim.simulation import simulate
+    from polysim.store import Dataset
+
+    return Dataset(source) if Path(source).is_dir() else simulate(source, seed, progress=True)
+
+
+def _of_molecule(source: str, polymer: "Result | Dataset", index: int | None) -> Any:
+    from polysim import plots
+    from polysim.simulation import Result
+
+    graphs = polymer.graphs if isinstance(polymer, Result) else polymer
+    if len(graphs) == 0:
+        raise PolysimError(f"{source}: makes no graph")
+    if index is None:
+        index = int(abs(graphs.mass - polymer.summary().polymer.mw).argmin())
+    return plots.molecule(graphs[whole_number("--index", index, 0, len(graphs) - 1)])
 
 
 def _of_model(source: str, kind: Kind, monomer: str | None, dispersity: float) -> Any:

@@ -10,9 +10,11 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from polysim.errors import PolysimError, unknown
 from polysim.files import PathLike, replacing
+from polysim.plots.labels import TidyLayout, short, wrapped
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For users' text, in which a $ is no formula."""
@@ -31,7 +33,7 @@ def new_figure(panels: int = 1, height: float = 4.0, columns: int = 6) -> tuple[
     columns = min(panels, columns)
     rows = math.ceil(panels / columns)
     size = (6.8 if panels == 1 else 4.1 * columns, height * rows)
-    figure = NotebookFigure(size, layout="constrained")
+    figure = NotebookFigure(size, layout=TidyLayout())
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -44,10 +46,51 @@ def colour(number: int) -> Any:
 
 
 def add_legend(axes: Axes, handles: Sequence[Any], labels: Iterable[str], **options: Any) -> None:
-    """Labels are users' text, so a leading _ hides nothing."""
-    legend = axes.legend(handles, ["x"] * len(handles), frameon=False, **options)
+    _legend(axes, handles, labels, 36, **options)
+
+
+def _legend(
+    owner: Axes | Figure, handles: Sequence[Any], labels: Iterable[str], width: int, **options: Any
+) -> Legend:
+    """Labels are users' text, so a leading _ hides nothing. They wrap at `width` characters."""
+    legend = owner.legend(handles, ["x"] * len(handles), frameon=False, **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **PLAIN)
+        text.set(text=wrapped(label, width), **PLAIN)
+    return legend
+
+
+def legend_beside(axes: Axes, handles: Sequence[Any], labels: Iterable[str]) -> None:
+    """To the right of the panel, in as many columns as it needs. The figure grows to hold it."""
+    figure, labels = axes.get_figure(root=True), list(labels)
+    assert figure
+    corner: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "width": 24}
+    box = _legend(axes, handles, labels, **corner).get_window_extent()
+    if (columns := math.ceil(box.height / (0.9 * axes.bbox.height))) > 1:
+        box = _legend(axes, handles, labels, ncols=columns, **corner).get_window_extent()
+    figure.set_figwidth(figure.get_figwidth() + max(box.width / figure.dpi - 1.6, 0))
+
+
+def legend_below(
+    figure: Figure, handles: Sequence[Any], labels: Iterable[str], *, width: int = 60
+) -> None:
+    """Under the panels, in as many columns as fit. The figure grows to hold it."""
+    labels = list(labels)
+    for columns in range(min(len(handles), 4), 0, -1):
+        legend = _legend(figure, handles, labels, width, loc="outside lower center", ncols=columns)
+        box = legend.get_window_extent()
+        if columns == 1 or box.width < figure.bbox.width:
+            break
+        legend.remove()
+    wide, high = box.width / figure.dpi, box.height / figure.dpi
+    figure.set_size_inches(max(figure.get_figwidth(), wide + 0.2), figure.get_figheight() + high)
+
+
+def name_columns(axes: Axes, names: Sequence[str]) -> None:
+    """Labels the places 0, 1, 2 along x. Names that would not fit side by side stand upright."""
+    names = [short(str(name), 24) for name in names]
+    is_upright = len(names) * (max(map(len, names)) + 1) > 40
+    size = "small" if is_upright else "medium"
+    axes.set_xticks(range(len(names)), names, rotation=90 * is_upright, size=size, **PLAIN)
 
 
 def image_format(path: PathLike) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+from polysim.plots.figure import PLAIN, colour, legend_below, new_figure
 from polysim.progress import ProgressOption
 
 if TYPE_CHECKING:
@@ -36,10 +36,7 @@ def fit(found: "Fit", *, progress: ProgressOption = None) -> Figure:
         axes.set_xlabel(f"Time{seconds}" if against == "time" else "Conversion")
         axes.set_ylabel(_label(str(quantity)), **PLAIN)
     if 1 < len(lines) <= _MOST_IN_LEGEND:
-        corner = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        add_legend(
-            all_axes[min(len(panels), 3) - 1], list(lines.values()), map(str, lines), **corner
-        )
+        legend_below(figure, list(lines.values()), map(str, lines))
     figure.suptitle(f"{found.recipe.name}: measured and fitted", fontsize="medium", **PLAIN)
     return figure
 

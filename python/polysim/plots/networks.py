@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polysim.errors import PolysimError
-from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+from polysim.plots.figure import PLAIN, add_legend, colour, legend_beside, new_figure
+from polysim.plots.labels import log_axis
 from polysim.plots.molecules import MAX_UNITS, draw_molecule
 from polysim.plots.predictions import calibration, confusion, parity, roc
 from polysim.tables.targets import interval, misses
@@ -26,7 +27,8 @@ def learning_curves(model: "Model") -> Figure:
         epochs, (training, held_out) = np.arange(len(history)) + 1, np.transpose(history)
         handles = axes.plot(epochs, training, "C0", epochs, held_out, "C1", linewidth=1)
     add_legend(axes, handles, ["training", "held out"])
-    axes.set(xlabel="epoch", ylabel="loss", yscale="log")
+    axes.set(xlabel="epoch", ylabel="loss")
+    log_axis(axes.yaxis)
     return figure
 
 
@@ -53,8 +55,11 @@ def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float 
     for axes, target in zip(panels, targets, strict=True):
         mean, std = found[[f"{target.name}_pred", f"{target.name}_std"]].to_numpy().T
         axes.fill_between(masses, *interval(mean, std, 0.9, target.is_log), alpha=0.2, linewidth=0)
-        axes.semilogx(masses, mean)
-        axes.set(xlabel="Mn (g/mol)", yscale="log" if target.is_log else "linear")
+        axes.plot(masses, mean)
+        log_axis(axes.xaxis)
+        if target.is_log:
+            log_axis(axes.yaxis)
+        axes.set_xlabel("Mn (g/mol)")
         axes.set_ylabel(target.name, **PLAIN)
     return figure
 
@@ -81,7 +86,7 @@ def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
         dots = axes.scatter(x, y, 12, shades, linewidths=0, norm="log" if column.is_log else None)
     if column.classes:
         handles = [axes.plot([], [], "o", color=colour(i))[0] for i in range(column.size)]
-        add_legend(axes, handles, column.classes, loc="upper left", bbox_to_anchor=(1, 1))
+        legend_beside(axes, handles, column.classes)
     else:
         figure.colorbar(dots).set_label(column.name, **PLAIN)
     return figure

@@ -1,19 +1,26 @@
 """What a Gaussian process says about polymers and a panel of proteins."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from polysim.errors import PolysimError
-from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+from polysim.plots.figure import PLAIN, colour, legend_below, name_columns, new_figure
+from polysim.plots.labels import short
 
 if TYPE_CHECKING:
     from polysim.gp import CategoricalGP, Ranking
 
 _MOST_LABELS = 100
 _MOST_MAPS = 12
+_NOTE: dict[str, Any] = {
+    "textcoords": "offset points",
+    "size": 7,
+    "va": "center",
+    "arrowprops": {"arrowstyle": "-", "color": "0.7", "linewidth": 0.5, "shrinkA": 0},
+}
 
 
 def heat_map(ranking: "Ranking") -> Figure:
@@ -22,7 +29,7 @@ def heat_map(ranking: "Ranking") -> Figure:
     table = table.iloc[:, np.argsort(-table.mean().to_numpy())]
     figure, axes = _tall(list(table.index))
     figure.colorbar(axes.imshow(table, aspect="auto", interpolation="nearest"), aspect=40)
-    axes.set_xticks(range(table.shape[1]), table.columns, rotation=30, ha="right", **PLAIN)
+    name_columns(axes, list(table.columns))
     return figure
 
 
@@ -36,7 +43,7 @@ def intervals(ranking: "Ranking") -> Figure:
         places, rows = np.flatnonzero(kinds == kind), table[kinds == kind]
         axes.hlines(places, rows["low"], rows["high"], shade, linewidth=1)
         handles += axes.plot(rows["score"], places, "o", color=shade, markersize=3)
-    add_legend(axes, handles, ["like the best", "like the worst", "between"], loc="best")
+    legend_below(figure, handles, ["like the best", "like the worst", "between"])
     axes.set_xlabel(ranking.measure, **PLAIN)
     axes.set_ylim(len(table) - 0.5, -0.5)
     return figure
@@ -53,9 +60,7 @@ def latent_maps(model: "CategoricalGP") -> Figure:
     for axes, (name, levels) in zip(panels, maps, strict=True):
         dots = axes.scatter(levels["x"], levels["y"], 60, levels["mean"])
         for label, x, y in levels[["x", "y"]].iloc[:30].itertuples():
-            axes.annotate(
-                _short(label, 16), (x, y), (4, 4), textcoords="offset points", size=7, **PLAIN
-            )
+            axes.annotate(short(label, 16), (x, y), (7, 0), **_NOTE, **PLAIN).set_in_layout(False)
         axes.set_title(name, **PLAIN)
         axes.set_aspect("equal", "datalim")
         axes.margins(0.15)
@@ -64,11 +69,7 @@ def latent_maps(model: "CategoricalGP") -> Figure:
 
 
 def _tall(names: list[str]) -> tuple[Figure, Axes]:
-    figure, (axes,) = new_figure(height=max(3.5, 1 + 0.13 * min(len(names), _MOST_LABELS)))
+    figure, (axes,) = new_figure(height=max(3.5, 1.8 + 0.14 * min(len(names), _MOST_LABELS)))
     places = range(0, len(names), (len(names) - 1) // _MOST_LABELS + 1)
-    axes.set_yticks(places, [_short(names[i], 40) for i in places], fontsize=7, **PLAIN)
+    axes.set_yticks(places, [short(names[i], 40) for i in places], fontsize=7, **PLAIN)
     return figure, axes
-
-
-def _short(label: str, most: int) -> str:
-    return label if len(label) <= most else label[: most - 1] + "…"

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from polysim.plots.figure import PLAIN, add_legend, colour, new_figure
+from polysim.plots.figure import PLAIN, colour, legend_below, name_columns, new_figure
+from polysim.plots.labels import log_axis, short
 
 
 def parity(measured: ArrayLike, predicted: ArrayLike, name: str, *, is_log: bool = False) -> Figure:
@@ -16,7 +17,10 @@ def parity(measured: ArrayLike, predicted: ArrayLike, name: str, *, is_log: bool
     x, y = points[:, ~np.isnan(points).any(axis=0)]
     figure, (axes,) = new_figure(height=5)
     ends = [min(x.min(), y.min()), max(x.max(), y.max())]
-    (axes.loglog if is_log else axes.plot)(ends, ends, color="0.6", linewidth=1)
+    axes.plot(ends, ends, color="0.6", linewidth=1)
+    if is_log:
+        log_axis(axes.xaxis)
+        log_axis(axes.yaxis)
     axes.scatter(x, y, 14, alpha=float(np.clip(25 / len(x) ** 0.5, 0.15, 0.9)), linewidths=0)
     axes.set_xlabel(f"measured {name}", **PLAIN)
     axes.set_ylabel(f"predicted {name}", **PLAIN)
@@ -50,7 +54,8 @@ def roc(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
             false, true, _ = roc_curve(truth == number, chances[:, number])
             handles += axes.plot(false, true, color=colour(number))
             labels.append(f"{name}, AUC {auc(false, true):.3f}")
-    add_legend(axes, handles, labels, loc="lower right")
+    if handles:
+        legend_below(figure, handles, labels)
     axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
     return figure
 
@@ -62,10 +67,12 @@ def confusion(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> F
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure, (axes,) = new_figure(height=5)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    size = min(10, 70 / len(classes))
     for (row, column), share in np.ndenumerate(shares if len(classes) <= 12 else []):
         shade = "white" if share > 0.5 else "black"
-        axes.text(column, row, f"{share:.1%}", ha="center", va="center", color=shade)
-    axes.set_xticks(edges[:-1], classes, rotation=30, ha="right", **PLAIN)
-    axes.set_yticks(edges[:-1], classes, **PLAIN)
+        text = f"{share:.1%}" if len(classes) <= 6 else f"{share:.0%}"
+        axes.text(column, row, text, ha="center", va="center", color=shade, size=size)
+    name_columns(axes, classes)
+    axes.set_yticks(edges[:-1], [short(name, 24) for name in classes], **PLAIN)
     axes.set(xlabel="predicted", ylabel="true")
     return figure

@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 
 from polysim.plots.figure import add_legend, colour, new_figure
+from polysim.plots.labels import log_axis
 from polysim.simulation.scaling import Scaling
 
 
@@ -10,11 +11,13 @@ def scaling(measured: Scaling) -> Figure:
     """Time and memory against the reactor's size, and speed against threads."""
     figure, (time, memory, speed) = new_figure(3, height=3.6)
     molecules = [point.molecules for point in measured.sizes]
-    line = time.loglog(molecules, [point.seconds for point in measured.sizes], "o-")
+    line = time.plot(molecules, [point.seconds for point in measured.sizes], "o-")
     add_legend(time, line, [f"exponent {measured.exponent:.2f}"])
     time.set(xlabel="Molecules in the reactor", ylabel="Time (s)")
-    memory.loglog(molecules, [point.engine_bytes / 1e6 for point in measured.sizes], "o-")
+    memory.plot(molecules, [point.engine_bytes / 1e6 for point in measured.sizes], "o-")
     memory.set(xlabel="Molecules in the reactor", ylabel="Engine memory (MB)")
+    for axis in (time.xaxis, time.yaxis, memory.xaxis, memory.yaxis):
+        log_axis(axis)
 
     threads = [point.threads for point in measured.threads]
     rates = [point.graphs_per_second for point in measured.threads]
