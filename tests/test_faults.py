@@ -24,6 +24,8 @@ COMMANDS = [
     "sec trace.csv --method method.json --save-method a.json",
     "sec trace.csv --method method.json --plot a.png",
     "simulate-sec --mn 2e4 --mw 3e4 --out a.csv",
+    "instrument sec set --measured trace.csv --method method.json --out a.csv",
+    "instrument maldi set --resolution 100 --peaks a.csv",
     "optimize recipe.toml --mn 2e4 --tolerance 0.2 --seed 1 --out a.toml",
     "practice --out a",
     "plot network --out a.svg",

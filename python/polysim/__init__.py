@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from polysim import gcn as gcn
     from polysim import gp as gp
     from polysim import plots as plots
+    from polysim.distributions import maldi as maldi
     from polysim.distributions import sec as sec
     from polysim.ensemble import Ensemble as Ensemble
     from polysim.ensemble import make_ensemble as make_ensemble
@@ -66,6 +67,7 @@ _MODULES = {
     "features": "features",
     "gcn": "gcn",
     "gp": "gp",
+    "maldi": "distributions.maldi",
     "plots": "plots",
     "sec": "distributions.sec",
     "templates": "recipe.templates",

@@ -15,6 +15,7 @@ from polysim.cli import (
     datasets,
     gp_choosing,
     gp_fitting,
+    instruments,
     learning,
     measuring,
     plotting,
@@ -56,6 +57,16 @@ for command in (
     running.bench,
 ):
     app.command()(command)
+
+instrument = typer.Typer(
+    help="What SEC or MALDI would show of a recipe or a data set, over a measured file.\n\n"
+    "Example: polysim instrument sec free_radical --measured run.txt --plot both.png",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+instrument.command()(instruments.sec)
+instrument.command()(instruments.maldi)
+app.add_typer(instrument, name="instrument")
 
 gp = typer.Typer(
     help="Gaussian processes with categorical inputs, to rank polymers and choose the next.\n\n"

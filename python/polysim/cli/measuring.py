@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,35 +20,48 @@ from polysim.cli.common import (
 from polysim.errors import PolysimError
 from polysim.progress import reporting
 
+if TYPE_CHECKING:
+    from polysim.distributions.sec import Method
+
 Text = str | None
+CalibrationOption = Annotated[
+    Text, typer.Option(help="The polynomial of log10 M, highest power first, with commas.")
+]
+Standards = Annotated[
+    Path | None, typer.Option(help="A folder of their traces, or a table of times and masses.")
+]
+Order = Annotated[int | None, typer.Option(help="Of the fit to the standards.")]
+Limits = Annotated[Text, typer.Option(metavar="START,END", help="Of the integration.")]
+Baseline = Annotated[Text, typer.Option(metavar="START,END", help="Two times on it.")]
+MarkHouwink = Annotated[
+    Text, typer.Option(metavar="K,a,K,a", help="Of the standards, then of the sample.")
+]
+Detector = Annotated[Text, typer.Option(help="Part of its name; by default the RI.")]
+Peak = Annotated[int | None, typer.Option(help="Its number in a Shimadzu export.")]
+Columns = Annotated[Text, typer.Option(metavar="X,Y", help="Their headers, or numbers from 1.")]
+XAxis = Annotated[Text, typer.Option("--x", help="time, volume, mass or log-mass.")]
+YAxis = Annotated[Text, typer.Option("--y", help="dw/dlogM, dw/dM, dn/dM, slices or cumulative.")]
+MethodOption = Annotated[Path | None, typer.Option(help="Saved settings to start from.")]
+Skew = Annotated[float, typer.Option(help="The tail to low mass, in log10 M.")]
+Broadening = Annotated[float, typer.Option(help="Symmetric, in log10 M.")]
 
 
 def sec(
     path: Annotated[
         Path, typer.Argument(metavar="FILE", help="An export or a table, or a folder of them.")
     ],
-    calibration: Annotated[
-        Text, typer.Option(help="The polynomial of log10 M, highest power first, with commas.")
-    ] = None,
-    standards: Annotated[
-        Path | None, typer.Option(help="A folder of their traces, or a table of times and masses.")
-    ] = None,
-    order: Annotated[int | None, typer.Option(help="Of the fit to the standards.")] = None,
-    limits: Annotated[Text, typer.Option(metavar="START,END", help="Of the integration.")] = None,
-    baseline: Annotated[Text, typer.Option(metavar="START,END", help="Two times on it.")] = None,
-    mark_houwink: Annotated[
-        Text, typer.Option(metavar="K,a,K,a", help="Of the standards, then of the sample.")
-    ] = None,
-    detector: Annotated[Text, typer.Option(help="Part of its name; by default the RI.")] = None,
-    peak: Annotated[int | None, typer.Option(help="Its number in a Shimadzu export.")] = None,
-    columns: Annotated[
-        Text, typer.Option(metavar="X,Y", help="Their headers, or numbers from 1.")
-    ] = None,
-    x: Annotated[Text, typer.Option("--x", help="time, volume, mass or log-mass.")] = None,
-    y: Annotated[
-        Text, typer.Option("--y", help="dw/dlogM, dw/dM, dn/dM, slices or cumulative.")
-    ] = None,
-    method: Annotated[Path | None, typer.Option(help="Saved settings to start from.")] = None,
+    calibration: CalibrationOption = None,
+    standards: Standards = None,
+    order: Order = None,
+    limits: Limits = None,
+    baseline: Baseline = None,
+    mark_houwink: MarkHouwink = None,
+    detector: Detector = None,
+    peak: Peak = None,
+    columns: Columns = None,
+    x: XAxis = None,
+    y: YAxis = None,
+    method: MethodOption = None,
     save_method: Annotated[Path | None, typer.Option(help="Save the settings as JSON.")] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw what was integrated. For a folder, a folder.")
@@ -64,23 +77,11 @@ def sec(
 
     _check_method_output(save_method, force)
     check_image_output(None if path.is_dir() else plot, force)
-    if calibration and standards:
-        raise PolysimError("give either --calibration or --standards")
-    if order is not None and not standards:
-        raise PolysimError("--order goes with --standards")
-    settings = (reader.Method.load(method) if method else reader.Method()).updated(
-        calibration=numbers("--calibration", calibration) or None,
-        limits=numbers("--limits", limits) or None,
-        baseline=numbers("--baseline", baseline) or None,
-        mark_houwink=numbers("--mark-houwink", mark_houwink) or None,
-        columns=words(columns) or None,
-        detector=detector,
-        peak=peak,
-        x=x,
-        y=y,
+    lists = {"calibration": calibration, "limits": limits, "baseline": baseline}
+    lists["mark_houwink"] = mark_houwink
+    settings = chosen_method(
+        method, standards, order, lists, columns, detector=detector, peak=peak, x=x, y=y
     )
-    if standards:
-        settings = settings.updated(calibration=reader.calibrate(standards, order, settings))
 
     if path.is_dir():
         _read_folder(path, settings, plot, force, as_json)
@@ -90,6 +91,27 @@ def sec(
         show(as_json, analysis.to_dict(), analysis.facts())
     if save_method:
         settings.save(save_method)
+
+
+def chosen_method(
+    saved: Path | None,
+    standards: Path | None,
+    order: int | None,
+    lists: dict[str, Text],
+    columns: Text,
+    **others: Any,
+) -> "Method":
+    """From the options. `lists` has those that hold numbers with commas, by field of `Method`."""
+    from polysim.distributions.sec import Method, calibrate
+
+    if lists["calibration"] and standards:
+        raise PolysimError("give either --calibration or --standards")
+    if order is not None and not standards:
+        raise PolysimError("--order goes with --standards")
+    others |= {name: numbers(f"--{name.replace('_', '-')}", lists[name]) or None for name in lists}
+    method = Method.load(saved) if saved else Method()
+    method = method.updated(columns=words(columns) or None, **others)
+    return method.updated(calibration=calibrate(standards, order, method)) if standards else method
 
 
 def _check_method_output(path: Path | None, force: bool) -> None:
@@ -141,8 +163,8 @@ def simulate_sec(
     mw: Annotated[float, typer.Option()],
     out: Annotated[Path, typer.Option(help="The trace, as .csv, .tsv or .xlsx.")],
     distribution: Annotated[str, typer.Option(help="log-normal or schulz-zimm.")] = "log-normal",
-    broadening: Annotated[float, typer.Option(help="Symmetric, in log10 M.")] = 0.02,
-    skew: Annotated[float, typer.Option(help="The tail to low mass, in log10 M.")] = 0.0,
+    broadening: Broadening = 0.02,
+    skew: Skew = 0.0,
     noise: Annotated[float, typer.Option(help="Over the peak's height.")] = 0.0,
     drift: Annotated[float, typer.Option(help="Of the baseline, over the peak's height.")] = 0.0,
     seed: Seed = None,

@@ -3,6 +3,7 @@
 from polysim.plots.curves import composition_drift, kinetics, mass_distribution
 from polysim.plots.figure import save
 from polysim.plots.fits import fit
+from polysim.plots.instruments import chromatogram, spectrum
 from polysim.plots.measurements import overlay, sec
 from polysim.plots.molecules import molecule
 from polysim.plots.networks import against_mn, embeddings, learning_curves, misclassified
@@ -13,6 +14,7 @@ from polysim.plots.speed import scaling
 __all__ = [
     "against_mn",
     "calibration",
+    "chromatogram",
     "composition_drift",
     "confusion",
     "embeddings",
@@ -31,4 +33,5 @@ __all__ = [
     "save",
     "scaling",
     "sec",
+    "spectrum",
 ]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatterSciNotation
 
 from polysim.plots.figure import add_legend, colour, new_figure
+from polysim.plots.labels import log_axis
 
 if TYPE_CHECKING:
     from polysim.distributions import Distribution
@@ -38,7 +38,7 @@ def sec(analysis: "Analysis") -> Figure:
         axes.axvline(m, color="black", linestyle=s) for m, s in ((curve.mn, ":"), (curve.mw, "--"))
     ]
     add_legend(axes, marks, [f"Mn {curve.mn:,.0f}", f"Mw {curve.mw:,.0f}"])
-    _label(axes, "weight")
+    label_masses(axes, "weight")
     figure.suptitle(
         f"{analysis.name}: dispersity {curve.dispersity:.3f}", parse_math=False, fontsize="medium"
     )
@@ -59,7 +59,7 @@ def overlay(ensemble: "Ensemble") -> Figure:
         heights = np.histogram(np.log10(masses), np.log10(edges), weights=weights, density=True)[0]
         bars = axes.stairs(heights, edges, fill=True, color=colour(0), alpha=0.5)
         handles = [*axes.plot(*_curve(asked, low, high, by), color="black"), bars]
-        _label(axes, by)
+        label_masses(axes, by)
     labels = [
         f"asked: Mn {asked.mn:,.0f}, Mw {asked.mw:,.0f}",
         f"{len(masses):,} graphs: Mn {achieved['mn']:,.0f}, Mw {achieved['mw']:,.0f}",
@@ -76,7 +76,8 @@ def _curve(distribution: "Distribution", low: float, high: float, by: str) -> li
     ]
 
 
-def _label(axes: Axes, by: str) -> None:
+def label_masses(axes: Axes, by: str) -> None:
+    """Gives `axes` a logarithmic mass, and the density `by` number or weight."""
     ylabel = "dn / dlog M" if by == "number" else "dw / dlog M"
-    axes.set(xscale="log", xlabel="Molar mass (g/mol)", ylabel=ylabel, ylim=(0, None))
-    axes.xaxis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(0.9, 0.2)))
+    axes.set(xlabel="Molar mass (g/mol)", ylabel=ylabel, ylim=(0, None))
+    log_axis(axes.xaxis)

@@ -10,7 +10,7 @@ import numpy as np
 from polysim.display import Facts, Rows, listed
 from polysim.distributions.base import Floats
 from polysim.distributions.measured import MIN_POINTS, Measured
-from polysim.distributions.sec.calibration import Span
+from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.distributions.sec.instruments import read_file
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.reading import Reading
@@ -36,6 +36,8 @@ class Analysis(Facts):
     """The share of the signal within the calibration that was not integrated."""
     notes: tuple[str, ...] = ()
     """What makes the result doubtful. Each is also a warning."""
+    calibration: Calibration | None = None
+    """The one through which a raw trace was read."""
 
     def to_dict(self) -> dict[str, Any]:
         about = {"file": self.name, "format": self.format}
@@ -73,7 +75,7 @@ def read(path: PathLike, method: Method | PathLike | None = None, **settings: An
 
     `settings` are fields of `Method`, and override those of `method`.
     """
-    method = _method(method, settings)
+    method = method_from(method, settings)
     with located(path):
         reading = read_file(Path(path), method)
         kind, data = reading.format, reading.data
@@ -93,10 +95,11 @@ def read(path: PathLike, method: Method | PathLike | None = None, **settings: An
 
 def analyze(trace: Trace, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
     """Like `read`, for a trace in memory."""
-    return _integrate(Reading("trace", trace), trace, _method(method, settings), trace.name)
+    return _integrate(Reading("trace", trace), trace, method_from(method, settings), trace.name)
 
 
-def _method(method: Method | PathLike | None, settings: dict[str, Any]) -> Method:
+def method_from(method: Method | PathLike | None, settings: dict[str, Any]) -> Method:
+    """The `method`, which may be a saved one, with the fields in `settings` overridden."""
     base = method if isinstance(method, Method) else Method.load(method) if method else Method()
     return base.updated(**settings)
 
@@ -166,4 +169,4 @@ def _integrate(reading: Reading, trace: Trace, method: Method, name: str) -> Ana
     missed = trace.area_beside(limits, calibration.covers(time))
     left_out = missed / (missed + float(weights.sum()))
     analysis = Analysis(name, reading.format, curve, trace, baseline, limits, left_out=left_out)
-    return _reported(analysis, reading, method, *notes)
+    return _reported(replace(analysis, calibration=calibration), reading, method, *notes)

@@ -46,6 +46,27 @@ class Calibration(Table):
         slope = np.polyval(np.polyder(self.coefficients), inside)
         return np.asarray(np.polyval(self.coefficients, inside) + slope * (time - inside))
 
+    def times_between(self, low: float, high: float) -> Floats:
+        """Even times over which log10 M falls from `high` to `low`, as far as the curve does."""
+        slope = np.polyder(self.coefficients)
+        roots = np.roots(np.polysub(self.coefficients, [(low + high) / 2]))
+        real = np.sort(roots.real[(abs(roots.imag) < 1e-9) & (roots.real > 0)])
+        starts = np.array([np.mean(self.span)]) if self.span else real
+        starts = starts[np.polyval(slope, starts) < 0]
+        if len(starts):
+            reach = 20 / abs(np.polyval(slope, starts[0]))
+            time = np.linspace(max(starts[0] - reach, 0), starts[0] + reach, 40_001)
+            logs = self.log_mass(time)
+            turns = np.cumsum(np.gradient(logs) >= 0)
+            time = time[
+                (turns == turns[time.searchsorted(starts[0])]) & (logs > low) & (logs < high)
+            ]
+            if len(time) > 1:
+                return np.linspace(time[0], time[-1], 2001)
+        raise PolysimError(
+            "the calibration does not fall across the sample; give its highest power first"
+        )
+
     def covers(self, time: Floats) -> "np.typing.NDArray[np.bool_]":
         """Where a peak can be polymer, and not solvent or an early artefact."""
         logs = self.log_mass(time)

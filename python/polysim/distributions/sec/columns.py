@@ -1,6 +1,7 @@
 """Plain tables: finding the two columns, and what their headers say that they hold."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -152,19 +153,25 @@ def _unambiguous_y(header: str, mass: Floats) -> str:
     return "dw/dlogm" if is_even and re.search(f"{_DETECTOR}|{_WEIGHT}", key(header)) else ""
 
 
+def named_columns(block: Block, names: Sequence[str]) -> list[int]:
+    """The places in a `block` of the columns with these `names`, or numbers from 1."""
+    keys, chosen = [key(header) for header in block.headers], []
+    for name in names:
+        if name.isdecimal() and 1 <= int(name) <= len(keys):
+            chosen.append(int(name) - 1)
+        elif key(name) in keys:
+            chosen.append(keys.index(key(name)))
+        else:
+            raise PolysimError(unknown("column", name, filter(None, block.headers)))
+    return chosen
+
+
 def _choose_columns(block: Block, method: Method) -> tuple[int, list[int], int]:
     """The column of x, those that could be y, and which of these is."""
     headers, numeric = block.headers, block.numeric_columns()
     keys = [key(header) for header in headers]
     if method.columns:
-        chosen = []
-        for name in method.columns:
-            if name.isdecimal() and 1 <= int(name) <= len(keys):
-                chosen.append(int(name) - 1)
-            elif key(name) in keys:
-                chosen.append(keys.index(key(name)))
-            else:
-                raise PolysimError(unknown("column", name, filter(None, headers)))
+        chosen = named_columns(block, method.columns)
         return chosen[0], [chosen[1]], 0
 
     if len(numeric) > 2 and any(headers):

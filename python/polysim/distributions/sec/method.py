@@ -67,6 +67,12 @@ class Method(Table):
         k_standard, a_standard, k, a = self.mark_houwink
         return (k_standard / k * mass ** (1 + a_standard)) ** (1 / (1 + a))
 
+    def standard_mass(self, mass: Floats) -> Floats:
+        """Of the standards that elute with the sample's linear chains of each `mass`."""
+        if self.mark_houwink is None:
+            return mass
+        return Method(mark_houwink=self.mark_houwink[2:] + self.mark_houwink[:2]).true_mass(mass)
+
     @classmethod
     def load(cls, path: PathLike) -> Self:
         with located(path):

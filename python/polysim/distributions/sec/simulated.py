@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import fftconvolve
-from scipy.stats import exponnorm, norm
 
 from polysim.distributions.base import Distribution, Floats
 from polysim.distributions.families import from_averages
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.analysis import Analysis, analyze
+from polysim.distributions.sec.bands import STEP, check_band, spread
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.traces import Trace
+from polysim.distributions.sol import check_ranges
 from polysim.errors import PolysimError
 from polysim.simulation.engine import chosen_seed
 
@@ -57,15 +57,8 @@ def simulate(
         drift: the baseline's rise over the run, over the peak's height.
     """
     from_averages(family, mn, mw)  # refuses wrong averages
-    for name, value, low, high in (
-        ("mn", mn, 500, 1e7),
-        ("broadening", broadening, 0.005, 0.5),
-        ("skew", skew, 0, 0.2),
-        ("noise", noise, 0, 0.05),
-        ("drift", drift, -10, 10),
-    ):
-        if not low <= value <= high:
-            raise PolysimError(f"{name} must lie between {low:g} and {high:g}, not {value:g}")
+    check_ranges({"mn": (mn, 500, 1e7), "noise": (noise, 0, 0.05), "drift": (drift, -10, 10)})
+    check_band(broadening, skew)
     seed = chosen_seed(seed)
     flaws = noise * np.random.default_rng(seed).normal(size=len(_TIME)) + drift * _TIME / _TIME[-1]
 
@@ -95,15 +88,5 @@ def simulate(
 
 
 def _broadened(sample: Distribution, broadening: float, skew: float) -> Floats:
-    step = _LOGS[0] - _LOGS[1]
-    weights = -np.diff(
-        sample.cdf(10 ** np.append(_LOGS + step / 2, _LOGS[-1] - step / 2), "weight")
-    )
-    lags = step * np.arange(-1500, 1501)
-    band = (
-        exponnorm.pdf(lags, skew / broadening, 0, broadening)
-        if skew
-        else norm.pdf(lags, 0, broadening)
-    )
-    signal = fftconvolve(weights, band, "same")
-    return np.asarray(signal / signal.max())
+    edges = 10 ** np.append(_LOGS + STEP / 2, _LOGS[-1] - STEP / 2)
+    return spread(-np.diff(sample.cdf(edges, "weight")), broadening, skew)

@@ -1,0 +1,101 @@
+"""What an ion is made of besides its units: groups, caps on open ends, and the adduct."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from polysim.distributions.maldi.isotopes import Atoms, atoms_of
+from polysim.errors import PolysimError, located, unknown
+from polysim.graphs import Population
+from polysim.recipe import Recipe
+from polysim.recipe.masses import read_molecule, read_smiles
+from polysim.recipe.schema import Species
+
+ADDUCTS = ("H", "Li", "Na", "K", "Rb", "Cs", "Ag", "Cu", "NH4", "-H")
+ELECTRON = 0.00054858
+SAME_MASS = 0.02
+HYDROGEN = "*[H]"
+
+
+class Part(NamedTuple):
+    """A unit, a group, a cap or an adduct."""
+
+    mass: float
+    atoms: Atoms
+    """Empty if only the mass is known."""
+    stars: int = 0
+
+    @classmethod
+    def of(cls, smiles: str | None, mass: float | None = None) -> "Part":
+        """A `mass` that is not that of the `smiles` overrules it."""
+        if smiles:
+            formula = read_smiles(smiles)
+            if mass is None or abs(mass - formula.mass) < SAME_MASS:
+                own = formula.mass if mass is None else mass
+                return cls(own, atoms_of(smiles), formula.attachment_points)
+        return cls(mass or 0, Counter())
+
+
+class Ends(NamedTuple):
+    """What free sites hold, by site type."""
+
+    groups: dict[str, Part]
+    """The graphs' masses include these."""
+    asked: dict[str, str]
+    """The SMILES of the user's caps."""
+    usual: dict[str, str]
+    """The same for the other sites at which a hydrogen would be wrong. Empty for no cap."""
+
+
+def adduct_name(name: str) -> str:
+    """The one of the `ADDUCTS` that a `name` such as "na+" means."""
+    spellings = {known.casefold(): known for known in ADDUCTS}
+    if (known := spellings.get(name.casefold().strip("+ "))) is None:
+        raise PolysimError(unknown("adduct", name, ADDUCTS))
+    return known
+
+
+def adduct_of(name: str) -> Part:
+    """What a molecule gains with the adduct of that `name`; a loss makes it negative."""
+    sign, ion = -1 if name == "-H" else 1, Part.of(f"[{name.lstrip('-')}+]")
+    return Part(sign * ion.mass, Counter({element: sign * n for element, n in ion.atoms.items()}))
+
+
+def ends_of(graphs: Population, caps: Mapping[str, str]) -> Ends:
+    """For these `graphs`, where `caps` has a SMILES for some site types."""
+    recipe, sites = getattr(graphs, "recipe", None), graphs.carried_sites
+    groups, usual = {}, dict[str, str]()
+    if isinstance(recipe, Recipe):
+        groups = {site: Part.of(g.smiles, g.mass) for site, g in recipe.spec.sites.items()}
+        for species in recipe.spec.species.values():
+            usual |= _usual_caps(species)
+    for site, smiles in caps.items():
+        with located("cap"):
+            if site not in sites:
+                raise PolysimError(unknown("site type", site, sites))
+            if site in groups:
+                raise PolysimError(f'"{site}" already carries a group, under [sites] in the recipe')
+            if Part.of(smiles).stars != 1:
+                raise PolysimError(f'"{smiles}" must have one *, as "*O" has for a hydroxyl')
+    return Ends(
+        {site: group for site, group in groups.items() if site in sites},
+        dict(caps),
+        {s: cap for s, cap in usual.items() if s in sites and s not in groups and s not in caps},
+    )
+
+
+def _usual_caps(species: Species) -> dict[str, str]:
+    from rdkit import Chem
+
+    if not species.smiles:
+        return {}
+    molecule = read_molecule(species.smiles)
+    stars = [atom.GetIdx() for atom in molecule.GetAtoms() if not atom.GetAtomicNum()]
+    caps: dict[str, str] = {}
+    for pattern, cap in (("[#0]-[$([C,S,P]=O),$([Si]O)]", "*O"), ("[#0]=*", "*=C")):
+        found = {star for star, _ in molecule.GetSubstructMatches(Chem.MolFromSmarts(pattern))}
+        pairs = zip(species.all_sites, stars, strict=False)
+        caps |= {site: cap for site, star in pairs if star in found}
+    # A pair of dormant sites that is still free is a double bond or a ring that never opened.
+    paired = () if species.sites else species.dormant[: min(len(stars), len(species.dormant)) & ~1]
+    return caps | dict.fromkeys(paired, "")
