@@ -18,8 +18,8 @@ _TICKS = 10_000
 _NARROWEST_BOX = 3
 """Twice the longest FENE bond. In less, a bond could join the wrong periodic image."""
 _WIDEST_BOX = 10**6
-_MOST_CROWDING = 50
-"""Beads in each unit of volume."""
+_MOST_CROWDING = 20
+"""Beads in each unit of volume. Gels that started denser overstretched FENE bonds in LAMMPS."""
 
 
 class Beads(NamedTuple):

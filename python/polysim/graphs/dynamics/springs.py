@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import cg
 
 _LEAST_SHARE = 0.005
 """A round that would eliminate less of the nodes is not worth its cost."""
+_TOLERANCE = 0.03
+_MOST_ITERATIONS = 300
 
 
 class Springs:
@@ -37,17 +38,29 @@ class Springs:
         for gone, kept, give, shares in self._rounds:
             held.append(give * (own := forces.take(gone, 0)))
             forces = forces.take(kept, 0) - shares @ own
-        moves = forces
-        if len(forces):
-            scale = diags_array(1 / self._junctions.diagonal())
-            moves = np.column_stack(
-                [cg(self._junctions, f, rtol=0.03, maxiter=300, M=scale)[0] for f in forces.T]
-            )
+        moves = _iterated(self._junctions, forces)
         for gone, kept, _, shares in reversed(self._rounds):
             both = np.empty((len(gone) + len(kept), 3))
             both[kept], both[gone] = moves, held.pop() - shares.T @ moves
             moves = both
         return moves
+
+
+def _iterated(matrix: csr_array, forces: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Conjugate gradients. SciPy's wait on BLAS threads, for seconds on a busy machine."""
+    give = 1 / matrix.diagonal()[:, None]
+    moves, direction = np.zeros_like(forces), give * forces
+    error = first_error = (forces * direction).sum()
+    for _ in range(_MOST_ITERATIONS):
+        if error <= _TOLERANCE**2 * first_error:
+            break
+        response = matrix @ direction
+        step = error / (direction * response).sum()
+        moves += step * direction
+        forces = forces - step * response
+        error, before = (give * forces**2).sum(), error
+        direction = give * forces + error / before * direction
+    return moves
 
 
 def _apart(matrix: csr_array, random: np.random.Generator) -> NDArray[np.bool_]:
