@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse.csgraph import laplacian
 
 import polysim
+import polysim.gcn
 from helpers import STYRENE
 from polysim import Graphs, Recipe, templates
 from polysim.graphs import SpeciesTable
@@ -103,3 +104,10 @@ def test_sizes_are_columns_and_labels(tmp_path):
     batch = graphs.to_pyg(labels=["g_factor", "dangling_share"])
     assert batch.y.numpy() == pytest.approx(graphs.g_factor)
     assert batch.dangling_share.numpy() == pytest.approx(table["dangling_share"].to_numpy())
+
+
+def test_a_network_learns_sizes_from_a_library(tmp_path):
+    stored = polysim.write("library", tmp_path / "set", 4000, 1)
+    model = polysim.gcn.train(stored, "g_factor", epochs=15, members=1, features="random", seed=1)
+    truth = stored.table().groupby(["recipe", "draw"], sort=False)["g_factor"].mean()
+    assert np.corrcoef(model.predict(stored)["g_factor_pred"], truth)[0, 1] > 0.8

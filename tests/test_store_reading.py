@@ -139,8 +139,9 @@ def test_exports_hold_every_graph(library_set, tmp_path):
     graphs = part[:]
     for suffix in ("csv", "parquet", "graphml", "npz"):
         part.export(tmp_path / f"out.{suffix}")
+    whole_here = ("dangling_share", "phantom_modulus", "affine_modulus")
     for table in (
-        pandas.read_csv(tmp_path / "out.csv"),
+        pandas.read_csv(tmp_path / "out.csv", dtype=dict.fromkeys(whole_here, float)),
         pandas.read_parquet(tmp_path / "out.parquet"),
     ):
         pandas.testing.assert_frame_equal(table, part.table())

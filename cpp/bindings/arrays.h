@@ -19,6 +19,29 @@ using Storage = std::tuple<std::optional<Array<uint16_t>>, Array<int64_t>,
                            std::optional<Array<int32_t>>, Array<int64_t>, Array<double>,
                            std::optional<Array<int32_t>>, std::optional<Array<int64_t>>>;
 
+template <class T, class Scalar>
+std::span<const T> rows_of(const Array<Scalar>& array) {
+    constexpr size_t width = sizeof(T) / sizeof(Scalar);
+    const auto address = reinterpret_cast<uintptr_t>(array.py::array::data());
+    require(address % alignof(T) == 0, "an array is not aligned");
+    require(width == 1 || (array.ndim() == 2 && size_t(array.shape(1)) == width),
+            "an array has the wrong number of columns");
+    return {reinterpret_cast<const T*>(array.data()), size_t(array.size()) / width};
+}
+
+template <class T>
+std::span<const T> span_of(const Array<T>& array) {
+    return rows_of<T>(array);
+}
+
+template <class Work>
+auto without_gil(Work work) {
+    const py::gil_scoped_release released;
+    return work();
+}
+
+GraphsView view_of(const Storage& storage);
+
 // Read-only views. Each column's memory lives as long as any view of it.
 Storage to_numpy(Graphs graphs);
 
@@ -35,5 +58,6 @@ Poll python_poll(const py::object& callback);
 void bind_recipe(py::module_& module);
 void bind_engine(py::module_& module);
 void bind_graphs(py::module_& module);
+void bind_atoms(py::module_& module);
 
 }  // namespace polysim::bindings

@@ -34,42 +34,6 @@ Array<Scalar> adopt(Buffer<T>&& buffer) {
     return array;
 }
 
-template <class T, class Scalar>
-std::span<const T> rows_of(const Array<Scalar>& array) {
-    constexpr size_t width = sizeof(T) / sizeof(Scalar);
-    const auto address = reinterpret_cast<uintptr_t>(array.py::array::data());
-    require(address % alignof(T) == 0, "an array is not aligned");
-    require(width == 1 || (array.ndim() == 2 && size_t(array.shape(1)) == width),
-            "an array has the wrong number of columns");
-    return {reinterpret_cast<const T*>(array.data()), size_t(array.size()) / width};
-}
-
-template <class T>
-std::span<const T> span_of(const Array<T>& array) {
-    return rows_of<T>(array);
-}
-
-GraphsView view_of(const Storage& storage) {
-    const auto& [species, node_offsets, edges, edge_offsets, mass, stretches, stretch_offsets] =
-        storage;
-    GraphsView view{{bool(species), bool(edges), stretches && stretch_offsets},
-                    {{}, span_of(node_offsets)},
-                    {{}, span_of(edge_offsets)},
-                    {},
-                    span_of(mass)};
-    if (species) view.species.values = span_of(*species);
-    if (edges) view.edges.values = rows_of<Edge>(*edges);
-    if (view.form.has_stretches)
-        view.stretches = {rows_of<Stretch>(*stretches), span_of(*stretch_offsets)};
-    return view;
-}
-
-template <class Work>
-auto without_gil(Work work) {
-    const py::gil_scoped_release released;
-    return work();
-}
-
 // Keeps its parts alive.
 class Shelf {
   public:
@@ -176,6 +140,21 @@ std::optional<Array<Scalar>> adopt_if(bool is_there, Buffer<T>& buffer) {
 }
 
 }  // namespace
+
+GraphsView view_of(const Storage& storage) {
+    const auto& [species, node_offsets, edges, edge_offsets, mass, stretches, stretch_offsets] =
+        storage;
+    GraphsView view{{bool(species), bool(edges), stretches && stretch_offsets},
+                    {{}, span_of(node_offsets)},
+                    {{}, span_of(edge_offsets)},
+                    {},
+                    span_of(mass)};
+    if (species) view.species.values = span_of(*species);
+    if (edges) view.edges.values = rows_of<Edge>(*edges);
+    if (view.form.has_stretches)
+        view.stretches = {rows_of<Stretch>(*stretches), span_of(*stretch_offsets)};
+    return view;
+}
 
 Array<int32_t> take_free_sites(Graphs& graphs) {
     return writable<int32_t>(std::move(graphs.free_sites),

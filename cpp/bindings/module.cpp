@@ -23,4 +23,5 @@ PYBIND11_MODULE(_core, module) {
     polysim::bindings::bind_recipe(module);
     polysim::bindings::bind_engine(module);
     polysim::bindings::bind_graphs(module);
+    polysim::bindings::bind_atoms(module);
 }

@@ -29,7 +29,8 @@ struct Stretch {
     Kind kind;
 };
 
-// Some edges in a row, whose kind of bond does not follow from their species.
+// Some edges in a row, whose kind of bond does not follow from their species. With a negative
+// `kind`, it is that many groups of the site type ~kind on the unit `first_edge`.
 struct KindRun {
     int32_t graph, first_edge, edges, kind;
 };

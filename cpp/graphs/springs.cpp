@@ -11,9 +11,9 @@ namespace polysim {
 namespace {
 
 constexpr uint32_t nowhere = ~0u;
-constexpr size_t most_solved_exactly = 400;  // beads; the work goes as their cube
-constexpr double wanted_error = 0.004;
-constexpr size_t fewest_samples = 8;
+constexpr size_t most_solved_exactly = 200;  // beads; the work goes as their cube
+constexpr double wanted_error = 0.005;
+constexpr size_t fewest_samples = 12;
 
 double dot(const std::vector<double>& a, const std::vector<double>& b) {
     return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);

@@ -144,7 +144,7 @@ void Survey::write_molecule(size_t begin, size_t end, Graphs& graphs, SiteRows& 
         }
         const UnitId unit = sorted_[i];
         graphs.node_species.push_back(model_.recipe.species[units_.species(unit)].label);
-        sites.add_pool(units_[unit].pool);
+        sites.add_pool(units_[unit].pool, int64_t(i - begin));
         sites.add_units(units_.species(unit), 1);
         for (const Link& link : units_.links(unit)) {
             if (!link.is_first()) continue;

@@ -224,7 +224,8 @@ void ClusterSplitter::close_up(Graphs& graphs, bool deduces_sites, const Poll& p
         double mass = 0;
         if (!deduces_sites) {
             polled_loop(units, poll, [&](size_t slot) {
-                if (const uint32_t mark = marks_[row + slot]) mass += sites.add_pool(mark - 1);
+                if (const uint32_t mark = marks_[row + slot])
+                    mass += sites.add_pool(mark - 1, int64_t(slot));
                 sites.add_units(species_by_slot[row + slot], 1);
             });
             sites.end_graph();

@@ -10,7 +10,9 @@ class SiteRows {
   public:
     // Makes room for that many graphs.
     SiteRows(const Model& model, Graphs& graphs, size_t most)
-        : pools_(model.pools.data()),
+        : model_(model),
+          graphs_(graphs),
+          pools_(model.pools.data()),
           fixed_(model.fixed_sites.data()),
           changes_(model.changes.data()),
           columns_(graphs.site_columns),
@@ -18,9 +20,11 @@ class SiteRows {
         std::fill_n(row_, most * columns_, 0);
     }
 
-    // Those that a reaction can touch, on a unit in this pool. Returns the mass of their groups.
-    POLYSIM_INLINE double add_pool(uint32_t pool) {
+    // Those that a reaction can touch, on a `node` in this pool. Returns the mass of their groups.
+    POLYSIM_INLINE double add_pool(uint32_t pool, int64_t node) {
         add(pools_[pool].sites, 1);
+        if (pools_[pool].group_mass > 0) [[unlikely]]
+            note_groups(pools_[pool].sites, node);
         return pools_[pool].group_mass;
     }
     // Those that none can, on units of this species. `Model::unit_masses` has their groups.
@@ -29,6 +33,14 @@ class SiteRows {
     POLYSIM_INLINE void end_graph() { row_ += columns_; }
 
   private:
+    void note_groups(Range sites, int64_t node) {
+        for (const Change& site : model_.changes_in(sites))
+            if (const SiteType type = model_.bonded_types[site.counter];
+                model_.recipe.group_masses[type] > 0)
+                graphs_.kind_runs.push_back(
+                    {int32_t(graphs_.size()), int32_t(node), int32_t(site.by), ~int32_t(type)});
+    }
+
     POLYSIM_INLINE void add(Range sites, int64_t units) {
         for (uint32_t i = sites.begin; i < sites.end; ++i) {
             int32_t& count = row_[changes_[i].counter];
@@ -40,6 +52,8 @@ class SiteRows {
         }
     }
 
+    const Model& model_;
+    Graphs& graphs_;
     const Pool* const pools_;
     const Range* const fixed_;
     const Change* const changes_;

@@ -174,7 +174,12 @@ size_t Splitter::write_all(BondLog& log, Selection selection, Graphs& graphs, co
                 }
                 if (i >= next_poll) poll(1.0), next_poll = i + (1 << 16);
             }
-            if (const uint32_t mark = log.mark(order[i])) cursor.mass += sites.add_pool(mark - 1);
+            if (const uint32_t mark = log.mark(order[i])) {
+                const Record& own = log.records[order[i]];
+                const int64_t added = int64_t{own.grown()} + own.is_fresh() + own.is_capped();
+                cursor.mass += sites.add_pool(
+                    mark - 1, added ? cursor.nodes + added - 1 : log.records[own.anchor].anchor);
+            }
             if (has_fixed_sites) count_fixed_sites(log, order[i], sites);
             if (notes_kinds) note_kinds(log, order[i], cursor.edges, graphs);
             write_stretches(log, order[i], cursor, graphs);

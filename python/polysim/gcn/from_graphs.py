@@ -13,6 +13,7 @@ from polysim.gcn.pools import rounded_fractions
 from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs, SpeciesTable
+from polysim.graphs.graphs import SHAPES
 from polysim.graphs.structure import count_parts
 from polysim.tables.records import Records
 
@@ -22,7 +23,7 @@ MAX_UNITS = 10**8
 def samples_from_graphs(
     graphs: Graphs, name: str, featurizer: Featurizer, settings: Settings
 ) -> Samples:
-    """One sample for each draw of a library. Its labels are its row of the table."""
+    """One sample for each draw of a library. Its labels and mean sizes are its row."""
     if graphs.labels is None or not len(graphs):
         raise PolysimError(f"{name}: has no labelled graphs; generate them from a library")
     labels = graphs.labels.drop_columns(
@@ -35,7 +36,10 @@ def samples_from_graphs(
         else labels.groupby(["recipe", "draw"], sort=False).ngroup()
     )
     members = list(pd.Series(np.arange(len(graphs))).groupby(np.asarray(keys)).indices.values())
-    records = Records(labels.iloc[[own[0] for own in members]].reset_index(drop=True))
+    measures = pd.DataFrame({name: graphs.measure(name) for name in SHAPES})
+    means = measures.groupby(np.asarray(keys)).mean()
+    firsts = labels.iloc[[own[0] for own in members]].reset_index(drop=True)
+    records = Records(firsts.join(means.reset_index(drop=True)))
     records.name = name
 
     names, items = unit_names(graphs.species_table), []

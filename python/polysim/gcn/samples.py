@@ -81,4 +81,4 @@ class Samples:
         table = SpeciesTable(names, names, item.unit_masses)
         made = Graphs(gather([self.pool], item.graphs[number : number + 1]), table)[0]
         mass = float(np.take(item.unit_masses, made.node_species).sum())
-        return Graph(names, made.node_species, made.edges, mass, {})
+        return Graph(table, made.node_species, made.edges, mass, {})

@@ -24,6 +24,7 @@ class Bonding:
         rules: of the recipes that made the graphs.
         rule_of: for each graph, an index into those.
         runs: rows of a graph, its first edge in the run, their number and their kind, by graph.
+            A row with a negative kind has a unit, a number of groups on it, and their role.
         gels: for each graph, 1 if it is a gel and 0 if not, or -1 if its cycle rank tells.
     """
 
@@ -75,10 +76,16 @@ class Bonding:
                 found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
                 is_there = keys[found] == wanted
                 kinds[is_there] = own[starts[rule] + kind][found[is_there]]
-        graph, edge, count, kind = self.runs.T
+        graph, edge, count, kind = self.runs[self.runs[:, 3] >= 0].T
         places = _ranges(edge_offsets[graph] + edge, count)
         kinds[places] = np.repeat(own[starts[self.rule_of[graph]] + kind], count)
         return kinds
+
+    def carriers(self) -> dict[str, NDArray[np.int32]]:
+        """For the first graph, by site type, the unit of each group that can move or react."""
+        rule, rows = self.rules[self.rule_of[0]], self.runs[self.runs[:, 0] == 0]
+        found = ((group.site, rows[rows[:, 3] == group.role]) for group in rule.groups)
+        return {site: np.repeat(own[:, 1], own[:, 2]) for site, own in found if len(own)}
 
     def slice(self, start: int, rows: int | None) -> "Bonding":
         """That many `rows` from `start` on; by default, all."""

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from polysim.errors import PolysimError
 from polysim.graphs.bonds import Bonds, recorded_bonds
 from polysim.graphs.sites import Sites, recorded
+from polysim.graphs.species import SpeciesTable
+from polysim.graphs.storage import Columns
 
 if TYPE_CHECKING:
     import networkx
@@ -19,13 +21,24 @@ if TYPE_CHECKING:
 class Graph:
     """A node is a unit, and an edge is a bond from the unit with the reaction's first site."""
 
-    species: tuple[str, ...]
+    species_table: SpeciesTable
     node_species: NDArray[np.uint16]
     edges: NDArray[np.int32]
     mass: float
     labels: dict[str, Any]
     _sites: Sites = None
     _bonds: Bonds = None
+    _number: int = 0
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        """The names, indexed by `node_species`."""
+        return self.species_table.names
+
+    @property
+    def groups(self) -> dict[str, NDArray[np.int32]]:
+        """By site type, the unit that carries each of its groups, for those that can react."""
+        return recorded_bonds(self._bonds).carriers()
 
     @property
     def free_sites(self) -> dict[str, int]:
@@ -40,9 +53,31 @@ class Graph:
     @property
     def edge_kind(self) -> NDArray[np.uint16]:
         """For each edge, an index into `bond_kinds`."""
+        return recorded_bonds(self._bonds).edge_kind(self._columns)
+
+    @property
+    def _columns(self) -> Columns:
         nodes, edges = np.array([0, len(self)]), np.array([0, len(self.edges)])
-        columns = self.node_species, nodes, self.edges, edges, np.array([self.mass])
-        return recorded_bonds(self._bonds).edge_kind(columns)
+        return self.node_species, nodes, self.edges, edges, np.array([self.mass])
+
+    def to_smiles(self) -> str:
+        """The whole molecule, with its end groups and stereochemistry.
+
+        An open end gets a hydrogen, or a hydroxyl if it is an acyl or a siloxane.
+
+        Raises:
+            PolysimError: naming a species or a group that has no SMILES with the * that it needs.
+        """
+        from polysim.graphs.smiles import smiles_of
+
+        bonding = recorded_bonds(self._bonds)
+        return smiles_of(self._columns, self.species_table, bonding, self._number)[0]
+
+    def to_rdkit(self) -> Any:
+        """The RDKit molecule of `to_smiles`."""
+        from polysim.graphs.smiles import molecule_of
+
+        return molecule_of(self.to_smiles())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {

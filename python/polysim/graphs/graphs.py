@@ -1,5 +1,6 @@
 """Many molecules, in columns."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
@@ -24,10 +25,8 @@ if TYPE_CHECKING:
     import scipy.sparse
 
 Selection = slice | Sequence[int] | NDArray[Any]
-MEASURES = (
-    *("mass", "units", "bonds", "branch_points", "cycle_rank", "rg2", "g_factor"),
-    *Elasticity._fields,
-)
+SHAPES = ("rg2", "g_factor", *Elasticity._fields)
+MEASURES = ("mass", "units", "bonds", "branch_points", "cycle_rank", *SHAPES)
 """What `Graphs.measure` knows."""
 _GRAPHS_FOR_A_THREAD = 1 << 14
 
@@ -192,13 +191,14 @@ class Graphs(Population):
             is_spelled = self.storage.node_species is not None and self.storage.edges is not None
             source, row = (self, g) if is_spelled else (self[g : g + 1], 0)
             return Graph(
-                self.species,
+                self.species_table,
                 source.node_species[source.node_offsets[row] : source.node_offsets[row + 1]],
                 source.edges[source.edge_offsets[row] : source.edge_offsets[row + 1]],
                 float(self.mass[g]),
                 {} if self.labels is None else self.labels.slice(g, 1).to_pylist()[0],
                 None if self._sites is None else self._sites.slice(g, 1),
                 None if self._bonds is None else self._bonds.slice(g, 1),
+                g,
             )
         if not isinstance(key, slice) or key.step not in (None, 1):
             return Graphs.gather([self], positions(key, len(self)))
@@ -282,7 +282,7 @@ class Graphs(Population):
         """For each graph, its mean squared radius of gyration, in squared bond lengths.
 
         The units are equal beads on ideal springs. It is exact, except in a large gel, where its
-        standard error is at most 0.4%.
+        standard error is 0.5% or less.
         """
         starts = range(0, max(len(self), 1), _GRAPHS_FOR_A_THREAD)
         parts = (self.storage.part(g, g + _GRAPHS_FOR_A_THREAD) for g in starts)
@@ -310,13 +310,29 @@ class Graphs(Population):
         """For each graph, the quantity with that `name`, which is one of `MEASURES`."""
         if name not in MEASURES:
             raise PolysimError(unknown("measure", name, MEASURES))
-        values: NDArray[Any] = getattr(self.elasticity if name in Elasticity._fields else self, name)
+        values: NDArray[Any] = getattr(
+            self.elasticity if name in Elasticity._fields else self, name
+        )
         return values
 
     @property
     def composition(self) -> NDArray[np.int64]:
         """Units by graph (rows) and species (columns)."""
         return _core.composition(self.storage, len(self.species))
+
+    def to_smiles(self) -> list[str]:
+        """For each graph, the whole molecule. See `Graph.to_smiles`."""
+        from polysim.graphs.smiles import smiles_of
+
+        bounds = itertools.accumulate(map(len, self.pieces(1 << 16)), initial=0)
+
+        def write(span: tuple[int, int]) -> list[str]:
+            block = self[slice(*span)]
+            return smiles_of(block.columns, self.species_table, block.bonding, span[0])
+
+        return [
+            text for texts in map_ahead(write, itertools.pairwise(bounds), 16) for text in texts
+        ]
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
         """The block-diagonal adjacency matrix, in which a double edge counts 2."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from polysim.recipe.ports import Group, Ports, groups_of, trace_ports
 from polysim.recipe.schema import Spec
 
 ANY = 0xFFFF
@@ -20,11 +21,33 @@ class KindRule(NamedTuple):
     """The species of a bond's first and second unit, and its kind."""
     known: tuple[str, ...] = ()
     """The kinds of a whole library, whose order all its graphs share."""
+    ports: tuple[tuple[int, Ports], ...] = ()
+    """By species. Those of `ANY` serve the others, so that a library's draws can share a rule."""
+    groups: tuple[Group, ...] = ()
+
+    def ports_of(self, species: int) -> Ports:
+        """Those of the `species` with that number."""
+        known = dict(self.ports)
+        return known.get(species) or known.get(ANY, Ports(()))
+
+    def group(self, role: int) -> Group:
+        """The one with that `role`."""
+        return next(group for group in self.groups if group.role == role)
 
     def in_library(self, labels: Sequence[int], known: tuple[str, ...]) -> "KindRule":
         """For the species numbered by these `labels`, among the `known` kinds."""
         pairs = ((a if a == ANY else labels[a], labels[b], kind) for a, b, kind in self.pairs)
-        return self._replace(pairs=tuple(pairs), known=known)
+        ports = ((s if s == ANY else labels[s], own) for s, own in self.ports)
+        return self._replace(pairs=tuple(pairs), known=known, ports=tuple(ports))
+
+
+def with_ports(rule: KindRule, spec: Spec) -> KindRule:
+    """The `rule` of the recipe `spec`, with its ports and groups."""
+    traced = enumerate(zip(trace_ports(spec, rule.names), spec.species.values(), strict=True))
+    bonding = [(s.amount, n, own) for n, (own, s) in traced if any(p.roles for p in own.ports)]
+    usual = max(bonding)[2] if bonding else Ports(())
+    ports = ((ANY, usual), *((n, own) for _, n, own in bonding if own != usual))
+    return rule._replace(ports=ports, groups=groups_of(spec))
 
 
 def plan_kinds(spec: Spec) -> tuple[KindRule, set[int]]:

@@ -118,7 +118,7 @@ class Library:
         program = alike.program._replace(
             numbers=_numbers_of(made, labels),
             site_types=partial(_site_types, alike, species),
-            kinds=partial(alike.tables.kinds.in_library, labels, self._kinds),
+            kinds=lambda: alike.tables.rule().in_library(labels, self._kinds),
         )
         return Draw(maker.name or alike.name, values, program, alike)
 

@@ -15,6 +15,7 @@ from polysim.recipe.reading import find
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.templates import TEMPLATES
 from polysim.recipe.templates.arguments import drafting
+from polysim.recipe.templates.bonded import MOST_ARMS, core
 from polysim.recipe.validation import check_known
 from polysim.schemas import Name, Positive, Table
 
@@ -71,6 +72,7 @@ class Maker:
         ]
         """The parameters that are not fixed, each with its function of a random generator."""
         self._checked: Values = {}
+        self._shared = {} if self.base else _shared_core(self.parameters)
         self._places = _places_of_ranges(self.base, self.parameters) if self.base else {}
 
     def make(self, values: Values, is_drawn: bool = False) -> Recipe | Draft:
@@ -82,6 +84,7 @@ class Maker:
         if not is_drawn:
             check_known("monomers", "monomer", names, self._monomers)
         monomers = {"monomers": [self._monomers[name] for name in names], "names": names}
+        monomers |= self._shared
         template = drafting(TEMPLATES[str(self._entry.template)])
         if is_drawn:
             arguments = self._checked | monomers
@@ -115,6 +118,15 @@ class Maker:
             else:
                 numbers[field][number] = values[path]
         return Draft(finish, self, **numbers)
+
+
+def _shared_core(parameters: Values) -> Values:
+    """Where `arms` is drawn, one core with room for the most, which gives nothing away."""
+    arms = parameters.get("arms")
+    if "initiator" in parameters or not isinstance(arms, Drawn):
+        return {}
+    counts = [n for n in arms.extremes() if isinstance(n, int | float) and 3 <= n <= MOST_ARMS]
+    return {"initiator": core(int(max(counts)))} if counts else {}
 
 
 def _places_of_ranges(base: Recipe, parameters: Values) -> dict[str, tuple[str, int | None]] | None:

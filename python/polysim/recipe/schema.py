@@ -73,6 +73,7 @@ class Species(Table):
     count: Count | None = None
     concentration: NonNegative | None = None
     smiles: Smiles | None = None
+    bonded_smiles: Smiles | None = None
     mass: Annotated[Positive, Field(le=1e12)] | None = None
     sites: tuple[Name, ...] = ()
     dormant: tuple[Name, ...] = ()

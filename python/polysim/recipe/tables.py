@@ -7,7 +7,7 @@ from typing import NamedTuple
 from polysim import _core
 from polysim.errors import RecipeError, located
 from polysim.recipe.formulas import Formulas
-from polysim.recipe.kinds import KindRule, plan_kinds
+from polysim.recipe.kinds import KindRule, plan_kinds, with_ports
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.plausibility import implausibility
 from polysim.recipe.schema import Group, Spec, Species, Trigger
@@ -37,6 +37,10 @@ class Tables:
         self.site_types = spec.site_types
         self._site_numbers = {"": -1} | {site: i for i, site in enumerate(self.site_types)}
         self.masses = [_mass(f"species.{name}", row) for name, row in spec.species.items()]
+        for name, row in spec.species.items():
+            if row.bonded_smiles:
+                with located(f"species.{name}.bonded_smiles"):
+                    read_smiles(row.bonded_smiles)
         self.groups = {site: _mass(f"sites.{site}", row) for site, row in spec.sites.items()}
         """The mass of the group that each free site of a type carries."""
         self.formulas = Formulas(spec)
@@ -66,8 +70,14 @@ class Tables:
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
         scale = self.sizing.radical_scale if self.sizing else 1.0
-        sites, kinds = partial(tuple, self.site_types), partial(KindRule, *self.kinds)
-        return Program(model, scale, self.refusal, site_types=sites, kinds=kinds)
+        sites = partial(tuple, self.site_types)
+        return Program(model, scale, self.refusal, site_types=sites, kinds=self.rule)
+
+    def rule(self) -> KindRule:
+        """`kinds` with the ports and groups, which are traced when they are first needed."""
+        if not self.kinds.ports:
+            self.kinds = with_ports(self.kinds, self._spec)
+        return self.kinds
 
     def _at(self, molecules: int) -> _core.Recipe:
         units = Units(self._spec, molecules)

@@ -41,11 +41,15 @@ def from_columns(batch: Any, rules: Sequence[KindRule]) -> Bonding:
     if not ((rule_of >= 0) & (rule_of < len(rules))).all():
         raise DatasetError("a shard has a rule for bonds that its manifest lacks")
     kinds = np.array([len(rule.names) for rule in rules])[rule_of[graph]]
-    ends = own[:, :2].sum(axis=1, dtype=np.int64)
+    bonds, is_group = to_numpy(batch["bonds"])[graph], own[:, 2] < 0
+    ends = np.where(is_group, own[:, 0], own[:, :2].sum(axis=1, dtype=np.int64))
+    groups = [(number << 32) + g.role for number, rule in enumerate(rules) for g in rule.groups]
+    carried = (rule_of[graph[is_group]].astype(np.int64) << 32) + own[is_group, 2]
     if (
-        (own < 0).any()
+        (own[:, :2] < 0).any()
         or (own[:, 2] >= kinds).any()
-        or (ends > to_numpy(batch["bonds"])[graph]).any()
+        or (ends > bonds).any()
+        or not np.isin(carried, groups).all()
     ):
-        raise DatasetError("a shard has kinds of bond that do not fit its graphs")
+        raise DatasetError("a shard has kinds of bond or groups that do not fit its graphs")
     return Bonding(rules, rule_of, np.column_stack([graph, own]), to_numpy(batch["gel"]))

@@ -12,6 +12,7 @@ from polysim.files import replacing
 from polysim.graphs import SpeciesTable
 from polysim.recipe import Library, Recipe
 from polysim.recipe.kinds import KindRule
+from polysim.recipe.ports import Group, Ports
 from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
 
 FORMAT: Final = "polysim-dataset"
@@ -39,16 +40,21 @@ class BondRule(Table):
     usual: Count
     pairs: tuple[tuple[_Number, _Number, _Number], ...]
     known: tuple[str, ...]
+    ports: tuple[tuple[_Number, Ports], ...]
+    groups: tuple[Group, ...]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if max([self.usual, *(kind for _, _, kind in self.pairs)]) >= len(self.names):
             raise ValueError("it uses a kind that it has no name for")
+        roles = {role for _, own in self.ports for port in own.ports for role in port.roles}
+        if roles - {*range(2 * len(self.names)), *(g.role for g in self.groups if g.role < 0)}:
+            raise ValueError("a port has a role that is neither a bond's nor a group's")
         return self
 
     @property
     def rule(self) -> KindRule:
-        return KindRule(self.names, self.usual, self.pairs, self.known)
+        return KindRule(self.names, self.usual, self.pairs, self.known, self.ports, self.groups)
 
 
 class Shard(Table):

@@ -23,6 +23,7 @@ from polysim.recipe.templates.arguments import (
     rounded,
     template,
 )
+from polysim.recipe.templates.bonded import MOST_ARMS, core
 from polysim.recipe.templates.copolymer import Copolymer, whole_molecules
 from polysim.schemas import Count, Fraction, Positive, PositiveCount
 
@@ -30,11 +31,10 @@ JunctionShare = Annotated[Positive, Field(le=0.3)]
 
 _SEC_BUTYL = "[*]C(C)CC"
 _LINKER = "[*]CC[*]"
-_CORE_MASS = 100.0
 # The name, the SMILES and the dormant sites.
 _JUNCTIONS = {
     "branched": ("brancher", shapes.BRANCHER, ["vinyl", "stub", "side"]),
-    "crosslinked": ("crosslinker", "[*]CC([*])c1ccc(C([*])C[*])cc1", ["vinyl", "stub"] * 2),
+    "crosslinked": ("crosslinker", "[*]CC([*])c1ccc(C(C[*])[*])cc1", ["vinyl", "stub"] * 2),
 }
 _MIN_DEGREE = {"linear": 0, "star": 3, "branched": 3, "crosslinked": 4}
 OWNERS = {
@@ -58,7 +58,7 @@ def living(
     length: Length = 100,
     composition: Composition | None = None,
     reactivity_ratios: Ratios | None = None,
-    arms: Annotated[Count, Field(ge=3, le=1000)] | None = None,
+    arms: Annotated[Count, Field(ge=3, le=MOST_ARMS)] | None = None,
     branching: JunctionShare | None = None,
     crosslinker: JunctionShare | None = None,
     grafting: Fraction | None = None,
@@ -105,7 +105,7 @@ def living(
         arms, generations = arms or DENDRIMER_ARMS, generations or USUAL_GENERATIONS
         spacer = max(round(length / shapes.segments(arms, generations)), 1) * (bonds == 2)
         tables = shapes.dendrimer(mix, sequence, chains, arms, generations, spacer)
-        return _staged(tables, mix, architecture, sequence, initiator)
+        return _staged(tables, mix, architecture, sequence, initiator or core(arms))
     arms = (arms or 4) if architecture == "star" else 1
     if length < 2 * arms:
         raise RecipeError(f"length: {arms} arms need at least {2 * arms} units in all")
@@ -123,7 +123,7 @@ def living(
         tables = shapes.comb(mix, charges, chains, grafting or USUAL_GRAFTING)
         return _staged(tables, mix, architecture, sequence, initiator or _SEC_BUTYL)
     first = "core" if architecture == "star" else "initiator"
-    smiles = initiator or (None if architecture == "star" else _SEC_BUTYL)
+    smiles = initiator or (core(arms) if architecture == "star" else _SEC_BUTYL)
     others = {first: smiles}
 
     fewest_chains = chains / 100
@@ -151,8 +151,9 @@ def living(
     at_start = charges[0] | {first: chains}
 
     def finish() -> Recipe:
-        identity = {"smiles": smiles} if smiles else {"mass": _CORE_MASS}
-        rows: dict[str, Any] = {first: {"count": chains, **identity, "sites": ["start"] * arms}}
+        rows: dict[str, Any] = {
+            first: {"count": chains, "smiles": smiles, "sites": ["start"] * arms}
+        }
         reactions = mix.living_growth()
         if architecture in _JUNCTIONS:
             name, unit, sites = _JUNCTIONS[architecture]
@@ -192,21 +193,21 @@ def _charges(mix: Copolymer, units: float, sequence: SequenceKind) -> list[dict[
 
 
 def _staged(
-    tables: shapes.Tables, mix: Copolymer, architecture: str, sequence: str, smiles: str | None
+    tables: shapes.Tables, mix: Copolymer, architecture: str, sequence: str, smiles: str
 ) -> Recipe:
     """With the `smiles` of its first species, and its labels."""
     first, *_ = species = tables["species"]
     helpers = {"closer", "capper", "activator", "brancher", "initiator", "core"}
     merged(mix.smiles, dict.fromkeys(helpers))
-    species[first] |= {"smiles": smiles} if smiles else {"mass": _CORE_MASS}
+    species[first] |= {"smiles": smiles}
     info = {"architecture": architecture, "sequence": sequence}
     return Recipe.from_dict({"info": info} | tables, f"{architecture} {sequence}")
 
 
 @functools.lru_cache(maxsize=65_536)
-def _identity(name: str, smiles: str | None) -> Identity:
+def _identity(name: str, smiles: str) -> Identity:
     with located(f"species.{name}.smiles"):
-        return name, smiles, read_smiles(smiles).mass if smiles else _CORE_MASS
+        return name, smiles, read_smiles(smiles).mass
 
 
 def _copolymer(

@@ -16,6 +16,7 @@ from polysim.recipe.templates.arguments import (
     rounded,
     template,
 )
+from polysim.recipe.templates.bonded import with_side
 from polysim.recipe.templates.copolymer import Copolymer, whole_molecules
 from polysim.schemas import Fraction, NonNegative, Positive, PositiveCount
 
@@ -166,6 +167,7 @@ def backbiting(
     species = mix.species("concentration", mix.charge(concentration))
     for row in species.values():
         row["dormant"].append("hydrogen")
+        row |= with_side(row["smiles"])
     others = {
         "peroxide": {
             "concentration": initiator_concentration,

@@ -319,6 +319,7 @@ class _Batch:
         self._species["thiol"] = {
             "concentration": amount,
             "smiles": "SCCCCCCCCCCCC",
+            "bonded_smiles": "*SCCCCCCCCCCCC",
             "dormant": ["thiol"],
         }
         for radical, rate in zip(self._radicals, self._transfer_rates(), strict=True):

@@ -24,6 +24,7 @@ from polysim.recipe.templates.arguments import (
     template,
 )
 from polysim.recipe.templates.copolymer import Copolymer
+from polysim.recipe.templates.reagents import Kind, reagent
 from polysim.schemas import Fraction, NonNegative, Positive, PositiveCount
 
 Control = Annotated[Positive, Field(ge=0.01, le=1e5)]
@@ -146,6 +147,7 @@ def free_radical(
         species["thiol"] = {
             "concentration": transfer_agent,
             "smiles": "SCCCCCCCCCCCC",
+            "bonded_smiles": "*SCCCCCCCCCCCC",
             "dormant": ["thiol"],
         }
         reactions += [
@@ -214,8 +216,9 @@ def atrp(
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     halides = mix.ends("halide")
+    fragment, groups = _cut(initiator, "an alkyl halide", halides)
     species = {
-        "alkyl_halide": {"count": chains, "smiles": initiator, "dormant": [halides[0]]},
+        "alkyl_halide": {"count": chains, "smiles": fragment, "dormant": [halides[0]]},
         "activator": {"count": chains, "mass": 143.45, "sites": ["cu1"]},
         "deactivator": {"count": chains, "mass": 223.35, "sites": ["cu2"]},
     }
@@ -233,7 +236,7 @@ def atrp(
             },
             {"name": f"deactivation{of}", "sites": awake, "rate": deactivation, "becomes": asleep},
         ]
-    return _controlled("ATRP", mix, species, reactions, length, conversion)
+    return _controlled("ATRP", mix, species, groups, reactions, length, conversion)
 
 
 @template
@@ -261,8 +264,9 @@ def raft(
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     kinds = list(zip(mix.ends("radical"), mix.ends("capped"), strict=True))
     radicals = math.ceil(chains / 200)
+    fragment, groups = _cut(agent, "a RAFT agent", mix.ends("capped"))
     species = {
-        "raft_agent": {"count": chains, "smiles": agent, "dormant": [kinds[0][1]]},
+        "raft_agent": {"count": chains, "smiles": fragment, "dormant": [kinds[0][1]]},
         "fragment": {"count": radicals, "smiles": _CYANOISOPROPYL, "sites": [kinds[0][0]]},
     }
     reactions = [
@@ -274,13 +278,23 @@ def raft(
         }
         for (radical, now_capped), (now_radical, capped) in itertools.product(kinds, kinds)
     ]
-    return _controlled("RAFT", mix, species, reactions, length, conversion, radicals)
+    return _controlled("RAFT", mix, species, groups, reactions, length, conversion, radicals)
+
+
+def _cut(smiles: str, kind: Kind, sites: list[str]) -> tuple[str, dict[str, Any]]:
+    """The part of a reagent that starts a chain, and the rest as the group of these `sites`."""
+    try:
+        parts = reagent(smiles, kind)
+    except RecipeError:  # any other molecule only lends its mass, and stays whole
+        return smiles, {}
+    return parts.fragment, {site: {"smiles": parts.rest} for site in sites}
 
 
 def _controlled(
     name: str,
     mix: Copolymer,
     species: dict[str, Any],
+    groups: dict[str, Any],
     reactions: list[dict[str, Any]],
     length: float,
     conversion: float,
@@ -295,6 +309,7 @@ def _controlled(
     return Recipe.from_dict(
         {
             "info": mix.info(),
+            "sites": groups,
             "species": merged(mix.species("count", charge), species),
             "reactions": reactions + mix.propagation("radical"),
             "stop": {"conversion": conversion, "of": mix.heads},

@@ -7,6 +7,7 @@ from typing import Any
 from polysim.errors import RecipeError
 from polysim.recipe.schema import MAX_DISTANCE
 from polysim.recipe.templates.arguments import rounded
+from polysim.recipe.templates.bonded import with_side
 from polysim.recipe.templates.copolymer import Copolymer, whole_molecules
 
 Tables = dict[str, Any]
@@ -74,6 +75,7 @@ def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: fl
     monomers = mix.species("count", stages[0])
     for row in monomers.values():
         row["dormant"].append("side")
+        row |= with_side(row["smiles"])
     capping = (
         {"name": f"capping of {end}", "sites": ["cap", end], "rate": 1.0, "becomes": ["", ""]}
         for end in mix.ends("end")

@@ -19,10 +19,11 @@ from polysim.recipe.templates.arguments import (
     species_names,
     template,
 )
+from polysim.recipe.templates.bonded import DONOR, condensed
 from polysim.schemas import Count, Fraction, NonNegative, PositiveCount
 
-_DONOR = "[$([OX2H,SX2H][#6;!$(C=O)]),$([NX3;H2,H1;!$(NC=O)])]"
-_LEAVING = {"[CX3](=O)[OX2H]": 18.015, "[CX3](=O)Cl": 36.461, "N=C=[O,S]": 0.0, "C1OC1": 0.0}
+_WATER = 18.015
+_LEAVING = {"[CX3](=O)[OX2H]": _WATER, "[CX3](=O)Cl": 36.461, "N=C=[O,S]": 0.0, "C1OC1": 0.0}
 """What each group gives off, in g/mol, when it bonds with an alcohol, a thiol or an amine."""
 
 
@@ -101,6 +102,7 @@ def step_growth(
             },
             "species": {
                 name: {"count": count, "smiles": smiles, "sites": list(unit)}
+                | (condensed(smiles, unit) if _leaving_mass(monomers) == _WATER else {})
                 for name, count, smiles, unit in zip(names, counts, monomers, sites, strict=True)
             },
             "reactions": [{"name": "step", "sites": ["a", "b"], "rate": 1, "mass_loss": mass_loss}],
@@ -122,4 +124,4 @@ def _leaving_mass(monomers: list[str]) -> float | None:
         return any(read_molecule(smiles).HasSubstructMatch(group) for smiles in monomers)
 
     losses = {loss for pattern, loss in _LEAVING.items() if has(pattern)}
-    return losses.pop() if len(losses) == 1 and has(_DONOR) else None
+    return losses.pop() if len(losses) == 1 and has(DONOR) else None

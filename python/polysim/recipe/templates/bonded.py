@@ -1,0 +1,73 @@
+"""SMILES with a * for each site, for units that a template is given without them."""
+
+from functools import lru_cache
+from typing import Any
+
+from polysim.recipe.masses import read_molecule
+
+DONOR = "[$([OX2H,SX2H][#6;!$(C=O)]),$([NX3;H2,H1;!$(NC=O)])]"
+"""An alcohol, a thiol or an amine."""
+MOST_ARMS = 1000
+_ACID_HYDROXYL = "[$([OX2H][CX3]=O)]"
+
+
+def core(arms: int) -> str:
+    """The carbons of pentaerythritol for four `arms`, and otherwise those of a sugar alcohol."""
+    return "*CC(C*)(C*)C*" if arms == 4 else f"*C{'C(*)' * (arms - 2)}C*"
+
+
+@lru_cache(maxsize=4096)
+def with_side(smiles: str) -> dict[str, str]:
+    """The key `bonded_smiles` for a repeat unit with this `smiles`, if it has a hydrogen to give.
+
+    A third * takes the place of the one nearest to the second *, on a carbon if there is one.
+    """
+    from rdkit import Chem
+
+    molecule = Chem.RWMol(read_molecule(smiles))
+    stars = [atom.GetIdx() for atom in molecule.GetAtoms() if not atom.GetAtomicNum()]
+    donors = [atom for atom in molecule.GetAtoms() if atom.GetTotalNumHs()]
+    if len(stars) != 2 or not donors:
+        return {}
+    distances = Chem.GetDistanceMatrix(molecule)[stars[1]]
+    atom = min(donors, key=lambda a: (a.GetAtomicNum() != 6, distances[a.GetIdx()]))
+    return _in_order(molecule, [*stars, _substitute(molecule, atom.GetIdx())])
+
+
+def condensed(smiles: str, sites: str) -> dict[str, str]:
+    """The key `bonded_smiles` for a whole monomer, if its `sites` are acids and donors alone."""
+    from rdkit import Chem
+
+    molecule = Chem.RWMol(read_molecule(smiles))
+    acids, donors = (
+        [atom for (atom,) in molecule.GetSubstructMatches(Chem.MolFromSmarts(pattern))]
+        for pattern in (_ACID_HYDROXYL, DONOR)
+    )
+    groups = sorted(filter(None, [acids, donors]), key=len)
+    if "*" in smiles or [len(g) for g in groups] != [sites.count(s) for s in sorted(set(sites))]:
+        return {}
+    for atom in acids:
+        molecule.ReplaceAtom(atom, Chem.Atom(0))
+    atoms = (atom for group in groups for atom in group)
+    return _in_order(molecule, [a if a in acids else _substitute(molecule, a) for a in atoms])
+
+
+def _substitute(molecule: Any, number: int) -> int:
+    """Puts a * in place of a hydrogen, and returns its number."""
+    from rdkit import Chem
+
+    atom = molecule.GetAtomWithIdx(number)
+    atom.SetNumExplicitHs(max(atom.GetNumExplicitHs() - 1, 0))
+    star: int = molecule.AddAtom(Chem.Atom(0))
+    molecule.AddBond(number, star, Chem.BondType.SINGLE)
+    return star
+
+
+def _in_order(molecule: Any, stars: list[int]) -> dict[str, str]:
+    """With the `stars` numbered, since RDKit may write them in any order."""
+    from rdkit import Chem
+
+    for number, star in enumerate(stars, 1):
+        molecule.GetAtomWithIdx(star).SetAtomMapNum(number)
+    Chem.SanitizeMol(molecule)
+    return {"bonded_smiles": Chem.MolToSmiles(molecule)}
