@@ -31,8 +31,10 @@ nav:
       - recipes.md
       - templates.md
       - results.md
+      - plots.md
       - fitting.md
       - datasets.md
+      - exports.md
   - Worked chemistry:
       - chemistry/living.md
       - chemistry/copolymers.md
@@ -54,6 +56,7 @@ nav:
   - Measured masses:
       - distributions.md
       - sec.md
+      - instruments.md
       - ensembles.md
   - Learning:
       - network.md

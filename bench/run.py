@@ -15,8 +15,10 @@ import bonds
 import datasets
 import engine
 import ensembles
+import exports
 import growth
 import laws
+import molecules
 import polysim
 import released
 from reporting import DOCS, publish
@@ -68,6 +70,8 @@ SECTIONS = {
     "chemistries": chemistries,
     "laws": lambda: table(laws.measure()),
     "bonds": lambda: table(bonds.measure()),
+    "molecules": lambda: table(molecules.measure()),
+    "exports": lambda: table(exports.measure()),
     "datasets": lambda: table(datasets.measure()),
     "ensembles": lambda: table(ensembles.measure()),
     "growth": growth.measure,

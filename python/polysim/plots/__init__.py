@@ -1,9 +1,10 @@
 """Plots, as matplotlib figures. None needs a screen or changes pyplot's state."""
 
-from polysim.plots.curves import composition_drift, kinetics, mass_distribution
+from polysim.plots.curves import composition_drift, kinetics
 from polysim.plots.figure import save
 from polysim.plots.fits import fit
 from polysim.plots.instruments import chromatogram, spectrum
+from polysim.plots.masses import mass_distribution
 from polysim.plots.measurements import overlay, sec
 from polysim.plots.molecules import molecule
 from polysim.plots.networks import against_mn, embeddings, learning_curves, misclassified

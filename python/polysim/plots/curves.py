@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from polysim.errors import PolysimError
 from polysim.plots.figure import PLAIN, add_legend, colour, legend_below, legend_beside, new_figure
 from polysim.plots.labels import log_axis
-from polysim.plots.masses import mass_distribution as mass_distribution
 from polysim.plots.measured import Points
 from polysim.plots.runs import (
     Run,
