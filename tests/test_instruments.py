@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from rdkit import Chem
+from rdkit.Chem.Descriptors import ExactMolWt
 from scipy.signal import find_peaks, peak_widths
 from scipy.stats import binom, poisson
 
@@ -226,6 +228,33 @@ def test_a_polyester_has_chains_and_rings_that_differ_by_water(smiles, loss):
     assert ends.to_numpy() == approx(np.where(peaks["end_groups"] == "ring", 0, WATER), abs=2e-3)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: templates.living(STYRENE, architecture="crosslinked", length=30, chains=20),
+        lambda: templates.living(STYRENE, architecture="comb", length=30, chains=20),
+        lambda: templates.step_growth(["OC(=O)CCCCC(=O)O", "OCCO"], kind="A2+B2", molecules=200),
+        lambda: templates.raft(STYRENE, length=20, chains=30),
+        lambda: templates.degradation("*C(=O)CCCCCO*", length=50, chains=20, conversion=0.05),
+    ],
+)
+def test_ions_are_the_molecules_that_rdkit_weighs(make):
+    result = polysim.simulate(make(), seed=1)
+    exact = [ExactMolWt(Chem.MolFromSmiles(graph.to_smiles())) for graph in result.graphs]
+    peaks = maldi.predict(result, resolution=100).peaks
+    ions = np.repeat(peaks["monoisotopic_mz"], (peaks["share"] * len(result)).round().astype(int))
+    assert np.sort(ions) == approx(np.sort(exact) + NA - ELECTRON, abs=1e-3)
+
+
+def test_a_whole_vinyl_monomer_gives_the_ions_of_its_repeat_unit():
+    whole, unit = (
+        maldi.predict(templates.living(smiles, length=20, chains=20), seed=1).peaks
+        for smiles in ("C=Cc1ccccc1", STYRENE)
+    )
+    assert whole["monoisotopic_mz"].to_numpy() == approx(unit["monoisotopic_mz"].to_numpy())
+
+
+@pytest.mark.filterwarnings("error")
 def test_a_measured_profile_is_assigned_to_its_series_and_drawn_below_it(mixed, tmp_path):
     path = write_profile(tmp_path / "peg.csv", background=0.3, noise=0.002)
     spectrum = maldi.predict(mixed, path, resolution=5000)
@@ -248,6 +277,15 @@ def test_a_measured_profile_is_assigned_to_its_series_and_drawn_below_it(mixed, 
 
     wrong = maldi.predict(mixed, path, adduct="Cs", resolution=5000)
     assert wrong.explained < 0.01
+
+
+def test_an_unresolved_hump_is_not_silently_taken_for_baseline(tmp_path):
+    mz = np.linspace(5000, 15_000, 4000)
+    hump = np.exp(-0.5 * ((mz - 10_000) / 900) ** 2) * (1 + 0.3 * np.cos(2 * np.pi * mz / 104))
+    pd.DataFrame({"m/z": mz, "I": hump}).to_csv(path := tmp_path / "hump.csv", index=False)
+    with pytest.warns(UserWarning, match="add --no-baseline"):
+        maldi.read(path)
+    assert maldi.read(path, baseline=False).ions == approx(hump)
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,10 @@ class Ions(NamedTuple):
 def ions_of(sol: Sol, adduct: Part, caps: Mapping[str, str], progress: ProgressOption) -> Ions:
     """The ions of a `sol` with that `adduct`, where `caps` has a SMILES for some site types."""
     species, sites = sol.graphs.species_table, sol.graphs.carried_sites
-    units = list(map(Part.of, species.smiles, species.masses))
-    groups, asked, usual = ends_of(sol.graphs, caps)
+    groups, asked, usual, hidden, bonded = ends_of(sol.graphs, caps)
+    own = dict(zip(species.names, map(Part.of, species.smiles, species.masses), strict=True))
+    units = list((own | bonded).values())
+    stars = np.array([hidden.get(name, unit.stars) for name, unit in (own | bonded).items()])
     rows, molecules = _distinct(sol, progress)
     composition, free, (bonds, is_ring, mass) = (
         rows[:, : len(units)],
@@ -44,7 +46,12 @@ def ions_of(sol: Sol, adduct: Part, caps: Mapping[str, str], progress: ProgressO
         *((site, group, free[:, sites.index(site)]) for site, group in groups.items()),
     ]
     parts = [(part, count) for _, part, count in named if count.any()]
-    rest = mass - sum(part.mass * count for part, count in parts)
+    has_stars = ~composition[:, stars == 0].any(axis=1)
+    of_parts = sum(part.mass * count for part, count in parts)
+    # A unit in its bonded form has already lost what the graph's mass may still hold.
+    is_rebuilt = has_stars & composition[:, np.isin(species.names, list(bonded))].any(axis=1)
+    mass = np.where(is_rebuilt, of_parts, mass)
+    rest = mass - of_parts
     lost = np.where(abs(rest) < SAME_MASS, 0, -rest / np.maximum(bonds, 1))
     is_explained = lost == 0
     for leaving in map(Part.of, _LEAVING):
@@ -54,8 +61,7 @@ def ions_of(sol: Sol, adduct: Part, caps: Mapping[str, str], progress: ProgressO
 
     # Each bond takes two *, and each group or cap one. Without every * the ends cannot be counted.
     taken = free[:, [sites.index(site) for site in (*groups, *asked, *usual)]].sum(axis=1)
-    stars = np.array([unit.stars for unit in units])
-    is_countable = is_explained & ~composition[:, stars == 0].any(axis=1)
+    is_countable = is_explained & has_stars
     capping = [(cap, free[:, sites.index(site)]) for site, cap in asked.items()]
     capping += [(cap, free[:, sites.index(s)] * is_countable) for s, cap in usual.items() if cap]
     capping.append((HYDROGEN, (composition @ stars - 2 * bonds - taken).clip(0) * is_countable))
@@ -92,8 +98,10 @@ def ions_of(sol: Sol, adduct: Part, caps: Mapping[str, str], progress: ProgressO
     ] * bool(vague)
     if used := list(dict.fromkeys(cap for cap, count in capping if count.any())):
         notes.append(f"open ends are capped with {listed(used)}")
-    if not is_countable.all():
-        notes.append("molecules with a part that has no * in a SMILES get no caps but those given")
+    if (~is_countable & (composition @ stars > 0)).any():
+        notes.append(
+            "open ends cannot be counted without a * for each, so only given caps are added"
+        )
     return Ions(table, elements, atoms, notes)
 
 

@@ -1,15 +1,17 @@
 """What an ion is made of besides its units: groups, caps on open ends, and the adduct."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from polysim.distributions.maldi.isotopes import Atoms, atoms_of
 from polysim.errors import PolysimError, located, unknown
 from polysim.graphs import Population
+from polysim.graphs.fragments import read_piece
 from polysim.recipe import Recipe
-from polysim.recipe.masses import read_molecule, read_smiles
-from polysim.recipe.schema import Species
+from polysim.recipe.masses import read_smiles
+from polysim.recipe.ports import trace_ports
+from polysim.recipe.schema import Spec
 
 ADDUCTS = ("H", "Li", "Na", "K", "Rb", "Cs", "Ag", "Cu", "NH4", "-H")
 ELECTRON = 0.00054858
@@ -45,6 +47,10 @@ class Ends(NamedTuple):
     """The SMILES of the user's caps."""
     usual: dict[str, str]
     """The same for the other sites at which a hydrogen would be wrong. Empty for no cap."""
+    stars: dict[str, int]
+    """By whole monomer of chain growth, the open ends that its SMILES does not show."""
+    bonded: dict[str, Part]
+    """By species that has a `bonded_smiles`, its unit in a molecule."""
 
 
 def adduct_name(name: str) -> str:
@@ -64,11 +70,15 @@ def adduct_of(name: str) -> Part:
 def ends_of(graphs: Population, caps: Mapping[str, str]) -> Ends:
     """For these `graphs`, where `caps` has a SMILES for some site types."""
     recipe, sites = getattr(graphs, "recipe", None), graphs.carried_sites
-    groups, usual = {}, dict[str, str]()
+    groups, usual, stars, bonded = {}, {}, {}, {}
     if isinstance(recipe, Recipe):
         groups = {site: Part.of(g.smiles, g.mass) for site, g in recipe.spec.sites.items()}
-        for species in recipe.spec.species.values():
-            usual |= _usual_caps(species)
+        for name, species in recipe.spec.species.items():
+            if species.bonded_smiles:
+                bonded[name] = Part.of(species.bonded_smiles)
+            elif species.smiles and "*" not in species.smiles and len(species.dormant) > 1:
+                stars[name] = 0 if species.sites else len(species.dormant)
+        usual = _usual_caps(recipe.spec, stars)
     for site, smiles in caps.items():
         with located("cap"):
             if site not in sites:
@@ -81,21 +91,32 @@ def ends_of(graphs: Population, caps: Mapping[str, str]) -> Ends:
         {site: group for site, group in groups.items() if site in sites},
         dict(caps),
         {s: cap for s, cap in usual.items() if s in sites and s not in groups and s not in caps},
+        stars,
+        bonded,
     )
 
 
-def _usual_caps(species: Species) -> dict[str, str]:
-    from rdkit import Chem
-
-    if not species.smiles:
-        return {}
-    molecule = read_molecule(species.smiles)
-    stars = [atom.GetIdx() for atom in molecule.GetAtoms() if not atom.GetAtomicNum()]
-    caps: dict[str, str] = {}
-    for pattern, cap in (("[#0]-[$([C,S,P]=O),$([Si]O)]", "*O"), ("[#0]=*", "*=C")):
-        found = {star for star, _ in molecule.GetSubstructMatches(Chem.MolFromSmarts(pattern))}
-        pairs = zip(species.all_sites, stars, strict=False)
-        caps |= {site: cap for site, star in pairs if star in found}
-    # A pair of dormant sites that is still free is a double bond or a ring that never opened.
-    paired = () if species.sites else species.dormant[: min(len(stars), len(species.dormant)) & ~1]
-    return caps | dict.fromkeys(paired, "")
+def _usual_caps(spec: Spec, stars: Mapping[str, int]) -> dict[str, str]:
+    """By site type, the cap that `to_smiles` gives its *, unless that is a hydrogen."""
+    kinds = list(dict.fromkeys(spec.bond_kinds.values()))
+    found: dict[str, set[str]] = defaultdict(set)
+    by_role: dict[int, set[str]] = defaultdict(set)
+    for (name, species), own in zip(spec.species.items(), trace_ports(spec, kinds), strict=True):
+        caps = [HYDROGEN] * stars.get(name, 0)
+        if "*" in (smiles := species.bonded_smiles or species.smiles or ""):
+            with located(f"species.{name}"):
+                caps = [cap or HYDROGEN for cap in read_piece(smiles).caps]
+        # A pair of dormant sites that is still free is a double bond or a ring that never opened.
+        paired = 0 if species.sites else min(len(caps), len(species.dormant)) & ~1
+        for n, (site, port, cap) in enumerate(
+            zip(species.all_sites, own.ports, caps, strict=False)
+        ):
+            found[site].add("" if n < paired else cap)
+            for role in port.roles:
+                by_role[role].add(cap)
+    for reaction in spec.reactions:
+        for side, site in enumerate(reaction.ends or ()):
+            found[site] |= by_role[2 * kinds.index(reaction.breaks or "") + side]
+    return {
+        site: min(caps) for site, caps in found.items() if len(caps) == 1 and HYDROGEN not in caps
+    }

@@ -22,6 +22,7 @@ from polysim.tables.units import mass_unit
 
 _MZ = re.compile(r"mz|mass|^m?(k?da|u|th)$")
 _INTENSITY = re.compile(r"intens|height|counts|abund|signal")
+_HUMP = 0.2  # of the tallest peak
 _WINDOW = 150  # in m/z; wide enough to hold a valley between two oligomers
 
 
@@ -91,9 +92,11 @@ def read(
                 else "has no intensity above 0"
             )
     floor = intensity - signal
-    if floor[signal.argmax()] - floor.min() > signal.max():
+    # A true background only falls, so what rises and falls again may be polymer.
+    sides = np.minimum.accumulate(floor), np.minimum.accumulate(floor[::-1])[::-1]
+    if (floor - np.maximum(*sides)).max() > _HUMP * signal.max():
         warnings.warn(
-            f"{path}: the peaks stand on a hump that is taller than they are, which was taken for "
+            f"{path}: the peaks stand on a hump, which was taken for "
             "baseline; if it is unresolved polymer, add --no-baseline",
             stacklevel=2,
         )
