@@ -41,7 +41,10 @@ class Skeleton {
         start(marks_.size());
 
         const auto number_of = [&](uint32_t node) {
-            return uint32_t(std::ranges::lower_bound(marks_, node) - marks_.begin());
+            size_t low = 0;  // a binary search with no branch to mispredict
+            for (size_t left = marks_.size(); left > 1; left -= left / 2)
+                low += (marks_[low + left / 2] <= node) * (left / 2);
+            return uint32_t(low);
         };
         uint32_t node = 0, mark = 0;
         for (const Stretch& stretch : stretches) {

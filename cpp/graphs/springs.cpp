@@ -11,7 +11,7 @@ namespace polysim {
 namespace {
 
 constexpr uint32_t nowhere = ~0u;
-constexpr size_t most_solved_exactly = 200;  // beads; the work goes as their cube
+constexpr size_t most_solved_exactly = 600;  // beads; the work goes as their cube
 constexpr double wanted_error = 0.005;
 constexpr size_t fewest_samples = 12;
 
@@ -91,16 +91,54 @@ double Springs::eliminate_up_to(size_t most, double units, const Poll& poll) {
     return sum;
 }
 
+// By bead, its number among those that are left.
+std::vector<uint32_t> Springs::number_rest() const {
+    std::vector<uint32_t> numbers(used_);
+    uint32_t count = 0;
+    for (uint32_t b = 0; b < used_; ++b) numbers[b] = count, count += !beads_[b].ties.empty();
+    require(count == left_, "a graph is not connected");
+    return numbers;
+}
+
+// The same eliminations on full matrices, whose lower halves are used.
+double Springs::solve_rest(double units) {
+    const std::vector<uint32_t> numbers = number_rest();
+    const size_t n = left_;
+    std::vector<double> stiffness(n * n), squares(n * n), weights(n);
+    for (uint32_t b = 0; b < used_; ++b) {
+        const size_t row = numbers[b];
+        for (const Tie& tie : beads_[b].ties) {
+            stiffness[row * n + numbers[tie.other]] = tie.stiffness;
+            squares[row * n + numbers[tie.other]] = tie.square;
+            squares[row * n + row] = beads_[b].square, weights[row] = beads_[b].units;
+        }
+    }
+    double sum = 0;
+    for (size_t v = n - 1; v > 0; --v) {
+        const double *const ties = &stiffness[v * n], *const own = &squares[v * n];
+        const double total = std::accumulate(ties, ties + v, 0.0);
+        require(total > 0, "a graph is not connected");
+        sum += (units * own[v] - weights[v] * weights[v]) / total;
+        for (size_t j = 0; j < v; ++j) {
+            if (ties[j] == 0) continue;
+            const double share = ties[j] / total, factor = (own[v] * share + own[j]) / total;
+            weights[j] += weights[v] * share;
+            double *const row = &stiffness[j * n], *const square = &squares[j * n];
+            for (size_t k = 0; k <= j; ++k)
+                row[k] += share * ties[k], square[k] += factor * ties[k] + share * own[k];
+        }
+    }
+    return sum;
+}
+
 // Pulls at each spring at random, and lets the network settle by conjugate gradients.
 double Springs::sample_rest(double units, double known, const Poll& poll) {
-    std::vector<uint32_t> numbers(used_);
+    const std::vector<uint32_t> numbers = number_rest();
     std::vector<double> weights, squares;
     for (uint32_t b = 0; b < used_; ++b) {
         if (beads_[b].ties.empty()) continue;
-        numbers[b] = uint32_t(weights.size());
         weights.push_back(beads_[b].units), squares.push_back(beads_[b].square);
     }
-    require(weights.size() == left_, "a graph is not connected");
     struct Spring {
         uint32_t a, b;
         double stiffness, square;
@@ -154,12 +192,12 @@ double Springs::sample_rest(double units, double known, const Poll& poll) {
 
 double Springs::pair_sum(double units, double known, const Poll& poll) {
     // Up to three ties, an elimination adds no springs.
-    size_t most = 2;
-    for (; left_ > 1 && (most <= 3 || left_ <= most_solved_exactly); most += most / 2) {
-        require(most < 4 * most_solved_exactly, "a graph is not connected");
-        known += eliminate_up_to(most, units, poll);
-    }
-    return left_ > 1 ? known + sample_rest(units, known, poll) : known;
+    for (const size_t most : {2, 3})
+        if (left_ > 1) known += eliminate_up_to(most, units, poll);
+    if (left_ > most_solved_exactly) return known + sample_rest(units, known, poll);
+    for (const size_t most : {4, 6})
+        if (left_ > 32) known += eliminate_up_to(most, units, poll);
+    return left_ > 1 ? known + solve_rest(units) : known;
 }
 
 }  // namespace polysim

@@ -33,6 +33,8 @@ class Springs {
 
     double eliminate(uint32_t bead, double units);
     double eliminate_up_to(size_t ties, double units, const Poll& poll);
+    std::vector<uint32_t> number_rest() const;
+    double solve_rest(double units);
     double sample_rest(double units, double known, const Poll& poll);
 
     std::vector<Bead> beads_;
