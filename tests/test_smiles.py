@@ -47,6 +47,14 @@ def test_three_units_join_head_to_tail_with_their_stereochemistry(unit, whole):
     assert canonical(chain(unit, 3)) == canonical(whole)
 
 
+def test_a_site_for_a_graft_leaves_the_stereocentre_as_it_was(capfd):
+    comb = templates.living("*C[C@H](*)C", architecture="comb", initiator="*Cl", grafting=0.05)
+    start = Chem.MolFromSmiles("ClC[C@@H](C)C")
+    found = [g.to_rdkit().HasSubstructMatch(start, useChirality=True) for g in graphs_of(comb)]
+    assert sum(found) > 20 and canonical(chain("*C[C@H](*)C", 2)) == canonical("ClC[C@@H](C)CCC")
+    assert capfd.readouterr().err == ""
+
+
 def test_a_backbone_needs_no_brackets():
     assert chain("*CCO*", 4) == "ClCCOCCOCCOCCO"
     assert "))" not in chain(STYRENE, 50)

@@ -41,7 +41,9 @@ def read_piece(smiles: str, has_twins: bool = True) -> Piece:
     def numbered(star: re.Match[str]) -> str:
         return f"[{star[0][3:-1] if is_numbered else next(numbers)}*]"
 
-    molecule = Chem.MolFromSmiles(_STAR.sub(numbered, smiles.strip()))
+    options = Chem.SmilesParserParams()
+    options.removeHs = False  # which would log a warning for *[H]
+    molecule = Chem.MolFromSmiles(_STAR.sub(numbered, smiles.strip()), options)
     Chem.SetDoubleBondNeighborDirections(molecule)
     every = list(molecule.GetAtoms())
     atoms = [atom for atom in every if atom.GetAtomicNum()]
