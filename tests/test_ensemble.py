@@ -76,7 +76,7 @@ def test_targets_below_the_smallest_molecule_take_it_and_are_counted():
     ensemble = make_ensemble(
         templates.living(STYRENE, architecture="star"), SchulzZimm(3000, 6000), 500, 1
     )
-    smallest = 100 + 4 * 104.152
+    smallest = 68.119 + 4 * 104.152
     too_small = ensemble.targets < smallest - 104.11
     assert ensemble.report["below_smallest"] == too_small.sum() > 30
     assert ensemble.graphs.mass[too_small] == pytest.approx(smallest)

@@ -210,7 +210,11 @@ def test_a_library_keeps_each_draws_chemistry(tmp_path):
         ("living", {}, "species.initiator: has no smiles"),
         ("living", {"species.initiator.smiles": "CCCC"}, 'species.initiator: its SMILES "CCCC"'),
         ("acrylate_backbiting", {"stop.conversion": 0.001}, "species.acrylate: has a bond at a"),
-        ("raft_acrylate", {"stop.conversion": 0.2}, "its group needs a smiles"),
+        (
+            "lactide",
+            {"stop.time": 1, "sites": {"hydroxyl": {"mass": 1}}},
+            "sites.hydroxyl: its group",
+        ),
         (
             "living",
             {"species.initiator.smiles": "*C", "species.styrene.bonded_smiles": "*CC*"},

@@ -59,6 +59,7 @@ class Maker:
             is_single = self.parameters.get("sequence", "homopolymer") == "homopolymer"
             is_single &= "+" not in str(self.parameters.get("kind"))
             self.parameters.setdefault("monomers", Pick(pick=1 if is_single else 2))
+            self.parameters |= _shared_core(self.parameters)
         for key, value in self.parameters.items():
             if isinstance(value, Range) and key.endswith(".mass") and not key.startswith("sites."):
                 raise RecipeError(f"{key}: a species table has fixed masses; use choices")
@@ -72,7 +73,6 @@ class Maker:
         ]
         """The parameters that are not fixed, each with its function of a random generator."""
         self._checked: Values = {}
-        self._shared = {} if self.base else _shared_core(self.parameters)
         self._places = _places_of_ranges(self.base, self.parameters) if self.base else {}
 
     def make(self, values: Values, is_drawn: bool = False) -> Recipe | Draft:
@@ -84,7 +84,6 @@ class Maker:
         if not is_drawn:
             check_known("monomers", "monomer", names, self._monomers)
         monomers = {"monomers": [self._monomers[name] for name in names], "names": names}
-        monomers |= self._shared
         template = drafting(TEMPLATES[str(self._entry.template)])
         if is_drawn:
             arguments = self._checked | monomers
