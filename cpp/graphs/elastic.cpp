@@ -69,7 +69,7 @@ Elastic find_elastic(std::span<const uint16_t> species, std::span<const Edge> ed
             ends.push_back(arc.other);
         }
         std::ranges::sort(ends);
-        found.doubled += double(std::ranges::unique(ends).size()) / 2;
+        found.doubled += double(ends.end() - std::unique(ends.begin(), ends.end())) / 2;
     }
     found.dangling /= mass;
     return found;

@@ -29,7 +29,7 @@ void Survey::join_all(bool closes_loops, const Poll& poll) {
         const auto links = units_.links(unit);
         for (uint32_t i = 0; i < links.size(); ++i) {
             pairs[count] = {unit, links[i].other()}, bonds[count] = {unit, i};
-            count += links[i].is_first() & (closes_loop_[links[i].maker()] == closes_loops);
+            count += int{links[i].is_first()} & (closes_loop_[links[i].maker()] == closes_loops);
             if (count == chunk) join();
         }
     });
