@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "graphs/adjacency.h"
+
 namespace polysim {
 namespace {
 
@@ -37,43 +39,17 @@ class Palette {
     int32_t last_number_ = 0;
 };
 
-class Neighbours {
-  public:
-    Neighbours(size_t units, std::span<const Edge> edges)
-        : starts_(units + 2), others_(2 * edges.size()) {
-        for (Edge edge : edges) {
-            require(size_t(edge.first) < units && size_t(edge.last) < units,
-                    "an edge names a node that its graph does not have");
-            ++starts_[size_t(edge.first) + 2];
-            ++starts_[size_t(edge.last) + 2];
-        }
-        std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-        for (Edge edge : edges) {
-            others_[starts_[size_t(edge.first) + 1]++] = uint32_t(edge.last);
-            others_[starts_[size_t(edge.last) + 1]++] = uint32_t(edge.first);
-        }
-    }
-
-    std::span<const uint32_t> of(size_t unit) const {
-        return std::span(others_).subspan(starts_[unit], starts_[unit + 1] - starts_[unit]);
-    }
-
-  private:
-    std::vector<size_t> starts_;
-    std::vector<uint32_t> others_;
-};
-
-Colour describe(size_t unit, std::span<const uint16_t> species, const Neighbours& neighbours) {
-    const auto around = neighbours.of(unit);
-    const auto unlike = std::ranges::count_if(around, [&](uint32_t other) {
-        return species[other] != species[unit] && neighbours.of(other).size() > 1;
+Colour describe(size_t unit, std::span<const uint16_t> species, const Adjacency& neighbours) {
+    const auto around = neighbours[unit];
+    const auto unlike = std::ranges::count_if(around, [&](Adjacency::Arc arc) {
+        return species[arc.other] != species[unit] && neighbours[arc.other].size() > 1;
     });
     return {species[unit], 0, int32_t(around.size()), around.size() > 1 ? int32_t(unlike) : 0};
 }
 
 // Colours are numbered in the order of their first units.
 void refine(std::vector<int32_t>& colours, std::span<const uint16_t> species,
-            const Neighbours& neighbours, uint32_t rounds) {
+            const Adjacency& neighbours, uint32_t rounds) {
     std::vector<int32_t> signature, next(colours.size());
     Palette first;
     for (size_t unit = 0; unit < colours.size(); ++unit) {
@@ -86,7 +62,7 @@ void refine(std::vector<int32_t>& colours, std::span<const uint16_t> species,
         Palette palette;
         for (size_t unit = 0; unit < colours.size(); ++unit) {
             signature = {colours[unit]};
-            for (uint32_t other : neighbours.of(unit)) signature.push_back(colours[other]);
+            for (const auto& arc : neighbours[unit]) signature.push_back(colours[arc.other]);
             std::sort(signature.begin() + 1, signature.end());
             next[unit] = palette.number(signature);
         }
@@ -107,7 +83,7 @@ Colouring refine_colours(const GraphsView& graphs, uint32_t rounds, bool merge) 
         const auto edges = graphs.edges[g];
         require(species.size() + 2 * edges.size() <= size_t(std::numeric_limits<int32_t>::max()),
                 "a graph is too large to colour");
-        const Neighbours neighbours(species.size(), edges);
+        const Adjacency neighbours(species.size(), edges);
         std::vector<int32_t> colours(species.size());
         std::iota(colours.begin(), colours.end(), 0);
         if (merge) refine(colours, species, neighbours, rounds);
@@ -117,8 +93,8 @@ Colouring refine_colours(const GraphsView& graphs, uint32_t rounds, bool merge) 
             const size_t place = base + size_t(colours[unit]);
             if (place == result.colours.size()) {
                 result.colours.push_back(describe(unit, species, neighbours));
-                for (uint32_t other : neighbours.of(unit))
-                    result.arcs.push_back({colours[other], colours[unit]});
+                for (const auto& arc : neighbours[unit])
+                    result.arcs.push_back({colours[arc.other], colours[unit]});
             }
             ++result.colours[place].count;
         }

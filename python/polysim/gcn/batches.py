@@ -9,7 +9,7 @@ from torch import Tensor
 
 from polysim import _core
 from polysim.gcn.samples import Integers, Samples
-from polysim.graphs.storage import gather
+from polysim.graphs.storage import gather, ranges
 
 PATTERNS = 11
 """Features of a node that come from its graph and not from its chemistry."""
@@ -121,8 +121,7 @@ def _offsets(sizes: Integers) -> Integers:
 def _ranges(offsets: Integers, chosen: Integers) -> tuple[Integers, Integers]:
     """All the positions of the chosen runs, and for each the number of its run among them."""
     sizes = offsets[chosen + 1] - offsets[chosen]
-    owner = np.repeat(np.arange(len(chosen)), sizes)
-    return np.arange(len(owner)) + (offsets[chosen] - _offsets(sizes)[:-1])[owner], owner
+    return ranges(offsets[chosen], sizes), np.repeat(np.arange(len(chosen)), sizes)
 
 
 def _patterns(colours: NDArray[np.int32], offsets: Integers) -> NDArray[np.float32]:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
-from polysim.errors import PolysimError
-from polysim.graphs.labels import LazyTable, made
-from polysim.graphs.storage import Columns
+from polysim.graphs.labels import LazyTable
+from polysim.graphs.storage import Columns, ranges
 from polysim.recipe.kinds import ANY, KindRule
 
 _NO_RUNS = np.zeros((0, 4), np.int32)
@@ -77,7 +76,7 @@ class Bonding:
                 is_there = keys[found] == wanted
                 kinds[is_there] = own[starts[rule] + kind][found[is_there]]
         graph, edge, count, kind = self.runs[self.runs[:, 3] >= 0].T
-        places = _ranges(edge_offsets[graph] + edge, count)
+        places = ranges(edge_offsets[graph] + edge, count)
         kinds[places] = np.repeat(own[starts[self.rule_of[graph]] + kind], count)
         return kinds
 
@@ -98,7 +97,7 @@ class Bonding:
     def taken(self, rows: NDArray[np.int64]) -> "Bonding":
         """A copy of these `rows`."""
         low, high = (self.runs[:, 0].searchsorted(rows, side) for side in ("left", "right"))
-        runs = self.runs[_ranges(low, high - low)]
+        runs = self.runs[ranges(low, high - low)]
         runs[:, 0] = np.repeat(np.arange(len(rows)), high - low)
         return Bonding(self.rules, self.rule_of[rows], runs, self.gels[rows])
 
@@ -120,25 +119,10 @@ class Bonding:
 
 
 Bonds: TypeAlias = Bonding | LazyTable[Bonding] | None
+BOND_KINDS = "bonds' kinds"
+"""What `recorded` calls them."""
 
 
 def kinds_of(rules: Sequence[KindRule]) -> tuple[str, ...]:
     """The names in all these `rules`, each once."""
     return tuple({name: None for rule in rules for name in (*rule.known, *rule.names)})
-
-
-def recorded_bonds(bonds: Bonds) -> Bonding:
-    """The `bonds`, or a PolysimError that says why there are none."""
-    if bonds is None:
-        raise PolysimError(
-            "these graphs have no record of their bonds' kinds, which data sets keep from format 3 "
-            "on; write the set anew"
-        )
-    return made(bonds)
-
-
-def _ranges(starts: NDArray[np.integer], counts: NDArray[np.integer]) -> NDArray[np.int64]:
-    """The numbers of all these ranges in turn."""
-    ends = np.cumsum(counts, dtype=np.int64)
-    numbers: NDArray[np.int64] = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
-    return numbers

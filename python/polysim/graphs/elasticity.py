@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_GAS_CONSTANT = 8.314462618
+from polysim.recipe.formulas import GAS_CONSTANT
+
+_JOULES_IN_KILOJOULE = 1e3
 _GRAMS_IN_CUBIC_METRE = 1e6
 _KELVIN = 298.15
 
@@ -35,7 +37,7 @@ def elasticity_of(
     """From the rows that the core has `found`, for graphs with that `cycle_rank` and `mass`."""
     strands, junctions, doubled, dangling = found.T
     cycles = strands - junctions + (dangling < 1)
-    each = _GAS_CONSTANT * _KELVIN * _GRAMS_IN_CUBIC_METRE / mass
+    each = GAS_CONSTANT * _JOULES_IN_KILOJOULE * _KELVIN * _GRAMS_IN_CUBIC_METRE / mass
     return Elasticity(
         strands.astype(np.int64),
         dangling.copy(),

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.errors import PolysimError
-from polysim.graphs.bonds import Bonds, recorded_bonds
-from polysim.graphs.sites import Sites, recorded
+from polysim.graphs.bonds import BOND_KINDS, Bonds
+from polysim.graphs.labels import recorded
+from polysim.graphs.sites import FREE_SITES, Sites
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.storage import Columns
 
@@ -38,22 +39,22 @@ class Graph:
     @property
     def groups(self) -> dict[str, NDArray[np.int32]]:
         """By site type, the unit that carries each of its groups, for those that can react."""
-        return recorded_bonds(self._bonds).carriers()
+        return recorded(self._bonds, BOND_KINDS).carriers()
 
     @property
     def free_sites(self) -> dict[str, int]:
         """How many it has of each site type of which it has any."""
-        return recorded(self._sites).of_graph(0)
+        return recorded(self._sites, FREE_SITES).of_graph(0)
 
     @property
     def bond_kinds(self) -> tuple[str, ...]:
         """The names of the kinds of bond, indexed by `edge_kind`."""
-        return recorded_bonds(self._bonds).names
+        return recorded(self._bonds, BOND_KINDS).names
 
     @property
     def edge_kind(self) -> NDArray[np.uint16]:
         """For each edge, an index into `bond_kinds`."""
-        return recorded_bonds(self._bonds).edge_kind(self._columns)
+        return recorded(self._bonds, BOND_KINDS).edge_kind(self._columns)
 
     @property
     def _columns(self) -> Columns:
@@ -70,7 +71,7 @@ class Graph:
         """
         from polysim.graphs.smiles import smiles_of
 
-        bonding = recorded_bonds(self._bonds)
+        bonding = recorded(self._bonds, BOND_KINDS)
         return smiles_of(self._columns, self.species_table, bonding, self._number)[0]
 
     def to_rdkit(self) -> Any:
@@ -81,8 +82,8 @@ class Graph:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {
-            "_sites": None if self._sites is None else recorded(self._sites),
-            "_bonds": None if self._bonds is None else recorded_bonds(self._bonds),
+            "_sites": None if self._sites is None else recorded(self._sites, FREE_SITES),
+            "_bonds": None if self._bonds is None else recorded(self._bonds, BOND_KINDS),
         }
 
     def __len__(self) -> int:

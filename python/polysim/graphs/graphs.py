@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from polysim import _core
 from polysim.errors import PolysimError, unknown
-from polysim.graphs.bonds import Bonding, Bonds, recorded_bonds
+from polysim.graphs.bonds import BOND_KINDS, Bonding, Bonds
 from polysim.graphs.elasticity import Elasticity, elasticity_of
 from polysim.graphs.graph import Graph, adjacency
-from polysim.graphs.labels import Labels, LazyTable, chosen_from, chosen_rows, made
+from polysim.graphs.labels import Labels, LazyTable, chosen_from, chosen_rows, made, recorded
 from polysim.graphs.population import Population
-from polysim.graphs.sites import FreeSites, Sites, recorded
+from polysim.graphs.sites import FREE_SITES, FreeSites, Sites
 from polysim.graphs.species import SpeciesTable
 from polysim.graphs.storage import Columns, Shelf, Storage
 from polysim.parallel import map_ahead
@@ -65,7 +65,7 @@ class Graphs(Population):
         Raises:
             PolysimError: for graphs from a data set of format 1, which did not record them.
         """
-        return recorded(self._sites)
+        return recorded(self._sites, FREE_SITES)
 
     @property
     def carried_sites(self) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ class Graphs(Population):
     @property
     def bonding(self) -> Bonding:
         """The record from which `edge_kind` is spelled out."""
-        return recorded_bonds(self._bonds)
+        return recorded(self._bonds, BOND_KINDS)
 
     @property
     def bond_kinds(self) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.errors import PolysimError
+
 if TYPE_CHECKING:
     import pyarrow
 
@@ -51,6 +53,16 @@ Labels: TypeAlias = "pyarrow.Table | LazyTable[pyarrow.Table] | None"
 def made(table: Rows | LazyTable[Rows]) -> Rows:
     """The `table` itself, if it was yet to be made."""
     return table.made() if isinstance(table, LazyTable) else table
+
+
+def recorded(table: Rows | LazyTable[Rows] | None, what: str) -> Rows:
+    """The `table`, or a PolysimError that says why the graphs have no record of `what`."""
+    if table is None:
+        raise PolysimError(
+            f"these graphs have no record of their {what}, which data sets keep from format 3 "
+            "on; write the set anew"
+        )
+    return made(table)
 
 
 def chosen_from(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.errors import PolysimError, unknown
-from polysim.graphs.labels import LazyTable, made
+from polysim.graphs.labels import LazyTable
 
 Counts = NDArray[np.int32]
 
@@ -76,13 +76,5 @@ class FreeSites(Mapping[str, Counts]):
 
 
 Sites: TypeAlias = FreeSites | LazyTable[FreeSites] | None
-
-
-def recorded(sites: Sites) -> FreeSites:
-    """The `sites`, or a PolysimError that says why there are none."""
-    if sites is None:
-        raise PolysimError(
-            "these graphs have no record of their free sites, which data sets keep from format 3 "
-            "on; write the set anew"
-        )
-    return made(sites)
+FREE_SITES = "free sites"
+"""What `recorded` calls them."""

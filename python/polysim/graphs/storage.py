@@ -81,6 +81,13 @@ def gather(parts: Sequence[Storage], chosen: NDArray[np.int64]) -> Storage:
     return Shelf(parts).take(chosen)
 
 
+def ranges(starts: NDArray[np.integer], counts: NDArray[np.integer]) -> NDArray[np.int64]:
+    """The numbers of several ranges in turn, each with one of the `starts` and of the `counts`."""
+    ends = np.cumsum(counts, dtype=np.int64)
+    numbers: NDArray[np.int64] = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
+    return numbers
+
+
 def _check_room(name: str, rows: int, bytes_in_row: int) -> None:
     needed = rows * bytes_in_row
     if needed > _SURELY_FITS and needed > (limit := memory_limit()):

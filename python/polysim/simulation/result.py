@@ -169,6 +169,7 @@ class Result(Facts, Population):
         # Unless it was asked for, one run gives the time to a few parts in a thousand at best.
         time = self.time if self.time == self.recipe.spec.stop.time else float(f"{self.time:.3g}")
         moment = f"after {self.events:,} events, at time {time:g}{seconds}"
+        rings = self.ring_fraction
         return [
             ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
             *reactor_facts(self.recipe.spec, self.recipe.tables),
@@ -177,6 +178,5 @@ class Result(Facts, Population):
             ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),
             ("Free sites", listed([f"{site} {n:,}" for site, n in self.free_sites.items()])),
             *self.summary().facts(),
-            *[("Rings", f"{100 * self.ring_fraction:.3g}% of the graphs")]
-            * bool(self.ring_fraction),
+            *[("Rings", f"{100 * rings:.3g}% of the graphs")] * bool(rings),
         ]

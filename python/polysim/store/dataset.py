@@ -19,10 +19,11 @@ from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
 from polysim.graphs.arrow import to_numpy
 from polysim.graphs.averages import Sizes, Summary
-from polysim.graphs.bonds import recorded_bonds
+from polysim.graphs.bonds import BOND_KINDS
 from polysim.graphs.graphs import Selection, positions
+from polysim.graphs.labels import recorded
 from polysim.graphs.population import sizes_of
-from polysim.graphs.sites import FreeSites, recorded
+from polysim.graphs.sites import FREE_SITES, FreeSites
 from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Library, Recipe
@@ -124,7 +125,7 @@ class Dataset(Facts, Population):
         """
         if not self._reader.has_sites:
             with located(self.path):
-                return recorded(None)
+                return recorded(None, FREE_SITES)
         parts = map(self._reader.free_sites, self._columns(["free_sites"]))
         return FreeSites.joined(list(parts) or [self.block(0).free_sites])
 
@@ -141,7 +142,7 @@ class Dataset(Facts, Population):
         """
         if not self._reader.has_sites:
             with located(self.path):
-                recorded_bonds(None)
+                recorded(None, BOND_KINDS)
         return self._reader.bond_kinds
 
     def split_by(self, site: str) -> "tuple[Dataset, Dataset]":
