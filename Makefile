@@ -63,7 +63,7 @@ fuzz: setup
 	PYTHONPATH=build/fuzz/site:$$(echo .venv/lib/*/site-packages) FUZZ_ROUNDS=$(or $(ROUNDS),1000) \
 	  LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-	  $(if $(shell command -v setarch),setarch -R) $(BIN)/python -S -m pytest --capture=sys tests/test_fuzz.py
+	  $(if $(shell command -v setarch),setarch -R) $(BIN)/python -S -m pytest --capture=sys tests/fuzz
 
 docs: setup
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict

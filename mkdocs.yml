@@ -66,6 +66,7 @@ nav:
       - verification.md
       - performance.md
       - accuracy.md
+      - gp-accuracy.md
   - Reference:
       - api.md
       - format.md

@@ -15,7 +15,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from polysim import gp
 from polysim.gp.kernels import PUBLISHED
-from polysim.tables.folds import scores
+from polysim.learning.scores import scores
 from reporting import DATA, publish
 
 MONOMERS = ["DEAEMA", "HPMA", "SPMA", "BMA", "DMAPMA", "MMA", "PEGMA", "TMAEMC"]
@@ -150,6 +150,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for section in arguments.only:
-        publish("accuracy", section, SECTIONS[section]())
+        publish("gp-accuracy", section, SECTIONS[section]())
     if arguments.study:
-        publish("accuracy", "study", study(arguments.study))
+        publish("gp-accuracy", "study", study(arguments.study))

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import SupportsIndex
 
+_command_lines: list[None] = []
+
 
 class PolysimError(ValueError):
     """Bad input. The message names the place and the cause."""
@@ -34,6 +36,38 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.4):
         return f'{message}; did you mean "{names[nearest[0]]}"?'
     return f"{message}; there are: {', '.join(list(names.values())[:20]) or 'none'}"
+
+
+def option(name: str, value: object = None, flag: str = "") -> str:
+    """Spells an option for a message, in the way that its reader would type it.
+
+    Args:
+        name: of the Python argument.
+        value: what to set it to, if the message says so.
+        flag: all that is typed on the command line, where that does not follow from the others.
+
+    Returns:
+        `keep_outliers=True` in Python, and `--keep-outliers` within a command.
+    """
+    if not _command_lines:
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    start = "--no-" if value is False else "--"
+    end = "" if value is None or isinstance(value, bool) else f" {value}"
+    return flag or start + name.replace("_", "-") + end
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Makes `option` spell flags.
+
+    Yields:
+        Nothing, for as long as the command runs.
+    """
+    _command_lines.append(None)
+    try:
+        yield
+    finally:
+        _command_lines.pop()
 
 
 def whole_number(name: str, value: SupportsIndex | float, low: int, high: int = 2**63 - 1) -> int:

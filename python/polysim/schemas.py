@@ -1,4 +1,4 @@
-"""What the file formats share: strict tables and numbers, and readable errors."""
+"""What the file formats share: strict keys and numbers, and readable errors."""
 
 import numbers
 from collections.abc import Iterator, Mapping
@@ -20,8 +20,8 @@ from polysim.errors import PolysimError, unknown
 _MAX_ERRORS_SHOWN = 10
 
 
-class Table(BaseModel):
-    """A table in which an unknown key is an error."""
+class Schema(BaseModel):
+    """A part of a file, in which an unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 

@@ -23,7 +23,7 @@ from polysim.cli import (
     running,
     targeting,
 )
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, on_command_line
 
 app = typer.Typer(
     help="From a polymerization recipe to millions of polymer graphs, and to their properties.\n\n"
@@ -95,10 +95,12 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
+    context.with_resource(on_command_line())
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
 
 

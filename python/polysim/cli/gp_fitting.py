@@ -107,7 +107,7 @@ def fit(
     Example: polysim gp fit panel.csv --target binding --out gp-model
     """
     model = _estimator(locals())
-    from polysim.saved import check_model_folder
+    from polysim.learning.model_files import check_model_folder
 
     check_model_folder(out, force)
     check_image_output(plot, force)

@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from polysim.arrays import Floats
 from polysim.distributions import sampling
 from polysim.errors import PolysimError, unknown, whole_number
 from polysim.simulation.engine import chosen_seed
 
-Floats = NDArray[np.float64]
 By = Literal["number", "weight"]
 
 MAX_SAMPLES = 10**7

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from polysim.distributions.base import Distribution, Floats
+from polysim.arrays import Floats
+from polysim.distributions.base import Distribution
 from polysim.errors import PolysimError, unknown
 
 MAX_LENGTH = 200_000

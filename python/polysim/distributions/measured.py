@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polysim.distributions.base import Distribution, Floats
+from polysim.arrays import Floats
+from polysim.distributions.base import Distribution
 from polysim.errors import PolysimError
 
 MIN_POINTS = 5

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polysim.distributions.base import By, Distribution, Floats, order_of
+from polysim.arrays import Floats
+from polysim.distributions.base import By, Distribution, order_of
 from polysim.errors import PolysimError
 
 

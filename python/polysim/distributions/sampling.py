@@ -7,13 +7,11 @@ dispersity of 1.8 put it 13% low.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq, least_squares
 from scipy.special import ndtr, ndtri
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
-
-Floats = NDArray[np.float64]
 
 
 def adjusted(

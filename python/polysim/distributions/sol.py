@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.display import Rows
-from polysim.distributions.base import Floats
 from polysim.errors import PolysimError
 from polysim.files import PathLike
 from polysim.graphs import Graphs, Population

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim.ensemble.pool import Floats, Pool
+from polysim.arrays import Floats
+from polysim.ensemble.pool import Pool
 from polysim.ensemble.space import Point
 from polysim.ensemble.trials import Laboratory, Trial
 from polysim.errors import SimulationError

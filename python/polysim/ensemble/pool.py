@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Floats
 from polysim.graphs import Graphs
-
-Floats = NDArray[np.float64]
 
 _WALL = 50
 """A mass seen this often with nothing lighter is the smallest molecule, not the end of a tail."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows
 from polysim.distributions import Distribution
-from polysim.ensemble.pool import Floats
 from polysim.graphs import Graphs, Population
 from polysim.recipe.explaining import scaling_in_words
 

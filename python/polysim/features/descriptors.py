@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors, rdPartialCharges
 
+from polysim.arrays import Floats
 from polysim.features import stereo
 from polysim.features.structure import Stretch, stretch_of
 from polysim.features.units import one_stereo_perception
 
-Floats = NDArray[np.float64]
 BITS = 2048
 COUNTS = slice(-BITS - stereo.COLUMNS, -stereo.COLUMNS)
 """Where the Morgan counts lie in a vector."""

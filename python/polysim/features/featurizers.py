@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from rdkit import rdBase
 
+from polysim.arrays import Vectors
 from polysim.display import listed
 from polysim.errors import ModelError, PolysimError, located
 from polysim.features import stereo
@@ -21,11 +22,10 @@ from polysim.features.encoders import Encoder
 from polysim.features.units import canonical
 from polysim.files import PathLike
 from polysim.progress import Report
-from polysim.schemas import Table
+from polysim.schemas import Schema
 from polysim.tables.codes import is_identifier
 from polysim.tables.records import Records
 
-Vectors = NDArray[np.float32]
 FeatureSource = PathLike | Mapping[str, ArrayLike] | pd.DataFrame
 
 _PROBE = "*CC(*)c1ccccc1"
@@ -40,7 +40,7 @@ _RANDOM_SIZE = 32
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
 
 
-class Featurizer(Table):
+class Featurizer(Schema):
     """All that is needed to make the same vectors again."""
 
     kind: Literal["rdkit", "random", "table", "encoder"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from polysim.fitting.measurements import Floats
+from polysim.arrays import Floats
 
 _LEAST_SIGNAL = 2.5
 """Over the noise, for a slope to count."""

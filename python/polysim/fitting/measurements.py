@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.fitting.columns import MASSES, Column, read_header
 from polysim.recipe import Recipe
 from polysim.recipe.reach import monomer_species
 from polysim.tables.records import Records, TableLike
 
-Floats = NDArray[np.float64]
 MAX_EXPERIMENTS = 1000
 _EXPECTED = ("time", "time_min", "time (min)", "time (h)", "conversion", "mn", "mw", "dispersity")
 

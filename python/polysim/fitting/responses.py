@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError, RecipeError, SimulationError, located
 from polysim.fitting.columns import full_path
-from polysim.fitting.measurements import Experiment, Floats, Measurements
+from polysim.fitting.measurements import Experiment, Measurements
 from polysim.progress import Report
 from polysim.recipe import Recipe
 from polysim.recipe.paths import locate

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.fitting.linear import Linear, solve
-from polysim.fitting.measurements import Floats
 from polysim.fitting.responses import Responses
 from polysim.progress import Report
 

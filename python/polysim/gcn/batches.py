@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from polysim import _core
-from polysim.gcn.samples import Integers, Samples
+from polysim.arrays import Integers
+from polysim.gcn.samples import Samples
 from polysim.graphs.storage import gather, ranges
 
 PATTERNS = 11

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from polysim.errors import ModelError
 from polysim.gcn.fitting import Run
-from polysim.saved import UNFINISHED, Format, Tensors, prefixed, unprefixed
-from polysim.schemas import Table
+from polysim.learning.model_files import UNFINISHED, Format, Tensors, prefixed, unprefixed
+from polysim.schemas import Schema
 
 SECONDS_BETWEEN = 15.0
 
 
-class _Progress(Table):
+class _Progress(Schema):
     job: str
     histories: list[list[tuple[float, float]]]
 

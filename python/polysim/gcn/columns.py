@@ -5,18 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError
-from polysim.gcn.samples import Floats, Integers
-from polysim.schemas import Table
+from polysim.learning.targets import Treatment, modelled, prediction_columns, wild
+from polysim.schemas import Schema
 from polysim.tables.levels import Spelling, read_levels
 from polysim.tables.records import Records
-from polysim.tables.targets import Treatment, modelled, prediction_columns, wild
 
 MAX_LEVELS = 1000
 LEVEL = 0.9
 
 
-class Column(Table):
+class Column(Schema):
     """Numbers, with the mean and deviation that standardize them, or classes."""
 
     name: str

@@ -11,7 +11,7 @@ from pydantic import Field
 from polysim.features.descriptors import BITS, COUNTS, describe
 from polysim.features.stereo import stereo_kinds, without_stereo
 from polysim.gcn.samples import UNNAMED, Sample, Samples
-from polysim.schemas import Table
+from polysim.schemas import Schema
 
 Prints = NDArray[np.uint8]
 
@@ -19,7 +19,7 @@ _LEAST_SIMILARITY = 0.4
 _MASS_MARGIN = 2.0
 
 
-class Domain(Table):
+class Domain(Schema):
     kinds: tuple[str, ...] = ()
     mn: tuple[float, float] | None = None
     dispersity: float = 1

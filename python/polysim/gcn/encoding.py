@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Vectors
 from polysim.features import Featurizer
 from polysim.gcn.batches import Inputs
 from polysim.gcn.columns import Column
 from polysim.gcn.domain import named_units
 from polysim.gcn.samples import Samples
 from polysim.progress import Report
-
-Vectors = NDArray[np.float32]
 
 _FURTHEST = 2.5
 _LEAST_DEVIATION = 0.02

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
+from polysim.arrays import Floats, Integers
 from polysim.display import Facts, Rows, listed
-from polysim.errors import PolysimError, located
 from polysim.gcn.columns import LEVEL, Column
 from polysim.gcn.job import FEWEST_ROWS, Job
 from polysim.gcn.model import Model
 from polysim.gcn.reading import Source
-from polysim.gcn.samples import Floats, Integers, Samples
+from polysim.gcn.samples import Samples
 from polysim.gcn.training import train_on
+from polysim.learning import folds as dealing
+from polysim.learning.scores import class_scores, in_words, scores
 from polysim.progress import ProgressOption, Report, part_of, reporting
-from polysim.tables.folds import column_groups, given_folds, grouped_folds, in_words, scores
 from polysim.tables.records import as_list
 
 
@@ -53,8 +53,8 @@ class Evaluation(Facts):
         )
         if not classes:
             return scores(truth, found[:, 0], found[:, 1], LEVEL, self.targets[number].is_log)
-        per_graph = _class_scores(classes, truth[self.sample_of_graph], self.by_graph[number])
-        return _class_scores(classes, truth, found) | {"per_graph": per_graph}
+        per_graph = class_scores(classes, truth[self.sample_of_graph], self.by_graph[number])
+        return class_scores(classes, truth, found) | {"per_graph": per_graph}
 
     def predictions(self) -> pd.DataFrame:
         """The rows that were evaluated, each with what was predicted while it was held out."""
@@ -87,11 +87,7 @@ class Evaluation(Facts):
             rows += [("Inputs", listed(inputs, 20)), ("Left out", listed(about["left_out"], 20))]
         for name, found in about["targets"].items():
             if "mae" in found:
-                rows.append(
-                    (name, f"{in_words(found)}  90% intervals cover {found['coverage']:.1%}")
-                )
-                if "log10" in found:
-                    rows.append(("  in log10", in_words(found["log10"])))
+                rows += in_words(name, found, LEVEL)
                 continue
             per_graph = found["per_graph"]["accuracy"]
             rows.append((name, f"accuracy {found['accuracy']:.1%}, per graph {per_graph:.1%}"))
@@ -126,28 +122,16 @@ def evaluate(
 
 def deal_folds(job: Job, folds: int | str, group: list[str]) -> tuple[Integers, str]:
     """Each sample's fold, and what the folds keep together."""
-    records, rows = job.samples.records, job.samples.rows
-    if isinstance(folds, str):
-        if group:
-            raise PolysimError("folds from a column are used as given, with no groups")
-        deal, grouping = given_folds(records, folds)[rows], f"the column {records.header(folds)}"
-    else:
-        choices = (
-            {", ".join(group): column_groups(records, group)[rows]}
-            if group
-            else job.samples.groupings()
-        )
-        grouping = next(
-            (name for name, keys in choices.items() if keys.max() + 1 >= folds), [*choices][-1]
-        )
-        with located(records.name):
-            deal = grouped_folds(choices[grouping], folds, np.random.default_rng(job.settings.seed))
-    records.refuse_faults()
-    if len(deal) - np.bincount(deal).max() < FEWEST_ROWS:
-        raise PolysimError(
-            f"{records.name}: a fold leaves fewer than {FEWEST_ROWS} rows to train on"
-        )
-    return np.unique(deal, return_inverse=True)[1], grouping
+    samples, random = job.samples, np.random.default_rng(job.settings.seed)
+    return dealing.deal_folds(
+        samples.records,
+        samples.rows,
+        folds,
+        group=group,
+        usual_groups=samples.groupings(),
+        fewest=FEWEST_ROWS,
+        random=random,
+    )
 
 
 def cross_validate(job: Job, deal: Integers, grouping: str, report: Report) -> Evaluation:
@@ -181,20 +165,3 @@ def cross_validate(job: Job, deal: Integers, grouping: str, report: Report) -> E
         model,
         seconds,
     )
-
-
-def _class_scores(classes: list[str], truth: Floats, chances: Floats) -> dict[str, Any]:
-    known = ~np.isnan(truth)
-    truth, chances = truth[known], chances[known]
-    guess = chances.argmax(axis=1)
-    f1 = metrics.f1_score(truth, guess, labels=range(len(classes)), average=None, zero_division=0)
-
-    def auc(number: int) -> float | None:
-        is_own = truth == number
-        return float(metrics.roc_auc_score(is_own, chances[:, number])) if is_own.std() else None
-
-    return {
-        "rows": len(truth),
-        "accuracy": float((guess == truth).mean()),
-        "classes": {name: {"f1": float(f1[i]), "auc": auc(i)} for i, name in enumerate(classes)},
-    }

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError
 from polysim.gcn.batches import Batcher
 from polysim.gcn.columns import Column
 from polysim.gcn.network import Network, Output
-from polysim.gcn.samples import Floats, Integers
 from polysim.gcn.settings import Settings
 
 _WEIGHT_DECAY = 0.05

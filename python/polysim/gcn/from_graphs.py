@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from polysim.arrays import Floats, Integers
 from polysim.distributions.base import HISTOGRAM_EDGES
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
 from polysim.features.neighbours import Dyads, alternating, with_partners
 from polysim.gcn.pools import rounded_fractions
-from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
+from polysim.gcn.samples import UNNAMED, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.graphs import SHAPES

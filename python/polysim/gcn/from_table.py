@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from polysim.arrays import Floats, Integers
 from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
@@ -14,7 +15,7 @@ from polysim.features.neighbours import Dyads, alternating
 from polysim.gcn import pools
 from polysim.gcn.from_graphs import between_neighbours, bonds_of, sample_of, unit_names
 from polysim.gcn.polymers import Polymer, in_turns
-from polysim.gcn.samples import UNNAMED, Floats, Integers, Sample, Samples
+from polysim.gcn.samples import UNNAMED, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
 from polysim.graphs.storage import gather

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
-from polysim.gcn.samples import Floats
 from polysim.recipe.templates.architectures import OWNERS
 from polysim.tables.records import Records
 from polysim.tables.rows import column_key

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.errors import ModelError, PolysimError
 from polysim.features import featurizer
@@ -21,12 +22,12 @@ from polysim.gcn.model import Description, Model, checked_device
 from polysim.gcn.named import NamedColumns
 from polysim.gcn.network import UNNAMED_UNITS
 from polysim.gcn.reading import Source, read_samples
-from polysim.gcn.samples import UNNAMED, Floats, Samples
+from polysim.gcn.samples import UNNAMED, Samples
 from polysim.gcn.settings import FIXED_BY_A_BASE, Settings
+from polysim.learning.targets import TargetScale
 from polysim.progress import ProgressOption, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, as_list
-from polysim.tables.targets import TargetScale
 
 FEWEST_ROWS = 4
 _FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from polysim.features import canonical, stereo
-from polysim.saved import Tensors
+from polysim.learning.model_files import Tensors
 
 
 def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:

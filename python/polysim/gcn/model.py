@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows, listed
 from polysim.errors import PolysimError
 from polysim.features import Featurizer
@@ -22,16 +23,16 @@ from polysim.gcn.headers import Layout
 from polysim.gcn.migration import from_version_1
 from polysim.gcn.network import Network
 from polysim.gcn.reading import Source, read_samples
-from polysim.gcn.samples import Floats, Samples
+from polysim.gcn.samples import Samples
 from polysim.gcn.settings import Settings
+from polysim.learning.model_files import Format, prefixed, unprefixed
+from polysim.learning.targets import predicted
 from polysim.progress import ProgressOption, Report, reporting
-from polysim.saved import Format, prefixed, unprefixed
-from polysim.schemas import Table
+from polysim.schemas import Schema
 from polysim.tables.records import Records
-from polysim.tables.targets import predicted
 
 
-class Description(Table):
+class Description(Schema):
     settings: Settings
     featurizer: Featurizer
     targets: list[Column]

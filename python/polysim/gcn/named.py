@@ -8,9 +8,9 @@ from polysim.gcn import transfer
 from polysim.gcn.columns import Column
 from polysim.gcn.headers import Layout, leaking
 from polysim.gcn.model import Model
+from polysim.learning.targets import TargetScale, treat, wild_input
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records
-from polysim.tables.targets import TargetScale, treat, wild_input
 
 
 @dataclass

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import qmc
 
+from polysim.arrays import Floats, Integers
 from polysim.ensemble.space import Space
 from polysim.ensemble.trials import Laboratory, Trial
 from polysim.errors import SimulationError
@@ -21,9 +22,6 @@ from polysim.recipe.draft import identities
 from polysim.recipe.templates import architectures as usual
 from polysim.recipe.templates import shapes
 from polysim.simulation.engine import GRAPHS_FOR_LANES, Job, Request, run_reactors
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _RUNG = math.log(1.06)
 _FEWEST_MOLECULES = 26

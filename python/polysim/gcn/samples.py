@@ -5,15 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats, Integers
 from polysim.graphs import Graph, Graphs, SpeciesTable
 from polysim.graphs.storage import Storage, gather
-from polysim.tables.folds import group_numbers
+from polysim.learning.folds import group_numbers
 from polysim.tables.records import Records
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 UNNAMED = "?"
 """Stands before the name of a unit that has no SMILES."""

@@ -10,13 +10,13 @@ from pydantic import Field
 from polysim.errors import PolysimError, located
 from polysim.files import PathLike, replacing
 from polysim.recipe.reading import parse
-from polysim.schemas import Count, NonNegative, Positive, PositiveCount, Table, reworded
+from polysim.schemas import Count, NonNegative, Positive, PositiveCount, Schema, reworded
 
 Pooling = Literal["mean", "max", "sum"]
 FIXED_BY_A_BASE = ("width", "depth", "pooling", "members")
 
 
-class Settings(Table):
+class Settings(Schema):
     width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 64
     depth: Annotated[Count, Field(le=16)] = 2
     """GraphSAGE blocks."""

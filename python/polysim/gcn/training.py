@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from polysim.arrays import Integers
 from polysim.files import PathLike
 from polysim.gcn import transfer
 from polysim.gcn.checkpoints import Checkpoints
@@ -16,10 +17,10 @@ from polysim.gcn.fitting import Run, fit
 from polysim.gcn.job import Job
 from polysim.gcn.model import Model, combined
 from polysim.gcn.reading import Source
-from polysim.gcn.samples import Integers, Samples
+from polysim.gcn.samples import Samples
+from polysim.learning.model_files import check_model_folder
+from polysim.learning.targets import modelled
 from polysim.progress import ProgressOption, Report, reporting
-from polysim.saved import check_model_folder
-from polysim.tables.targets import modelled
 
 _PART_ROWS = 40
 _PART_SHARES = (0.04, 0.1)

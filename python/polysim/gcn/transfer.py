@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from polysim.arrays import Floats
 from polysim.errors import ModelError
 from polysim.gcn.columns import Column
 from polysim.gcn.model import Model
 from polysim.gcn.network import Network
-from polysim.gcn.samples import Floats, Samples
+from polysim.gcn.samples import Samples
+from polysim.learning.targets import TargetScale, modelled
 from polysim.tables.rows import column_key
-from polysim.tables.targets import TargetScale, modelled
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15

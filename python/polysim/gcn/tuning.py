@@ -13,8 +13,8 @@ from polysim.gcn.evaluation import Evaluation, cross_validate, deal_folds
 from polysim.gcn.job import Job
 from polysim.gcn.reading import Source
 from polysim.gcn.settings import FIXED_BY_A_BASE
+from polysim.learning.targets import modelled
 from polysim.progress import ProgressOption, part_of, reporting
-from polysim.tables.targets import modelled
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "width": (32, 64, 96, 128),

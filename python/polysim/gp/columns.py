@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.errors import PolysimError
-from polysim.gp.leaks import Floats, derived
+from polysim.gp.leaks import derived
 from polysim.gp.mixtures import find_mixtures
 from polysim.tables.codes import FEW_LEVELS, is_identifier, numbers_rows
 from polysim.tables.records import Records, as_list

@@ -12,21 +12,22 @@ import torch
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.exceptions import NotFittedError
 
+from polysim.arrays import Floats
 from polysim.display import Rows, listed
 from polysim.errors import PolysimError, unknown, whole_number
 from polysim.files import PathLike
 from polysim.gp import stacking, storing
 from polysim.gp.columns import Names, Orders, why_left_out
-from polysim.gp.fitting import Floats, fit_kernel
+from polysim.gp.fitting import fit_kernel
 from polysim.gp.inputs import Encoded
 from polysim.gp.kernels import KERNELS
 from polysim.gp.process import Member, Process
 from polysim.gp.training import Training, read_problems, target_names
+from polysim.learning.targets import TargetScale, predicted, prediction_columns
 from polysim.progress import ProgressOption, Report, part_of, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, TableLike, as_list
 from polysim.tables.rows import column_key
-from polysim.tables.targets import TargetScale, predicted, prediction_columns
 
 MAX_JOINT_ROWS = 10_000
 _AVERAGED = ("multiplicative", "sum-product", "scaled", "additive")

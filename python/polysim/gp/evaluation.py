@@ -10,21 +10,15 @@ import pandas as pd
 from sklearn.base import clone
 
 from polysim.display import Facts, Rows, listed
-from polysim.errors import PolysimError, located, whole_number
+from polysim.errors import PolysimError, whole_number
 from polysim.gp.columns import Names, why_left_out
 from polysim.gp.estimator import CategoricalGP
 from polysim.gp.kernels import PUBLISHED
 from polysim.gp.stacking import LEVEL
 from polysim.gp.training import Problem, read_problems
+from polysim.learning.folds import Deal, deal_folds
+from polysim.learning.scores import in_words, scores
 from polysim.progress import ProgressOption, Report, part_of, reporting
-from polysim.tables.folds import (
-    Integers,
-    column_groups,
-    given_folds,
-    grouped_folds,
-    in_words,
-    scores,
-)
 from polysim.tables.records import TableLike, as_list
 
 _MEASURES = ("mae", "rmse", "r2")
@@ -82,11 +76,7 @@ class Evaluation(Facts):
                 ("Target", f"{target}; {about['folds']} folds, repeats: {about['repeats']}")
             )
             for name, score in own["kernels"].items():
-                rows.append(
-                    (name, f"{in_words(score)}  95% intervals cover {score['coverage']:.1%}")
-                )
-                if "log10" in score:
-                    rows.append(("  in log10", in_words(score["log10"])))
+                rows += in_words(name, score, LEVEL)
         return rows
 
     def _scores(self, rows: pd.DataFrame) -> dict[str, Any]:
@@ -121,13 +111,10 @@ def evaluate(
     if isinstance(folds, str) and (repeats > 1 or groups):
         raise PolysimError("folds from a column are used as given, with no repeats or groups")
     records = estimator.records(table, *as_list(target), folds, *groups)
-    keys = given_folds(records, folds) if isinstance(folds, str) else column_groups(records, groups)
-    problems = read_problems(estimator, records, target, [folds] if isinstance(folds, str) else [])
-    if not groups and not isinstance(folds, str):
-        x = problems[0].inputs_of(records).encode(records).x
-        keys = np.unique(x, axis=0, return_inverse=True)[1].ravel()
+    reserved = [folds] if isinstance(folds, str) else []
+    problems = read_problems(estimator, records.require(*reserved, *groups), target, reserved)
     kernels = list(dict.fromkeys([estimator.kernel, *([*PUBLISHED, "auto"] if compare else [])]))
-    deals = [_deals(problem, keys[problem.measured], folds, repeats) for problem in problems]
+    deals = [_deals(problem, folds, groups, repeats) for problem in problems]
     with reporting(progress, "Evaluating") as report:
         first, *further = (
             _evaluated(problem, kernels, own, part_of(report, number, len(problems)))
@@ -137,20 +124,19 @@ def evaluate(
     return first
 
 
-def _deals(problem: Problem, keys: Integers, folds: int | str, repeats: int) -> list[Integers]:
+def _deals(problem: Problem, folds: int | str, group: list[str], repeats: int) -> list[Deal]:
+    records, rows = problem.records, problem.measured
     random = np.random.default_rng(problem.settings.seed)
-    with located(problem.records.name):
-        deals = [
-            keys if isinstance(folds, str) else grouped_folds(keys, folds, random)
-            for _ in range(repeats)
-        ]
-        if len(keys) - np.bincount(deals[0]).max() < 2:
-            raise PolysimError("a fold leaves fewer than two rows to fit")
-    return deals
+    x = problem.inputs_of(records).encode(records).x[rows]
+    usual = {"inputs": np.unique(x, axis=0, return_inverse=True)[1].ravel()}
+    return [
+        deal_folds(records, rows, folds, group=group, usual_groups=usual, fewest=2, random=random)
+        for _ in range(repeats)
+    ]
 
 
 def _evaluated(
-    problem: Problem, kernels: list[str], deals: list[Integers], report: Report
+    problem: Problem, kernels: list[str], deals: list[Deal], report: Report
 ) -> Evaluation:
     parts, seconds = [], {}
     for number, name in enumerate(kernels):
@@ -158,7 +144,7 @@ def _evaluated(
         for repeat, deal in enumerate(deals):
             part = part_of(report, number * len(deals) + repeat, len(kernels) * len(deals))
             parts.append(_held_out(model, problem, deal, part).assign(kernel=name, repeat=repeat))
-        seconds[name] = (time.perf_counter() - started) / (len(deals) * len(set(deals[0])))
+        seconds[name] = (time.perf_counter() - started) / (len(deals) * len(set(deals[0].folds)))
     inputs = list(dict.fromkeys(model.training.inputs.columns))
     predictions = pd.concat(parts, ignore_index=True)
     return Evaluation(
@@ -172,14 +158,11 @@ def _evaluated(
     )
 
 
-def _held_out(
-    model: CategoricalGP, problem: Problem, deal: Integers, report: Report
-) -> pd.DataFrame:
-    rows, folds = problem.measured, np.unique(deal, return_inverse=True)[1]
+def _held_out(model: CategoricalGP, problem: Problem, deal: Deal, report: Report) -> pd.DataFrame:
+    rows, folds = problem.measured, deal.folds
     mean, std = np.empty((2, len(rows)))
-    for fold in range(folds.max() + 1):
-        held = folds == fold
-        model.fit_training(problem.training(rows[~held]), part_of(report, fold, folds.max() + 1))
+    for held, part in deal.in_turn(report):
+        model.fit_training(problem.training(rows[~held]), part)
         x = model.training.inputs.encode(problem.records.take(rows[held])).x
         mean[held], std[held] = model.marginals(x, noise=True)
     lines = [problem.records.lines[row] for row in rows]

@@ -5,16 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from polysim.arrays import Floats
 from polysim.gp.kernels import CategoricalKernel
 from polysim.gp.kernels.base import Prior
 from polysim.progress import Report
-
-Floats = NDArray[np.float64]
 
 NOISE_FLOOR = 1e-6
 """Of the target's variance. With it, repeated rows leave the matrix positive definite."""

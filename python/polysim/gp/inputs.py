@@ -5,24 +5,23 @@ from collections.abc import Collection
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError, unknown
 from polysim.features.proteins import by_any_name
 from polysim.gp.columns import Roles
 from polysim.gp.kernels import Factor
 from polysim.gp.mixtures import Mixture, find_mixtures
-from polysim.schemas import Table
+from polysim.learning.targets import wild
+from polysim.schemas import Schema
 from polysim.tables.levels import Spelling, read_levels
 from polysim.tables.records import Records
-from polysim.tables.targets import wild
 
-Floats = NDArray[np.float64]
 MAX_LEVELS = 1000
 
 
-class Span(Table):
+class Span(Schema):
     """A numeric input. Its training values are scaled to run from 0 to 1."""
 
     column: str
@@ -34,7 +33,7 @@ class Span(Table):
         return (values - self.low) / (self.high - self.low or abs(self.low) or 1)
 
 
-class Levels(Table):
+class Levels(Schema):
     column: str
     levels: list[str]
     """Nominal ones in order of appearance, so that renaming them changes nothing."""
@@ -49,7 +48,7 @@ class Levels(Table):
         return Factor(len(self.levels), tuple((shifted / shifted[-1]).tolist()))
 
 
-class Proteins(Table):
+class Proteins(Schema):
     column: str
     descriptors: dict[str, list[float]]
     """Scaled to run from 0 to 1 over the proteins in the training rows."""
@@ -61,7 +60,7 @@ class Encoded(NamedTuple):
     """For each row, what in it lies outside the training rows."""
 
 
-class Inputs(Table):
+class Inputs(Schema):
     spans: list[Span]
     proteins: Proteins | None
     factors: list[Levels]

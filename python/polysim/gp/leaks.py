@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats
 from polysim.tables.records import Records
 from polysim.tables.rows import column_key
 from polysim.tables.units import is_about_mass
-
-Floats = NDArray[np.float64]
 
 _DERIVING = re.compile(
     r"log\d*|ln|lg|exp|sqrt|inv|abs|norm\w*|rel\w*|scaled|z|zscore|std|sd|stdev|se|sem|err\w*|var|cv|ci"

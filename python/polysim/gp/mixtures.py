@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.display import listed
-from polysim.schemas import Table
+from polysim.schemas import Schema
 from polysim.tables.records import Records
 
 _ROUNDING = 0.03
@@ -15,7 +15,7 @@ _SPARE_ROWS = 4
 _MOST_COLUMNS = 200
 
 
-class Mixture(Table):
+class Mixture(Schema):
     columns: list[str]
     total: float
 

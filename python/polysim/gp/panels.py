@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky
 
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError, unknown
 from polysim.gp.estimator import CategoricalGP
-from polysim.gp.fitting import Floats
-from polysim.tables.folds import Integers, column_groups, group_numbers
+from polysim.learning.folds import column_groups, group_numbers
+from polysim.learning.targets import natural
 from polysim.tables.records import Records
-from polysim.tables.targets import natural
 
 Objective = Literal["mean", "worst", "contrast"]
 DRAWS = 4096

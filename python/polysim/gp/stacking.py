@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from scipy.optimize import nnls
-from scipy.special import ndtri
 from torch import Tensor
 
 from polysim.gp.process import Member, Process
-from polysim.tables.folds import grouped_folds
+from polysim.learning.calibration import widening
+from polysim.learning.folds import grouped_folds
 
 LEVEL = 0.95
 INNER_FOLDS = 3
@@ -56,6 +56,5 @@ def stack(
 
     error = errors @ weights
     variance = (stds.numpy() ** 2 + (errors - error[:, None]) ** 2) @ weights
-    reach = np.quantile(abs(error) / np.sqrt(variance), min(LEVEL * (1 + 1 / len(y)), 1))
     # Never narrower: a quantile of so few rows that says so is mostly luck.
-    return weights.tolist(), float(np.clip(reach / ndtri(0.5 + LEVEL / 2), 1, 10))
+    return weights.tolist(), float(np.clip(widening(error / np.sqrt(variance), LEVEL), 1, 10))

@@ -13,8 +13,8 @@ from polysim.gp.inputs import Inputs
 from polysim.gp.mixtures import find_mixtures
 from polysim.gp.process import Member, Process
 from polysim.gp.training import Training
-from polysim.saved import Format, Tensors, prefixed, unprefixed
-from polysim.schemas import Table
+from polysim.learning.model_files import Format, Tensors, prefixed, unprefixed
+from polysim.schemas import Schema
 from polysim.tables.records import Records
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Estimator = TypeVar("Estimator", bound="CategoricalGP")
 
 
-class _Member(Table):
+class _Member(Schema):
     kernel: str
     weight: float
     mean: float
@@ -31,7 +31,7 @@ class _Member(Table):
     log_likelihood: float
 
 
-class _Process(Table):
+class _Process(Schema):
     target: str
     is_log: bool
     inputs: Inputs
@@ -40,7 +40,7 @@ class _Process(Table):
     table: dict[str, list[str]]
 
 
-class _Description(Table):
+class _Description(Schema):
     settings: dict[str, Any]
     processes: list[_Process]
     """One for each target. The names of its tensors start with its number."""

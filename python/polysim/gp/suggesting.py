@@ -12,10 +12,10 @@ from botorch.posteriors.ensemble import EnsemblePosterior
 from botorch.sampling.base import MCSampler
 from torch import Tensor
 
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError, whole_number
 from polysim.gp.columns import Names
 from polysim.gp.estimator import CategoricalGP
-from polysim.gp.fitting import Floats
 from polysim.gp.panels import (
     Goal,
     Objective,
@@ -25,7 +25,6 @@ from polysim.gp.panels import (
     read_panel,
     representatives,
 )
-from polysim.tables.folds import Integers
 from polysim.tables.records import Records, TableLike, as_list
 
 MAX_BATCH = 384

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import torch
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.features.proteins import by_any_name, describe_proteins, read_fasta
 from polysim.gp.columns import Roles, choose_roles, notes_on
-from polysim.gp.fitting import Floats
 from polysim.gp.inputs import Inputs, Proteins
 from polysim.gp.kernels import KERNELS, CategoricalKernel
 from polysim.gp.kernels.latent import LatentKernel
+from polysim.learning.targets import modelled, treat, wild_input
 from polysim.resources import memory_limit
 from polysim.tables.records import Records, as_list
-from polysim.tables.targets import modelled, treat, wild_input
 
 if TYPE_CHECKING:
     from polysim.gp.estimator import CategoricalGP

@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import connected_components, depth_first_order, dijkst
 from scipy.sparse.linalg import spsolve_triangular
 from scipy.spatial.distance import cdist
 
+from polysim.arrays import Floats
 from polysim.graphs import Graph
 
-Floats = NDArray[np.float64]
 Units = NDArray[np.intp]
 
 _MAX_REFINED_UNITS = 1500

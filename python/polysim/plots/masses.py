@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError, located
 from polysim.graphs import Population
 from polysim.graphs.averages import Averages, Summary
 from polysim.plots.figure import PLAIN, add_legend, colour, legend_below, new_figure
 from polysim.plots.labels import log_axis, short
 from polysim.plots.runs import Several, check_count, earlier_states, legend_names, named
-from polysim.plots.smoothing import Floats, smoothed
+from polysim.plots.smoothing import smoothed
 from polysim.progress import ProgressOption
 
 _FINE_BINS = 2048

@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polysim.errors import PolysimError
+from polysim.learning.targets import interval, misses
 from polysim.plots.figure import PLAIN, add_legend, colour, legend_beside, new_figure
 from polysim.plots.labels import log_axis
 from polysim.plots.molecules import MAX_UNITS, draw_molecule
 from polysim.plots.predictions import calibration, confusion, parity, roc
-from polysim.tables.targets import interval, misses
 
 if TYPE_CHECKING:
     from polysim.gcn import Evaluation, Model

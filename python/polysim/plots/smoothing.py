@@ -1,10 +1,9 @@
 """A smooth curve through a fine histogram, sharp only where the counts can support that."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft, rfftfreq
 
-Floats = NDArray[np.float64]
+from polysim.arrays import Floats
 
 _RUNGS = 4
 """Kernel widths for each doubling."""

@@ -20,10 +20,10 @@ from polysim.recipe.reading import find, parse
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import MAX_SPECIES, Smiles
 from polysim.recipe.tables import Program
-from polysim.schemas import Name, PositiveCount, Table, reworded
+from polysim.schemas import Name, PositiveCount, Schema, reworded
 
 
-class LibrarySpec(Table):
+class LibrarySpec(Schema):
     graphs_per_draw: PositiveCount | None = None
     monomers: dict[Name, Smiles] = Field(default_factory=dict)
     entries: Annotated[tuple[Entry, ...], Field(min_length=1, max_length=10_000)]

@@ -17,12 +17,12 @@ from polysim.recipe.templates import TEMPLATES
 from polysim.recipe.templates.arguments import drafting
 from polysim.recipe.templates.bonded import MOST_ARMS, core
 from polysim.recipe.validation import check_known
-from polysim.schemas import Name, Positive, Table
+from polysim.schemas import Name, Positive, Schema
 
 Values = dict[str, Any]
 
 
-class Entry(Table):
+class Entry(Schema):
     """One of the `[[entries]]` of a library file."""
 
     name: Name | None = None

@@ -8,19 +8,19 @@ from pydantic import Field
 
 from polysim.errors import RecipeError
 from polysim.recipe.validation import check_known, likely_slips
-from polysim.schemas import Count, Name, NonNegative, Positive, Table
+from polysim.schemas import Count, Name, NonNegative, Positive, Schema
 
 # polymcsim's conversion counts molecules that have a bond. This marker site leaves with the first.
 _UNREACTED = "(unreacted)"
 _NO_EVENT_LIMIT = 1_000_000_000
 
 
-class _Site(Table):
+class _Site(Schema):
     type: Name
     status: Literal["ACTIVE", "DORMANT", "CONSUMED"] = "ACTIVE"
 
 
-class _Monomer(Table):
+class _Monomer(Schema):
     name: Name
     count: Count
     molar_mass: Positive = 100.0
@@ -30,12 +30,12 @@ class _Monomer(Table):
         return [site.type for site in self.sites if site.status == status]
 
 
-class _Reaction(Table):
+class _Reaction(Schema):
     rate: NonNegative
     activation_map: dict[Name, Name] = Field(default_factory=dict)
 
 
-class _Params(Table):
+class _Params(Schema):
     name: str = ""
     max_time: float = Field(default=math.inf, ge=0)
     max_reactions: Count = _NO_EVENT_LIMIT
@@ -44,7 +44,7 @@ class _Params(Table):
     random_seed: int = 0
 
 
-class _Input(Table):
+class _Input(Schema):
     monomers: tuple[_Monomer, ...]
     reactions: dict[str, _Reaction]
     params: _Params = Field(default_factory=_Params)

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, StrictInt, Tag, model_validator
 
-from polysim.schemas import Name, Number, PositiveCount, Table
+from polysim.schemas import Name, Number, PositiveCount, Schema
 
 # Of Random's methods only random() is promised to stay the same across Python versions.
 
 
-class Range(Table):
+class Range(Schema):
     """Uniform from low to high. Whole numbers if both are written as such."""
 
     low: StrictInt | Number
@@ -42,7 +42,7 @@ class Range(Table):
         return [self.low, self.high]
 
 
-class Choice(Table):
+class Choice(Schema):
     choices: Annotated[tuple[Any, ...], Field(min_length=1)]
 
     def draw(self, random: Random) -> Any:
@@ -52,7 +52,7 @@ class Choice(Table):
         return list(self.choices)
 
 
-class Pick(Table):
+class Pick(Schema):
     """Different monomers, in random order."""
 
     pick: PositiveCount

@@ -24,7 +24,7 @@ from polysim.schemas import (
     Number,
     Positive,
     PositiveCount,
-    Table,
+    Schema,
 )
 
 MAX_SPECIES = MAX_REACTIONS = 32_768
@@ -42,7 +42,7 @@ ActivationMap = dict[Name, NameOrEmpty]
 
 
 def _shape(value: object) -> str:
-    return "<table>" if isinstance(value, Mapping | Table) else "<other>"
+    return "<table>" if isinstance(value, Mapping | Schema) else "<other>"
 
 
 def _kind(value: object) -> str:
@@ -56,7 +56,7 @@ def _shape_or_kind(value: object) -> str:
 Expression = Annotated[str, Tag("<text>")]
 
 
-class Group(Table):
+class Group(Schema):
     """What each free site of one type carries."""
 
     smiles: Smiles | None = None
@@ -69,7 +69,7 @@ class Group(Table):
         return self
 
 
-class Species(Table):
+class Species(Schema):
     count: Count | None = None
     concentration: NonNegative | None = None
     smiles: Smiles | None = None
@@ -97,7 +97,7 @@ class Species(Table):
         return self.sites + self.dormant
 
 
-class Arrhenius(Table):
+class Arrhenius(Schema):
     a: NonNegative
     ea: Number
 
@@ -113,7 +113,7 @@ def _is_list(value: object) -> str:
     return "<list>" if isinstance(value, list | tuple) else "<other>"
 
 
-class Reaction(Table):
+class Reaction(Schema):
     name: Name | None = None
     bond: Name | None = None
     sites: Annotated[tuple[Name, ...], Field(max_length=2)] = ()
@@ -240,7 +240,7 @@ class Reaction(Table):
         return [site for site in (*(self.becomes or ()), *mapped, *(self.ends or ())) if site]
 
 
-class Trigger(Table):
+class Trigger(Schema):
     time: NonNegative | None = None
     conversion: Fraction | None = None
     of: tuple[Name, ...] = ()
@@ -305,7 +305,7 @@ Programme = Annotated[
 ]
 
 
-class Reactor(Table):
+class Reactor(Schema):
     molecules: PositiveCount | None = None
     temperature: Annotated[
         Annotated[Programme, Tag("<list>")] | Annotated[Kelvin | None, Tag("<other>")],
@@ -332,16 +332,16 @@ class Reactor(Table):
         return [min(kelvins), max(kelvins)] if given else []
 
 
-class Generate(Table):
+class Generate(Schema):
     min_degree: Annotated[Count, Field(le=MAX_SITES)] = 0
 
 
-class Info(Table):
+class Info(Schema):
     architecture: Architecture | None = None
     sequence: SequenceKind | None = None
 
 
-class Spec(Table):
+class Spec(Schema):
     info: Info = Field(default_factory=Info)
     reactor: Reactor = Field(default_factory=Reactor)
     parameters: Annotated[

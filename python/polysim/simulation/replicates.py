@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows, listed, with_error
 from polysim.errors import PolysimError, unknown, whole_number
 from polysim.files import PathLike
@@ -35,7 +36,6 @@ _FIGURES = (
 )
 _AVERAGES = {"mn": "Mn", "mw": "Mw", "mz": "Mz", "dispersity": "dispersity"}
 Path = tuple[str, ...]
-Floats = NDArray[np.float64]
 
 
 def replicate(

@@ -13,7 +13,7 @@ from polysim.graphs import SpeciesTable
 from polysim.recipe import Library, Recipe
 from polysim.recipe.kinds import KindRule
 from polysim.recipe.ports import Group, Ports
-from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Table, reworded
+from polysim.schemas import Count, Name, NonNegative, Positive, PositiveCount, Schema, reworded
 
 FORMAT: Final = "polysim-dataset"
 FORMAT_VERSION: Final = 3
@@ -27,13 +27,13 @@ def shard_name(number: int) -> str:
     return f"shard-{number:06}.arrow"
 
 
-class SpeciesRow(Table):
+class SpeciesRow(Schema):
     name: Name
     smiles: str | None
     mass: Positive
 
 
-class BondRule(Table):
+class BondRule(Schema):
     """A `KindRule`, as it is stored."""
 
     names: tuple[str, ...]
@@ -57,7 +57,7 @@ class BondRule(Table):
         return KindRule(self.names, self.usual, self.pairs, self.known, self.ports, self.groups)
 
 
-class Shard(Table):
+class Shard(Schema):
     file: Annotated[str, Field(pattern=r"^shard-[0-9]{6,12}\.arrow$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     bytes: Count
@@ -85,7 +85,7 @@ class Shard(Table):
         return self
 
 
-class EnsembleRecord(Table):
+class EnsembleRecord(Schema):
     distribution: dict[str, Any]
     by: Literal["number", "weight"]
     tolerance: Positive | None
@@ -93,7 +93,7 @@ class EnsembleRecord(Table):
     report: dict[str, Any] = Field(default_factory=dict)
 
 
-class Manifest(Table):
+class Manifest(Schema):
     format: Literal["polysim-dataset"]
     format_version: Literal[1, 2, 3]
     polysim_version: str

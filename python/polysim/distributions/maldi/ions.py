@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from polysim.arrays import Floats
 from polysim.display import listed
-from polysim.distributions.base import Floats
 from polysim.distributions.maldi.isotopes import Element, monoisotopic
 from polysim.distributions.maldi.parts import ELECTRON, HYDROGEN, SAME_MASS, Part, ends_of
 from polysim.distributions.sol import Sol

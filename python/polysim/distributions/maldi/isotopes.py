@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.recipe.masses import read_molecule
 
 Element = tuple[int, int]

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows
-from polysim.distributions.base import Floats
 from polysim.distributions.maldi.ions import Ions, ions_of
 from polysim.distributions.maldi.isotopes import patterns
 from polysim.distributions.maldi.parts import adduct_name, adduct_of

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import maximum_filter1d
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.sec.columns import Block, find_block, named_columns
 from polysim.distributions.sec.reading import key
 from polysim.distributions.sec.traces import Trace

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows, listed
-from polysim.distributions.base import Floats
 from polysim.distributions.measured import MIN_POINTS, Measured
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.distributions.sec.instruments import read_file

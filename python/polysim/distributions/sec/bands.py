@@ -4,7 +4,7 @@ import numpy as np
 from scipy.signal import fftconvolve
 from scipy.stats import exponnorm, norm
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.sol import check_ranges
 
 STEP = 0.0025

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.errors import PolysimError, whole_number
-from polysim.schemas import Number, Table
+from polysim.schemas import Number, Schema
 
 Span = tuple[Number, Number]
 
 
-class Calibration(Table):
+class Calibration(Schema):
     coefficients: Annotated[tuple[Number, ...], Field(min_length=2, max_length=10)]
     """Of log10 M against time or volume, the highest power first."""
     span: Span | None = None

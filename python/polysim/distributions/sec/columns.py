@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polysim import tables
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import tables
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.andi import read_andi
 from polysim.distributions.sec.calibration import Calibration

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_validator
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError, located
 from polysim.files import PathLike, replacing
 from polysim.recipe.reading import parse
-from polysim.schemas import Positive, PositiveCount, Table, reworded
+from polysim.schemas import Positive, PositiveCount, Schema, reworded
 
 FORMAT, FORMAT_VERSION = "polysim-sec-method", 1
 
@@ -20,7 +20,7 @@ XAxis = Annotated[Literal["time", "volume", "mass", "log-mass"], _lowered]
 YAxis = Annotated[Literal["dw/dlogm", "dw/dm", "dn/dm", "slices", "cumulative"], _lowered]
 
 
-class Method(Table):
+class Method(Schema):
     calibration: Calibration | None = None
     limits: Span | None = None
     """Of the integration, in time or volume. By default, where the peak ends."""

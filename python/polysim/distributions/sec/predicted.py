@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows
-from polysim.distributions.base import Distribution, Floats
+from polysim.distributions.base import Distribution
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.analysis import Analysis, method_from, read
 from polysim.distributions.sec.bands import STEP, check_band, spread

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from polysim.arrays import Floats
 from polysim.display import listed
-from polysim.distributions.base import Floats
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.calibration import Span
 from polysim.distributions.sec.method import Method

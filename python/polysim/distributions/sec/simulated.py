@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polysim.distributions.base import Distribution, Floats
+from polysim.arrays import Floats
+from polysim.distributions.base import Distribution
 from polysim.distributions.families import from_averages
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.analysis import Analysis, analyze

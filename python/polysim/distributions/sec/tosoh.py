@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.sec.calibration import Calibration
 from polysim.distributions.sec.columns import Block
 from polysim.distributions.sec.method import Method

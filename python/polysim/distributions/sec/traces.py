@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, label, uniform_filter1d
 from scipy.signal import find_peaks, peak_widths
 
-from polysim.distributions.base import Floats
+from polysim.arrays import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError
 from polysim.files import PathLike

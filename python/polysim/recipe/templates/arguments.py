@@ -15,7 +15,7 @@ from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import Smiles
 from polysim.recipe.templates.constants import MONOMERS, monomer_named
-from polysim.schemas import Name, NonNegative, Positive, Table, reworded
+from polysim.schemas import Name, NonNegative, Positive, Schema, reworded
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class Drafting:
             name: (self._hints[name], ... if given.default is given.empty else given.default)
             for name, given in inspect.signature(function).parameters.items()
         }
-        self._schema = create_model(function.__name__, __base__=Table, **fields)
+        self._schema = create_model(function.__name__, __base__=Schema, **fields)
         self.check_of = functools.cache(self._check_of)
 
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -25,9 +25,9 @@ def identities(batches):
 
 
 def test_format_version_1_opens_whole():
-    dataset = polysim.open(Path(__file__).parent / "data/dataset-v1")
+    dataset = polysim.open(Path(__file__).parents[1] / "data/dataset-v1")
     dataset.verify()
-    expected = json.loads((Path(__file__).parent / "data/dataset-v1.json").read_text())
+    expected = json.loads((Path(__file__).parents[1] / "data/dataset-v1.json").read_text())
     assert (dataset.seed, list(dataset.species)) == (1, expected["species"])
     assert isinstance(dataset.recipe, polysim.Library)
     assert dataset.unreacted == expected["unreacted"]

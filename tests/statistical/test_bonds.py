@@ -9,6 +9,7 @@ import networkx
 import numpy as np
 import pytest
 from scipy.special import gammaln, softmax
+from test_exact import by_way, least_p_value, traits
 
 import oracle
 import polysim
@@ -27,7 +28,6 @@ from helpers import (
 )
 from polysim import Recipe, RecipeError, SimulationError
 from polysim.distributions import LogNormal
-from test_exact import by_way, least_p_value, traits
 
 WAYS = ("steps", "picks", "leaps", "searched", "live")
 

@@ -6,26 +6,25 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from filelock import FileLock
 
 from polysim import __version__
-from polysim.errors import ModelError, located, needs_extra
+from polysim.errors import ModelError, located, option
 from polysim.files import PathLike, replacing
-from polysim.schemas import Table, reworded
+from polysim.schemas import Schema, reworded
 
-with needs_extra("learn"):
-    import safetensors.torch
+if TYPE_CHECKING:
     import torch
 
 INDEX = "model.json"
 UNFINISHED = "unfinished"
 _WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 _OURS = re.compile(rb'{\s*"format": "polysim ')
-Tensors = dict[str, torch.Tensor]
+Tensors = dict[str, "torch.Tensor"]
 Migration = Callable[[dict[str, Any], Tensors], None]
-Description = TypeVar("Description", bound=Table)
+Description = TypeVar("Description", bound=Schema)
 
 
 class Format(Generic[Description]):
@@ -39,6 +38,8 @@ class Format(Generic[Description]):
         self._description, self._migrations = description, migrations
 
     def save(self, folder: PathLike, description: Description, tensors: Tensors) -> None:
+        import safetensors.torch
+
         folder = Path(folder)
         check_model_folder(folder, overwrite=True)
         weights = safetensors.torch.save({n: t.cpu().contiguous() for n, t in tensors.items()})
@@ -62,6 +63,8 @@ class Format(Generic[Description]):
                 stale.unlink()
 
     def load(self, folder: PathLike) -> tuple[Description, Tensors]:
+        import safetensors.torch
+
         folder = Path(folder)
         with located(folder), reworded(ModelError):
             if not (folder / INDEX).is_file():
@@ -98,7 +101,8 @@ def check_model_folder(folder: Path, overwrite: bool) -> None:
             if not _OURS.match(file.read(100)) and "polysim" not in _index(folder):
                 raise ModelError(f"{folder}: its {INDEX} is not polysim's; choose another name")
         if not overwrite:
-            raise ModelError(f"{folder}: holds a model; choose another name, or add --force")
+            force = option("overwrite", True, "--force")
+            raise ModelError(f"{folder}: holds a model; choose another name, or add {force}")
     elif folder.is_file() or any(
         not path.match(_WEIGHTS) and path.name != UNFINISHED for path in folder.glob("[!.]*")
     ):

@@ -8,7 +8,8 @@ import xlwt
 
 import polysim
 from polysim import PolysimError
-from polysim.tables.folds import grouped_folds, scores
+from polysim.learning.folds import grouped_folds
+from polysim.learning.scores import scores
 from polysim.tables.levels import read_levels
 from polysim.tables.records import Records
 from polysim.tables.writing import write_table

@@ -373,7 +373,7 @@ def test_a_damaged_or_too_new_model_is_refused(folder, tmp_path, damage, cause):
 
 def test_format_1_still_opens():
     """The table has the mean and the scatter that its own release gave over 200 seeds."""
-    folder = Path(__file__).parent / "data/gcn-v1"
+    folder = Path(__file__).parents[1] / "data/gcn-v1"
     expected, model = pd.read_csv(folder.with_suffix(".csv")), gcn.Model.load(folder)
     about, found = model.description, []
     for seed in range(16):

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 import scipy.stats
+from test_exact import by_way, least_p_value, traits
 
 import oracle
 import polysim
@@ -21,7 +22,6 @@ from helpers import (
     species,
 )
 from polysim import Recipe, RecipeError, SimulationError
-from test_exact import by_way, least_p_value, traits
 
 CHAINS = {"i": species(3, "r"), "m": species(10, dormant=["h", "t"])}
 

@@ -14,9 +14,9 @@ from polysim.features import canonical, descriptors, featurizer, stereo
 from polysim.gcn.job import Job
 from polysim.gcn.model import _FORMAT
 from polysim.gp import CategoricalGP
-from polysim.saved import Format
-from polysim.schemas import Table
-from polysim.tables.targets import wild
+from polysim.learning.model_files import Format
+from polysim.learning.targets import wild
+from polysim.schemas import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TINY = {"width": 16, "depth": 1, "epochs": 2, "members": 1, "graphs": 4}
@@ -331,7 +331,7 @@ def test_a_model_notices_that_its_features_have_drifted(network, tmp_path, monke
 
 
 def test_a_version_1_network_on_descriptors_gives_the_new_columns_no_weight(network, tmp_path):
-    class Version1(Table):
+    class Version1(Schema):
         def model_dump(self, mode):
             old = network.description.model_dump(mode=mode, exclude={"ignored", "used", "left_out"})
             old["featurizer"]["probe"] = None

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from test_templates import assert_architecture
 
 import polysim
 from helpers import (
@@ -20,7 +21,6 @@ from helpers import (
 from polysim import Library, Recipe, RecipeError, SimulationError, generate
 from polysim.graphs import SpeciesTable
 from polysim.simulation.engine import Job, Request, run_reactors
-from test_templates import assert_architecture
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from test_exact import SMALL, WAYS
+from test_laws import SYSTEMS
 
 import polysim
 from helpers import forced, invoke, joined, path_shares, reaction, recipe, species
 from polysim import PolysimError, Recipe
-from test_exact import SMALL, WAYS
-from test_laws import SYSTEMS
 
 SLEEPY = {
     "sites": {"off": {"mass": 80}, "h": {"mass": 3}},

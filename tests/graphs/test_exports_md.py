@@ -20,7 +20,7 @@ from polysim import Graphs, PolysimError, Recipe
 from polysim.graphs import exports
 from polysim.graphs.species import SpeciesTable
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 AWKWARD = ['1 # "Bonds" é', "Atoms 苯 & $x " + "é" * 150]
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from polysim.arrays import Floats
 from polysim.display import listed
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, option, unknown
 from polysim.tables.records import Records
 
-Floats = NDArray[np.float64]
 TargetScale = Literal["auto", "linear", "log"]
 
 _FEWEST_ROWS = 8
@@ -47,7 +47,8 @@ def treat(
     is_wild = wild(modelled(values, is_log)) & (not keep_outliers)
     if is_wild.any():
         where = _far(records, name, values, is_wild)
-        notes.append(f"{where}, and is left out there; mend it, or add --keep-outliers")
+        remedy = f"mend it, or add {option('keep_outliers', True)}"
+        notes.append(f"{where}, and is left out there; {remedy}")
     return Treatment(is_log, is_wild, notes)
 
 

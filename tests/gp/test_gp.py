@@ -106,7 +106,7 @@ def test_saving_and_loading(fitted, tmp_path):
 
 
 def test_format_1_still_opens():
-    folder = Path(__file__).parent / "data/gp-v1"
+    folder = Path(__file__).parents[1] / "data/gp-v1"
     expected = pd.read_csv(folder.with_suffix(".csv"))
     mean, std = CategoricalGP.load(folder).predict(expected, return_std=True)
     np.testing.assert_allclose([mean, std], expected[["pred", "std"]].T, rtol=1e-6)

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 import torch
+from test_templates import assert_architecture
 
 import polysim
 from helpers import ISOPRENE, STYRENE, assert_same_graphs, contents, run_command
 from polysim import PolysimError, Recipe, SimulationError, make_ensemble, optimize, plots, templates
 from polysim.distributions import LogNormal, Mixture, SchulzZimm
 from polysim.ensemble.space import Space
-from test_templates import assert_architecture
 
 ASKED = LogNormal(30_000, 54_000)
 LINEAR = templates.living(STYRENE)

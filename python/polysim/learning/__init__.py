@@ -1,0 +1,1 @@
+"""What both learners do: targets, folds, scores, calibration and model files."""
