@@ -1,13 +1,9 @@
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 import polysim
-
-# The tests run in one process for each core, where more threads only get in each other's way.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def hub_model(name):

@@ -1,3 +1,6 @@
+"""`python -m polysim`."""
+
 from polysim.cli import main
 
-main()
+if __name__ == "__main__":
+    main()
