@@ -19,9 +19,9 @@ from sklearn.metrics import r2_score
 
 from polysim import gcn
 from polysim.features import canonical
-from polysim.gcn.evaluation import cross_validate, deal_folds
-from polysim.gcn.fitting import Run, fit
-from polysim.gcn.job import Job
+from polysim.gcn.fit.evaluation import cross_validate, deal_folds
+from polysim.gcn.fit.problem import Job
+from polysim.gcn.fit.trainer import Run, fit
 from reporting import DATA, publish
 from timing import peak_megabytes
 

@@ -6,7 +6,8 @@ import torch
 import polysim
 from helpers import ISOPRENE, STYRENE
 from polysim import _core
-from polysim.gcn.job import Job
+from polysim.gcn.fit.members import untrained
+from problems import problem_of
 
 
 def colours(graphs, rounds):
@@ -39,7 +40,7 @@ def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
         library = polysim.Library.from_dict({"graphs_per_draw": 9, "entries": [{"recipe": RINGS}]})
         rows = polysim.Graphs.gather(list(polysim.generate(library, 36, 1)))
         assert rows.cycle_rank.max() > 1
-    job = Job.read(
+    job = problem_of(
         rows,
         "y" if source == "table" else "draw",
         features="random",
@@ -47,7 +48,7 @@ def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
         dropout=0,
         graphs=2,
     )
-    model = job.untrained(job.samples)
+    model = untrained(job, job.samples)
     network = model.new_network(0).double()
     torch.manual_seed(0)
     for parameter in network.parameters():

@@ -10,10 +10,11 @@ import torch
 import polysim
 from helpers import ACRYLATE, ISOPRENE, STYRENE, contents, invoke
 from polysim import ModelError, PolysimError, gcn, practice
-from polysim.gcn import checkpoints
-from polysim.gcn.evaluation import deal_folds
-from polysim.gcn.job import Job
-from polysim.gcn.training import held_out_parts, train_on
+from polysim.gcn.fit import checkpoints
+from polysim.gcn.fit.evaluation import folds_of
+from polysim.gcn.fit.holdout import held_out_parts
+from polysim.gcn.fit.members import train_on
+from problems import problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rows have no")
 TINY = {"width": 16, "depth": 1, "epochs": 2, "members": 1, "graphs": 4, "features": "random"}
@@ -38,7 +39,7 @@ def model(folder):
 
 def samples_of(*rows, **options):
     table = pd.DataFrame([*rows] * 4).assign(y=1.0)
-    return Job.read(table, "y", features="random", **options).samples
+    return problem_of(table, "y", features="random", **options).samples
 
 
 def graphs_of(samples, number=0):
@@ -195,8 +196,8 @@ def test_rows_with_a_recipe(tmp_path):
 
 def test_folds_and_held_out_parts_keep_a_polymer_together():
     units = ["*CCO*", "*COC*", "*CCOCCO*"] + [f"*CC(*){'C' * i}F" for i in range(97)]
-    job = Job.read(pd.DataFrame({"psmiles": units, "y": 1.0}), "y", **TINY)
-    assert len(set(deal_folds(job, 5, [])[0][:3])) == 1
+    job = problem_of(pd.DataFrame({"psmiles": units, "y": 1.0}), "y", **TINY)
+    assert len(set(folds_of(job, 5).folds[:3])) == 1
     for seed in range(20):
         parts = held_out_parts(job.samples, np.zeros((100, 1), bool), 4, seed)
         assert {np.isin([0, 1, 2], part).sum() for part, _ in parts} <= {0, 3}
@@ -223,7 +224,7 @@ def test_an_interrupted_training_carries_on_to_the_same_model(rows, tmp_path, mo
         if share > 0.7:
             raise KeyboardInterrupt
 
-    job, shares = Job.read(rows[:30], "tg_K", **options), []
+    job, shares = problem_of(rows[:30], "tg_K", **options), []
     with pytest.raises(KeyboardInterrupt):
         train_on(job, job.samples, interrupt, tmp_path / "cut")
     with pytest.raises(ModelError, match="unfinished training with other data"):
@@ -339,7 +340,7 @@ def test_tune_writes_settings_that_train_takes(rows, tmp_path, monkeypatch):
 def test_a_hugging_face_encoder(rows, encoder, tmp_path):
     trained = gcn.train(rows[:20], "tg_K", tmp_path / "m", **TINY | {"features": encoder})
     again = gcn.Model.load(tmp_path / "m")
-    assert len(again.scaling.unit_centre) == 768
+    assert len(again.standardizer.unit_centre) == 768
     np.testing.assert_allclose(
         again.predict(rows[:3])["tg_K_pred"], trained.predict(rows[:3])["tg_K_pred"], rtol=1e-4
     )

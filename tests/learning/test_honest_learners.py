@@ -11,12 +11,12 @@ import polysim
 from helpers import STYRENE, contents, invoke
 from polysim import ModelError, PolysimError, gcn, gp, practice
 from polysim.features import canonical, descriptors, featurizer, stereo
-from polysim.gcn.job import Job
-from polysim.gcn.model import _FORMAT
+from polysim.gcn.description import FORMAT
 from polysim.gp import CategoricalGP
 from polysim.learning.model_files import Format
 from polysim.learning.targets import wild
 from polysim.schemas import Schema
+from problems import problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TINY = {"width": 16, "depth": 1, "epochs": 2, "members": 1, "graphs": 4}
@@ -115,7 +115,7 @@ def test_a_tables_architecture_does_not_shape_the_graphs_that_predict_it():
     table = pd.DataFrame(
         {"psmiles": STYRENE, "architecture": ["star", "linear"] * 3, "arms": [5, 2] * 3}
     )
-    samples = Job.read(table, "architecture", **TINY).samples
+    samples = problem_of(table, "architecture", **TINY).samples
     assert {sample.kind for sample in samples.items} == {"linear homopolymer"}
     with pytest.raises(PolysimError, match="cannot be a target"):
         gcn.train(practice.samples(12), "fraction_1")
@@ -143,7 +143,7 @@ def test_several_targets_are_all_targets(tmp_path, monkeypatch):
 def test_every_column_that_is_left_out_is_named():
     with pytest.warns(UserWarning, match="--categorical names them: polymer, protein"):
         quick(numeric=["cationic", "anionic"]).fit(practice.panel(8), "binding")
-    with pytest.warns(UserWarning, match="--context names them: solvent"):
+    with pytest.warns(UserWarning, match="context= names them: solvent"):
         model = gcn.train(practice.samples(8).assign(solvent="THF"), "tg_K", **TINY)
     assert model.to_dict()["left_out"] == ["solvent"] and "mn" in model.to_dict()["inputs"]
 
@@ -224,7 +224,7 @@ def test_a_target_over_many_decades_is_learned_in_logs(tmp_path):
         assert abs(np.log10(found["eta_pred"] / new["eta"])).median() < 0.2
         assert new["eta"].between(found["eta_low"], found["eta_high"]).mean() > 0.75
     assert (gp.rank(process).table["low"] > 0).all()
-    assert gp.evaluate(old, "eta", process, folds=2).to_dict()["log10"]["r2"] > 0.95
+    assert gp.evaluate(old, "eta", process).to_dict()["log10"]["r2"] > 0.95
     assert not quick(numeric="mw", target_scale="linear").fit(old, "eta").training.is_log
     with pytest.raises(PolysimError, match="row 3: eta: 0 has no logarithm"):
         quick(target_scale="log").fit(old.assign(eta=old["eta"].mask(old.index == 3, 0)), "eta")
@@ -284,7 +284,7 @@ def test_arms_are_read(network):
 
 def test_a_very_broad_distribution_trains():
     table = pd.DataFrame({"psmiles": "*CC*", "mw": 4e5, "dispersity": [16, 40, 2, 3], "y": 1.0})
-    samples = Job.read(table, "y").samples
+    samples = problem_of(table, "y").samples
     assert np.mean([samples.graph(0, i).mass for i in range(16)]) == pytest.approx(25_000, rel=0.05)
 
 
@@ -339,11 +339,11 @@ def test_a_version_1_network_on_descriptors_gives_the_new_columns_no_weight(netw
             return old
 
     network.save(tmp_path / "new")
-    tensors = _FORMAT.load(tmp_path / "new")[1]
+    tensors = FORMAT.load(tmp_path / "new")[1]
     size = featurizer().size
     cut = {n: t[..., : -stereo.COLUMNS] if t.shape[-1] == size else t for n, t in tensors.items()}
-    Format(_FORMAT.name, Version1).save(tmp_path / "old", Version1(), cut)
-    migrated = _FORMAT.load(tmp_path / "old")[1]
+    Format(FORMAT.name, Version1).save(tmp_path / "old", Version1(), cut)
+    migrated = FORMAT.load(tmp_path / "old")[1]
     assert all(torch.equal(migrated[name], tensors[name]) for name in tensors)
     flags = gcn.Model.load(tmp_path / "old").predict(pd.DataFrame({"psmiles": [ISOTACTIC]}))
     assert "tacticity" in flags["tg_K_flag"][0]

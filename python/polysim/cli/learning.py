@@ -27,8 +27,9 @@ from polysim.cli.common import (
     words,
 )
 from polysim.errors import PolysimError
+from polysim.gcn.options import Changes, Start, Task
 
-Table = Annotated[
+SampleTable = Annotated[
     Path, typer.Argument(metavar="TABLE", help="A sample table, or a library's data set.")
 ]
 Columns = list[str] | None
@@ -51,28 +52,28 @@ Graphs = Annotated[int | None, count_option("For each row.")]
 By = Annotated[str | None, typer.Option(help="Sample graphs by number or by weight.")]
 Device = Annotated[str, typer.Option(help="As torch names it, such as cuda.")]
 
-_PASSED = ("features", "base", "rescale", "spelling", "target_scale", "keep_outliers", "device")
-_SETTINGS = ("width", "depth", "learning_rate", "epochs", "members", "graphs", "by", "seed")
 
+def _checked(
+    table: Path, task: Task, start: Start, changes: Changes, file: Path | None, also: list[str]
+) -> dict[str, Any]:
+    """The arguments for the Python function. What can be refused before torch loads, is."""
+    from polysim.gcn.data.headers import open_table
+    from polysim.gcn.settings import Settings, read_settings
+    from polysim.learning.model_files import check_is_model
 
-def _options(given: dict[str, Any]) -> dict[str, Any]:
-    """From a command's arguments to those of the Python functions."""
-    from polysim.gcn.settings import read_settings
-
-    changes = {name: given.get(name) for name in _SETTINGS}
-    changes["pooling"] = words(given["pooling"]) or None
-    stored = read_settings(given["settings"]) if given.get("settings") else {}
-    return (
-        stored
-        | {name: value for name, value in changes.items() if value is not None}
-        | {name: given[name] for name in _PASSED}
-        | {name: all_words(given[name]) for name in ("context", "classes")}
-        | {"progress": True}
-    )
+    given = {name: value for name, value in changes._asdict().items() if value is not None}
+    given = (read_settings(file) if file else {}) | given
+    Settings().updated(given)
+    if isinstance(start.base, Path):
+        check_is_model(start.base)
+    if not table.is_dir():
+        names = [*task.target, *task.context, *task.classes, *also]
+        open_table(table, names).require(*names).refuse_faults(in_rows=False)
+    return {"table": table, "progress": True} | task._asdict() | start._asdict() | given
 
 
 def train(
-    table: Table,
+    table: SampleTable,
     target: Targets,
     out: ModelOut,
     context: Context = None,
@@ -101,16 +102,26 @@ def train(
 
     Example: polysim train samples.csv --target tg_K --out model
     """
-    options = _options(locals())
+    from polysim.learning.model_files import check_model_folder
+
+    check_model_folder(out, force)
+    task = Task(
+        target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
+    )
+    start, pools = Start(features, base, rescale, device), words(pooling) or None
+    changes = Changes(
+        width, depth, pools, None, learning_rate, epochs, None, members, graphs, by, seed
+    )
+    options = _checked(table, task, start, changes, settings, [])
     from polysim import gcn
 
-    model = gcn.train(table, target, out, overwrite=force, **options)
+    model = gcn.train(out=out, overwrite=force, **options)
     show(as_json, {"out": str(out)} | model.to_dict(), [*model.facts(), ("Wrote", str(out))])
 
 
 def predict(
     model: ModelArgument,
-    table: Table,
+    table: SampleTable,
     out: TableOut,
     device: Device = "cpu",
     force: Force = False,
@@ -120,7 +131,11 @@ def predict(
 
     Example: polysim predict model new.csv --out predictions.csv
     """
+    from polysim.learning.model_files import check_is_model
+
     check_table_output(out, force)
+    check_is_model(model)
+    table.stat()
     from polysim import gcn
 
     trained = gcn.Model.load(model)
@@ -131,7 +146,7 @@ def predict(
 
 
 def evaluate(
-    table: Table,
+    table: SampleTable,
     target: Targets,
     folds: Folds = "5",
     group: Annotated[Columns, typer.Option(metavar="A,B", help="Rows to keep in one fold.")] = None,
@@ -163,14 +178,23 @@ def evaluate(
 
     Example: polysim evaluate samples.csv --target tg_K --plot plots
     """
-    options = _options(locals())
+    deal, groups = fold_choice(folds), all_words(group)
+    task = Task(
+        target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
+    )
+    start, pools = Start(features, base, rescale, device), words(pooling) or None
+    changes = Changes(
+        width, depth, pools, None, learning_rate, epochs, None, members, graphs, by, seed
+    )
+    options = _checked(
+        table, task, start, changes, settings, [*groups, *([deal] if isinstance(deal, str) else [])]
+    )
     check_table_output(out, force)
     if plot and plot.exists() and not (force and plot.is_dir()):
         raise PolysimError(f"{plot}: exists; choose another name, or add --force")
     from polysim import gcn
 
-    groups = all_words(group)
-    found = gcn.evaluate(table, target, folds=fold_choice(folds), group=groups, **options)
+    found = gcn.evaluate(folds=deal, group=groups, **options)
     show(as_json, found.to_dict(), found.facts())
     if out:
         found.samples.records.write(found.predictions(), out)
@@ -183,7 +207,7 @@ def evaluate(
 
 
 def tune(
-    table: Table,
+    table: SampleTable,
     target: Targets,
     out: Annotated[Path, typer.Option(help="A .json file, for train --settings.")],
     trials: Annotated[int, typer.Option(help="How many settings to try.")] = 12,
@@ -212,13 +236,20 @@ def tune(
 
     Example: polysim tune samples.csv --target tg_K --out settings.json
     """
-    options = _options(locals())
+    task = Task(
+        target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
+    )
+    start, pools = Start(features, base, rescale, device), words(pooling) or None
+    changes = Changes(
+        width, depth, pools, None, learning_rate, epochs, None, None, graphs, by, seed
+    )
+    options = _checked(table, task, start, changes, None, [])
     check_output(out, force)
     if out.suffix.lower() != ".json":
         raise PolysimError(f"{out}: the name must end in .json")
     from polysim import gcn
     from polysim.gcn.settings import write_settings
 
-    found = gcn.tune(table, target, trials=trials, folds=folds, **options)
+    found = gcn.tune(trials=trials, folds=folds, **options)
     write_settings(found.best, out)
     show(as_json, {"out": str(out)} | found.to_dict(), [*found.facts(), ("Wrote", str(out))])

@@ -1,12 +1,8 @@
 """A graph network that predicts properties from ensembles of polymer graphs."""
 
+import lazy_loader
+
 from polysim.errors import needs_extra
 
-with needs_extra("learn"):
-    from polysim.gcn.evaluation import Evaluation, evaluate
-    from polysim.gcn.model import Model
-    from polysim.gcn.settings import Settings
-    from polysim.gcn.training import train
-    from polysim.gcn.tuning import Tuning, tune
-
-__all__ = ["Evaluation", "Model", "Settings", "Tuning", "evaluate", "train", "tune"]
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = needs_extra("learn")(_load)

@@ -66,9 +66,8 @@ class Format(Generic[Description]):
         import safetensors.torch
 
         folder = Path(folder)
+        check_is_model(folder)
         with located(folder), reworded(ModelError):
-            if not (folder / INDEX).is_file():
-                raise ModelError(f"is not a model's folder: it has no {INDEX}")
             index = _index(folder)
             if not isinstance(index.get("format_version"), int) or index["format_version"] < 1:
                 raise ModelError(f"{INDEX} is damaged; restore it from a copy, or fit again")
@@ -89,6 +88,19 @@ class Format(Generic[Description]):
                         migrate(index["model"], tensors)
                     return self._description.model_validate(index["model"]), tensors
             raise ModelError("its weights are missing or damaged; restore them, or fit again")
+
+
+def check_is_model(folder: Path) -> None:
+    """Refuses at once what cannot be loaded.
+
+    Args:
+        folder: that should hold a model.
+
+    Raises:
+        ModelError: if it has no index.
+    """
+    if not (folder / INDEX).is_file():
+        raise ModelError(f"{folder}: is not a model's folder: it has no {INDEX}")
 
 
 def check_model_folder(folder: Path, overwrite: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 import pandas as pd
 
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, option, unknown
 from polysim.tables.codes import are_codes, is_naming
 from polysim.tables.records import Records
 
@@ -35,7 +35,8 @@ def read_levels(
             records.fault(
                 row,
                 f'{records.header(name)}: "{label}" differs from "{labels[row]}" only in case, '
-                "spaces or a full stop; mend it, or fit with --spelling merge or --spelling keep",
+                f"spaces or a full stop; mend it, or fit with {option('spelling', 'merge')} or "
+                f"{option('spelling', 'keep')}",
             )
     return labels
 

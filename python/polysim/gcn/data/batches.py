@@ -9,7 +9,7 @@ from torch import Tensor
 
 from polysim import _core
 from polysim.arrays import Integers
-from polysim.gcn.samples import Samples
+from polysim.gcn.data.samples import Samples
 from polysim.graphs.storage import gather, ranges
 
 PATTERNS = 11
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
     context: Tensor
 
 
-class Inputs(NamedTuple):
+class Standardized(NamedTuple):
     """Standardized, by unit and by sample."""
 
     units: NDArray[np.float32]
@@ -50,7 +50,7 @@ class Batcher:
     """An item is one graph of one sample. Sample s has the items from `offsets[s]` on."""
 
     def __init__(
-        self, samples: Samples, inputs: Inputs, depth: int, device: str, merge: bool = True
+        self, samples: Samples, inputs: Standardized, depth: int, device: str, merge: bool = True
     ) -> None:
         items, self.samples, self.device = samples.items, samples, device
         self.sizes = np.array([len(sample.graphs) for sample in items])

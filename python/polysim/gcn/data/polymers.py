@@ -13,13 +13,12 @@ from polysim.errors import PolysimError, unknown
 from polysim.features import Featurizer, canonical
 from polysim.features.neighbours import Dyads, bonded, condensed
 from polysim.features.units import repeat_unit
-from polysim.gcn.headers import AVERAGES, TEMPLATE_ARGUMENTS, Layout, PolymerColumns
+from polysim.gcn.data.headers import AVERAGES, TEMPLATE_ARGUMENTS, ColumnUse, PolymerColumns
 from polysim.recipe import Recipe
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.schema import Architecture, SequenceKind
 from polysim.tables.records import Records
 
-HEADER = ("psmiles", "psmiles_1", "fraction_1", "mn", "mw", "recipe", "sec_file")
 MAX_UNITS = 1_000_000
 """In a chain of mass Mw. Polyethylene of 10 million g/mol has 713,000."""
 
@@ -46,9 +45,9 @@ class Polymer(NamedTuple):
 class Polymers:
     """Reads each row. A bad row gives None, and its faults are noted in the records."""
 
-    def __init__(self, records: Records, featurizer: Featurizer, layout: Layout) -> None:
+    def __init__(self, records: Records, featurizer: Featurizer, use: ColumnUse) -> None:
         self._records, self._featurizer = records, featurizer
-        self.columns = PolymerColumns(records, layout)
+        self.columns = PolymerColumns(records, use)
         self._texts, self._numbers = self.columns.texts, self.columns.numbers
         self.has_units = bool(self.columns.units) or "recipe" in records
         if not self.has_units:

@@ -1,20 +1,18 @@
 """Searching width, depth, pooling and learning rate on inner folds."""
 
 import dataclasses
-import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from polysim.display import Facts, Rows
-from polysim.errors import whole_number
-from polysim.gcn.evaluation import Evaluation, cross_validate, deal_folds
-from polysim.gcn.job import Job
-from polysim.gcn.reading import Source
+from polysim.gcn.fit.evaluation import Evaluation, cross_validate, folds_of
+from polysim.gcn.fit.problem import Problem
+from polysim.gcn.options import Changes
 from polysim.gcn.settings import FIXED_BY_A_BASE
 from polysim.learning.targets import modelled
-from polysim.progress import ProgressOption, part_of, reporting
+from polysim.progress import Report, part_of
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "width": (32, 64, 96, 128),
@@ -44,39 +42,19 @@ class Tuning(Facts):
         ]
 
 
-def tune(
-    table: Source,
-    target: str | Sequence[str],
-    *,
-    trials: int = 12,
-    folds: int = 3,
-    progress: ProgressOption = None,
-    **options: Any,
-) -> Tuning:
-    """A random search, with single networks. The first trial has the usual settings.
-
-    Give it training rows only. A setting that is given in `options` is not searched.
-    """
-    trials, folds = whole_number("trials", trials, 1, 1000), whole_number("folds", folds, 2)
-    job = Job.read(table, target, progress=progress, **options)
-    deal, grouping = deal_folds(job, folds, [])
-    usual = {name: getattr(job.settings, name) for name in CHOICES}
-    fixed = [
-        n for n in CHOICES if options.get(n) is not None or (job.base and n in FIXED_BY_A_BASE)
-    ]
-    axes = [(usual[name],) if name in fixed else values for name, values in CHOICES.items()]
-    grid = [dict(zip(CHOICES, point, strict=True)) for point in itertools.product(*axes)]
-    order = np.random.default_rng(job.settings.seed).permutation(len(grid))
-    chosen = [usual, *(grid[i] for i in order if grid[i] != usual)][:trials]
-
-    results = []
-    with reporting(progress, "Tuning") as report:
-        for number, changes in enumerate(chosen):
-            trial = dataclasses.replace(
-                job, settings=job.settings.updated(changes | {"members": 1})
-            )
-            found = cross_validate(trial, deal, grouping, part_of(report, number, len(chosen)))
-            results.append((_loss(found), changes))
+def search(problem: Problem, given: Changes, trials: int, folds: int, report: Report) -> Tuning:
+    deal, usual = folds_of(problem, folds), {n: getattr(problem.settings, n) for n in CHOICES}
+    fixed = {n for n in CHOICES if getattr(given, n) is not None}
+    fixed |= set(FIXED_BY_A_BASE if problem.base else ())
+    axes = {name: [usual[name]] if name in fixed else values for name, values in CHOICES.items()}
+    count = min(trials, len(ParameterGrid(axes)))
+    drawn = ParameterSampler(axes, count, random_state=problem.settings.seed % 2**32)
+    chosen, results = [usual, *(own for own in drawn if own != usual)][:trials], []
+    for number, changes in enumerate(chosen):
+        settings = problem.settings.updated(changes | {"members": 1})
+        trial = dataclasses.replace(problem, settings=settings)
+        found = cross_validate(trial, deal, part_of(report, number, len(chosen)))
+        results.append((_loss(found), changes))
     return Tuning(sorted(results, key=lambda result: result[0]))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from polysim.arrays import Vectors
 from polysim.features import Featurizer
-from polysim.gcn.batches import Inputs
-from polysim.gcn.columns import Column
-from polysim.gcn.domain import named_units
-from polysim.gcn.samples import Samples
+from polysim.gcn.data.batches import Standardized
+from polysim.gcn.data.columns import Column
+from polysim.gcn.data.domain import named_units
+from polysim.gcn.data.samples import Samples
 from polysim.progress import Report
 
 _FURTHEST = 2.5
@@ -32,7 +32,7 @@ class UnitVectors:
         return np.array([self._known[unit] for unit in units])
 
 
-class Scaling(NamedTuple):
+class Standardizer(NamedTuple):
     unit_centre: Vectors
     unit_scale: Vectors
     histogram_centre: Vectors
@@ -56,14 +56,14 @@ class Scaling(NamedTuple):
         vectors: UnitVectors,
         unnamed: Sequence[str],
         context: Sequence[Column],
-    ) -> Inputs:
+    ) -> Standardized:
         named = named_units(samples)
         others = sorted({unit for sample in samples.items for unit in sample.units} - set(named))
         units = np.zeros((len(named) + len(others), len(self.unit_centre)), dtype=np.float32)
         units[: len(named)] = (vectors(named) - self.unit_centre) / self.unit_scale
         slots = [0] * len(named) + [unnamed.index(u) + 1 if u in unnamed else 0 for u in others]
         parts = [column.as_context(samples.records)[samples.rows] for column in context]
-        return Inputs(
+        return Standardized(
             units.clip(-_FURTHEST, _FURTHEST, out=units),
             np.array(slots),
             _histograms(samples) - self.histogram_centre,

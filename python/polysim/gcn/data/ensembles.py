@@ -12,10 +12,10 @@ from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
 from polysim.features.neighbours import Dyads, alternating
-from polysim.gcn import pools
-from polysim.gcn.from_graphs import between_neighbours, bonds_of, sample_of, unit_names
-from polysim.gcn.polymers import Polymer, in_turns
-from polysim.gcn.samples import UNNAMED, Sample, Samples
+from polysim.gcn.data import pools
+from polysim.gcn.data.libraries import between_neighbours, bonds_of, sample_of, unit_names
+from polysim.gcn.data.polymers import Polymer, in_turns
+from polysim.gcn.data.samples import UNNAMED, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
 from polysim.graphs.storage import gather

@@ -9,7 +9,8 @@ from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import scatter
 
 from polysim.distributions.base import HISTOGRAM_EDGES
-from polysim.gcn.batches import PATTERNS, Batch
+from polysim.gcn.data.batches import PATTERNS, Batch
+from polysim.gcn.nn.heads import ClassHead, NormalHead
 from polysim.gcn.settings import Settings
 
 UNNAMED_UNITS = 256
@@ -87,7 +88,7 @@ class Network(nn.Module):
             nn.ReLU(), nn.Dropout(self.dropout), nn.Linear(2 * width, width), nn.ReLU()
         )
         self.heads = nn.ModuleList(
-            _ClassHead(width, classes) if classes else _NormalHead(width) for classes in targets
+            ClassHead(width, classes) if classes else NormalHead(width) for classes in targets
         )
 
     def forward(self, batch: Batch) -> Output:
@@ -119,33 +120,3 @@ class Network(nn.Module):
         fused = self.fusion(torch.cat([*streams, batch.histogram @ self.histogram], 1))
         embedding = self.hidden(fused + batch.context @ self.context * 3)
         return Output([head(embedding, batch.shortness) for head in self.heads], embedding)
-
-
-class _ClassHead(nn.Module):
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.logits = nn.Linear(width, classes)
-
-    def forward(self, embedding: Tensor, _: Tensor) -> Tensor:
-        logits: Tensor = self.logits(embedding)
-        return logits
-
-
-class _NormalHead(nn.Module):
-    """The mean has a term for chain ends, since many properties near their limit as 1 / mass.
-
-    The variance learns from the embedding without changing it: under a joint likelihood, the
-    network gives up on hard rows and its means get worse.
-    """
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.mean, self.log_variance = nn.Linear(width, 1), nn.Linear(width, 1)
-        self.ends = nn.Parameter(torch.zeros(width + 1))
-
-    def forward(self, embedding: Tensor, shortness: Tensor) -> Tensor:
-        # The factors let the term grow from zero at the rate that fine-tuning uses.
-        ends = shortness * (50 * self.ends[0] + 5 * embedding @ self.ends[1:])
-        log_variance = self.log_variance(embedding.detach()) - 2
-        mean = self.mean(embedding) + ends[:, None]
-        return torch.cat([mean, 8 * torch.tanh(log_variance / 8)], 1)

@@ -9,7 +9,7 @@ import numpy as np
 from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.recipe.templates.architectures import OWNERS
-from polysim.tables.records import Records
+from polysim.tables.records import Records, TableLike
 from polysim.tables.rows import column_key
 from polysim.tables.units import is_about_mass, mass_role, mass_unit
 
@@ -17,12 +17,14 @@ TEMPLATE_ARGUMENTS = {name: owners for name, owners in OWNERS.items() if name !=
 """Each with the architectures that it goes with, the usual one first."""
 
 AVERAGES = ("mn", "mw", "dispersity")
+MAX_ROWS = 200_000
+_HEADER = ("psmiles", "psmiles_1", "fraction_1", "mn", "mw", "recipe", "sec_file")
 _SEC = ("sec_file", "sec_method")
 _TEXTS = ("fraction_basis", "recipe", "initiator_smiles", "architecture", "sequence", *_SEC)
 _CHEMISTRY = re.compile(r"(psmiles|fraction)(_?\d{1,3})?|fraction_basis|recipe|initiator_smiles")
 
 
-class Layout(NamedTuple):
+class ColumnUse(NamedTuple):
     """What is said of a table's columns."""
 
     named: Collection[str] = ()
@@ -35,19 +37,19 @@ class Layout(NamedTuple):
 class PolymerColumns:
     """Their cells, by role. An absent or ignored column is empty throughout."""
 
-    def __init__(self, records: Records, layout: Layout) -> None:
+    def __init__(self, records: Records, use: ColumnUse) -> None:
         """What stays in doubt becomes a fault of `records`."""
         found = (re.fullmatch(r"psmiles_?(\d{1,3})", column_key(name)) for name in records.headers)
         numbers = sorted((int(match[1]), match[0]) for match in found if match)
         self.units = ["psmiles"] * ("psmiles" in records) + [name for _, name in numbers]
         self.fractions = [name.replace("psmiles", "fraction") for name in self.units]
 
-        context = set(map(column_key, layout.context))
+        context = set(map(column_key, use.context))
         averages = _averages(records, context)
         arguments = [n for n in TEMPLATE_ARGUMENTS if n not in context and records.is_numeric(n)]
         names = (*self.units, *self.fractions, *_TEXTS, *arguments)
         headers = {name: records.header(name) for name in names if name in records} | averages
-        self.hidden = [headers.pop(role) for role in layout.ignored if role in headers]
+        self.hidden = [headers.pop(role) for role in use.ignored if role in headers]
         """The headers of the ignored columns."""
         self.headers = headers
         """Of the others, by role."""
@@ -65,6 +67,13 @@ class PolymerColumns:
         for role in headers.keys() & {"mn", "mw"}:
             with records.checking(-1):
                 self.numbers[role] *= mass_unit(headers[role])[1]
+
+
+def open_table(table: TableLike, named: Collection[str]) -> Records:
+    records = Records.of(table, [*_HEADER, *named])
+    if len(records) > MAX_ROWS:
+        raise PolysimError(f"{records.name}: has more than the limit of {MAX_ROWS:,} rows")
+    return records
 
 
 def leaking(targets: Collection[str]) -> list[str]:

@@ -1,11 +1,15 @@
 """Saving an unfinished training now and then, so that the same call can carry it on."""
 
+import hashlib
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
-from polysim.errors import ModelError
-from polysim.gcn.fitting import Run
+from polysim.errors import ModelError, option
+from polysim.gcn.fit.problem import Problem
+from polysim.gcn.fit.trainer import Run
+from polysim.gcn.model import Model
 from polysim.learning.model_files import UNFINISHED, Format, Tensors, prefixed, unprefixed
 from polysim.schemas import Schema
 
@@ -21,9 +25,12 @@ _FORMAT = Format("polysim unfinished training", _Progress)
 
 
 class Checkpoints:
-    def __init__(self, model_folder: Path, job: str, runs: list[Run]) -> None:
-        """`job` is a digest of all that the result depends on."""
-        self._folder, self._job, self._runs = model_folder / UNFINISHED, job, runs
+    def __init__(self, model_folder: Path, problem: Problem, model: Model, runs: list[Run]) -> None:
+        self._folder, self._job, self._runs = (
+            model_folder / UNFINISHED,
+            _digest(problem, model),
+            runs,
+        )
         self._saved_at = time.monotonic()
 
     def restore(self, overwrite: bool) -> None:
@@ -35,7 +42,7 @@ class Checkpoints:
                 return
             raise ModelError(
                 f"{self._folder.parent}: holds an unfinished training with other data or settings; "
-                "choose another name, or add --force"
+                f"choose another name, or add {option('overwrite', True, '--force')}"
             )
         for member, (run, history) in enumerate(zip(self._runs, stored.histories, strict=False)):
             run.network.load_state_dict(unprefixed(f"{member}.now.", tensors))
@@ -61,3 +68,17 @@ class Checkpoints:
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _digest(problem: Problem, model: Model) -> str:
+    """Of all that training on every sample depends on."""
+    digest = hashlib.sha256(model.description.model_dump_json().encode())
+    digest.update(repr([(s.units, s.unit_masses) for s in problem.samples.items]).encode())
+    arrays: list[Any] = [column for column in problem.samples.pool if column is not None]
+    arrays.append(problem.truth)
+    arrays += [part for s in problem.samples.items for part in (s.graphs, s.histogram)]
+    arrays += [column.values(problem.samples.records) for column in problem.context]
+    arrays += [p.detach().cpu().numpy() for n in model.networks for p in n.parameters()]
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()

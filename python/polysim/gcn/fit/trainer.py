@@ -2,26 +2,24 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError
-from polysim.gcn.batches import Batcher
-from polysim.gcn.columns import Column
-from polysim.gcn.network import Network, Output
+from polysim.gcn.data.batches import Batcher
+from polysim.gcn.data.columns import Column
+from polysim.gcn.nn.devices import seeded
+from polysim.gcn.nn.losses import held_out_loss, losses
+from polysim.gcn.nn.network import Network
 from polysim.gcn.settings import Settings
 
 _WEIGHT_DECAY = 0.05
 _WARM_UP = 0.1
-_SMOOTH_BELOW = 0.05
-"""Errors smaller than this many standard deviations count squared, and larger ones linearly."""
 _GRAPHS_PER_DRAW = 16
 _CHECK_ITEMS = 400
 
@@ -45,21 +43,6 @@ class Run:
         return len(self.history) >= settings.epochs or (
             bool(self.history) and self.since_best(margin) >= settings.patience
         )
-
-
-@contextmanager
-def seeded(*seed: int, device: str = "cpu") -> Iterator[np.random.Generator]:
-    """Leaves torch's own random state as it was."""
-    random = np.random.default_rng(seed)
-    kind = torch.device(device).type
-    with torch.random.fork_rng(
-        [] if kind == "cpu" else [device], device_type="cuda" if kind == "cpu" else kind
-    ):
-        # torch.manual_seed would also reset GPUs that are not in use, and so not restored.
-        (torch.default_generator if kind == "cpu" else torch).manual_seed(
-            int(random.integers(2**62))
-        )
-        yield random
 
 
 def fit(
@@ -104,7 +87,7 @@ def fit(
         network.eval()
         with torch.no_grad():
             held_out = sum(
-                _held_out_loss(network(batch), truth[batcher.sample_of[items]], targets)
+                held_out_loss(network(batch), truth[batcher.sample_of[items]], targets)
                 for items, batch in check_batches
             ) / len(np.unique(checks))
         if not math.isfinite(held_out):
@@ -116,33 +99,3 @@ def fit(
         after_epoch()
     network.load_state_dict(run.best)
     network.eval()
-
-
-def _held_out_loss(output: Output, truth: Tensor, targets: Sequence[Column]) -> float:
-    """A class costs no more than a chance of 1 in 20 would, or one sure miss could stop it all."""
-    capped = [
-        (found.softmax(1) + 0.05).log() if target.classes else found
-        for target, found in zip(targets, output.targets, strict=True)
-    ]
-    return float(losses(output._replace(targets=capped), truth, targets)[0])
-
-
-def losses(output: Output, truth: Tensor, targets: Sequence[Column]) -> tuple[Tensor, Tensor]:
-    """Summed over graphs and targets: that of the means or classes, and that of the variances."""
-    error = spread = truth.new_zeros(())
-    for target, predicted, values in zip(targets, output.targets, truth.T, strict=True):
-        if target.classes:
-            classes = values.nan_to_num(-1).long()
-            error = error + functional.cross_entropy(
-                predicted, classes, ignore_index=-1, reduction="sum"
-            )
-            continue
-        (mean, log_variance), known = predicted.T, ~values.isnan()
-        miss = (mean - values.nan_to_num()) * known
-        error = error + functional.smooth_l1_loss(
-            miss, torch.zeros_like(miss), reduction="sum", beta=_SMOOTH_BELOW
-        )
-        # Laplace's likelihood, which a few wild measurements do not dominate as they would Gauss's.
-        log_scale = (log_variance - math.log(2)) / 2
-        spread = spread + ((miss.detach().abs() * (-log_scale).exp() + log_scale) * known).sum()
-    return error, spread

@@ -10,16 +10,14 @@ import pandas as pd
 
 from polysim.arrays import Floats, Integers
 from polysim.display import Facts, Rows, listed
-from polysim.gcn.columns import LEVEL, Column
-from polysim.gcn.job import FEWEST_ROWS, Job
+from polysim.gcn.data.columns import LEVEL, Column
+from polysim.gcn.data.samples import Samples
+from polysim.gcn.fit.members import train_on
+from polysim.gcn.fit.problem import FEWEST_ROWS, Problem
 from polysim.gcn.model import Model
-from polysim.gcn.reading import Source
-from polysim.gcn.samples import Samples
-from polysim.gcn.training import train_on
-from polysim.learning import folds as dealing
+from polysim.learning.folds import Deal, deal_folds
 from polysim.learning.scores import class_scores, in_words, scores
-from polysim.progress import ProgressOption, Report, part_of, reporting
-from polysim.tables.records import as_list
+from polysim.progress import Report
 
 
 @dataclass(repr=False)
@@ -97,33 +95,9 @@ class Evaluation(Facts):
         return rows
 
 
-def evaluate(
-    table: Source,
-    target: str | Sequence[str],
-    *,
-    folds: int | str = 5,
-    group: str | Sequence[str] = (),
-    progress: ProgressOption = None,
-    **options: Any,
-) -> Evaluation:
-    """Trains on all folds but one and predicts that one, for each fold in turn.
-
-    Args:
-        folds: how many to make, or the column that gives them.
-        group: columns whose rows stay in one fold. By default, rows with the same monomers do.
-        options: as for `train`.
-    """
-    also = [folds] * isinstance(folds, str) + as_list(group)
-    job = Job.read(table, target, also=also, progress=progress, **options)  # type: ignore[arg-type]
-    deal, grouping = deal_folds(job, folds, as_list(group))
-    with reporting(progress, "Evaluating") as report:
-        return cross_validate(job, deal, grouping, report)
-
-
-def deal_folds(job: Job, folds: int | str, group: list[str]) -> tuple[Integers, str]:
-    """Each sample's fold, and what the folds keep together."""
-    samples, random = job.samples, np.random.default_rng(job.settings.seed)
-    return dealing.deal_folds(
+def folds_of(problem: Problem, folds: int | str, group: Sequence[str] = ()) -> Deal:
+    samples, random = problem.samples, np.random.default_rng(problem.settings.seed)
+    return deal_folds(
         samples.records,
         samples.rows,
         folds,
@@ -134,34 +108,22 @@ def deal_folds(job: Job, folds: int | str, group: list[str]) -> tuple[Integers, 
     )
 
 
-def cross_validate(job: Job, deal: Integers, grouping: str, report: Report) -> Evaluation:
-    samples, count, started = job.samples, int(deal.max()) + 1, time.perf_counter()
-    graph_folds = np.repeat(deal, [len(sample.graphs) for sample in samples.items])
-    by_sample = [np.zeros((len(deal), target.size)) for target in job.targets]
-    by_graph = [np.zeros((len(graph_folds), target.size)) for target in job.targets]
-    for fold in reversed(range(count)):
-        model = train_on(
-            job,
-            samples.take(np.flatnonzero(deal != fold)),
-            part_of(report, count - 1 - fold, count),
-        )
-        outputs = model.outputs(samples.take(np.flatnonzero(deal == fold)), job.device)
-        for i, (ours, theirs) in enumerate(
-            zip(job.targets, model.description.targets, strict=True)
-        ):
+def cross_validate(problem: Problem, deal: Deal, report: Report) -> Evaluation:
+    samples, targets = problem.samples, problem.targets
+    models: list[Model] = []
+    sizes, started = [len(sample.graphs) for sample in samples.items], time.perf_counter()
+    by_sample = [np.zeros((len(samples), target.size)) for target in targets]
+    by_graph = [np.zeros((sum(sizes), target.size)) for target in targets]
+    for held, part in deal.in_turn(report):
+        model = train_on(problem, samples.take(np.flatnonzero(~held)), part)
+        models = models or [model]
+        outputs = model.outputs(samples.take(np.flatnonzero(held)), problem.device)
+        for i, (ours, theirs) in enumerate(zip(targets, model.description.targets, strict=True)):
             # A base model's classes come first, in its own order.
             order = list(map((theirs.classes or []).index, ours.classes or [])) or [0, 1]
-            by_sample[i][deal == fold] = model.consensus(i, outputs.by_sample[i])[:, order]
-            by_graph[i][graph_folds == fold] = model.consensus(i, outputs.by_graph[i])[:, order]
-    seconds = (time.perf_counter() - started) / count
+            by_sample[i][held] = model.consensus(i, outputs.by_sample[i])[:, order]
+            by_graph[i][np.repeat(held, sizes)] = model.consensus(i, outputs.by_graph[i])[:, order]
+    seconds = (time.perf_counter() - started) / (deal.folds.max() + 1)
     return Evaluation(
-        samples,
-        job.targets,
-        deal,
-        grouping,
-        job.values(samples),
-        by_sample,
-        by_graph,
-        model,
-        seconds,
+        samples, targets, *deal, problem.truth, by_sample, by_graph, models[0], seconds
     )

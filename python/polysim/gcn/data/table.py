@@ -8,26 +8,25 @@ import pandas as pd
 from polysim.errors import PolysimError
 from polysim.features import Featurizer
 from polysim.files import PathLike
-from polysim.gcn.from_graphs import MAX_UNITS, samples_from_graphs
-from polysim.gcn.from_table import Ensembles
-from polysim.gcn.headers import Layout
-from polysim.gcn.polymers import HEADER, Polymers
-from polysim.gcn.samples import Samples
+from polysim.gcn.data.ensembles import Ensembles
+from polysim.gcn.data.headers import ColumnUse, open_table
+from polysim.gcn.data.libraries import MAX_UNITS, samples_from_graphs
+from polysim.gcn.data.polymers import Polymers
+from polysim.gcn.data.samples import Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, part_of, reporting
 from polysim.store import Dataset
 from polysim.tables.records import Records
 
-Source = PathLike | pd.DataFrame | Dataset | Graphs | Samples
-MAX_ROWS = 200_000
+SampleSource = PathLike | pd.DataFrame | Dataset | Graphs | Samples
 
 
 def read_samples(
-    source: Source,
+    source: SampleSource,
     featurizer: Featurizer,
     settings: Settings,
-    layout: Layout,
+    use: ColumnUse,
     check: Callable[[Records], object],
     *,
     skip_faults: bool = False,
@@ -40,11 +39,9 @@ def read_samples(
         samples = _stored(source, featurizer, settings)
         check(samples.records)
     else:
-        records = Records(source, [*HEADER, *layout.named])
-        if len(records) > MAX_ROWS:
-            raise PolysimError(f"{records.name}: has more than the limit of {MAX_ROWS:,} rows")
+        records = open_table(source, use.named)
         check(records)
-        reader, polymers = Polymers(records, featurizer, layout), {}
+        reader, polymers = Polymers(records, featurizer, use), {}
         with reporting(progress, "Reading") as report:
             for row in range(len(records) if reader.has_units else 0):
                 if polymer := reader.read(row):
@@ -56,7 +53,7 @@ def read_samples(
             )
         samples.notes += reader.notes(polymers)
         samples.used = list(reader.columns.headers.values())
-        taken = {*samples.used, *reader.columns.hidden, *map(records.header, layout.named)}
+        taken = {*samples.used, *reader.columns.hidden, *map(records.header, use.named)}
         samples.left_out = [name for name in records.headers if name not in taken]
     samples.records.refuse_faults(in_rows=not skip_faults)
     return samples.take(

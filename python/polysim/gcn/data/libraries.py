@@ -10,11 +10,11 @@ from polysim.distributions.base import HISTOGRAM_EDGES
 from polysim.errors import PolysimError
 from polysim.features import Featurizer, canonical
 from polysim.features.neighbours import Dyads, alternating, with_partners
-from polysim.gcn.pools import rounded_fractions
-from polysim.gcn.samples import UNNAMED, Sample, Samples
+from polysim.gcn.data.pools import rounded_fractions
+from polysim.gcn.data.samples import UNNAMED, Sample, Samples
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs, SpeciesTable
-from polysim.graphs.graphs import SHAPES
+from polysim.graphs import SHAPES
 from polysim.graphs.structure import count_parts
 from polysim.tables.records import Records
 

@@ -6,16 +6,32 @@ import numpy as np
 import torch
 
 from polysim.arrays import Floats
-from polysim.errors import ModelError
-from polysim.gcn.columns import Column
+from polysim.errors import ModelError, option
+from polysim.gcn.data.columns import Column
+from polysim.gcn.data.samples import Samples
 from polysim.gcn.model import Model
-from polysim.gcn.network import Network
-from polysim.gcn.samples import Samples
+from polysim.gcn.nn.network import Network
+from polysim.gcn.options import Changes
+from polysim.gcn.settings import FIXED_BY_A_BASE, Settings
 from polysim.learning.targets import TargetScale, modelled
 from polysim.tables.rows import column_key
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15
+_FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}
+"""Gentle, so that what the base knows of rare chemistry survives."""
+
+
+def settings_for(base: Model, changes: Changes, rescale: bool) -> Settings:
+    earlier = base.description.settings
+    kept = {name: getattr(earlier, name) for name in (*FIXED_BY_A_BASE, "graphs", "by")}
+    settings = (
+        Settings().updated(kept | ({} if rescale else _FINE_TUNING)).updated(changes._asdict())
+    )
+    for name in FIXED_BY_A_BASE:
+        if getattr(settings, name) != kept[name]:
+            raise ModelError(f"fine-tuning keeps the model's {name}, {kept[name]}")
+    return settings
 
 
 def counterparts(columns: Sequence[Column], earlier: Sequence[Column]) -> list[int | None]:
@@ -41,7 +57,9 @@ def target_scales(
         if base and number is not None and not targets[place].classes:
             scales[place] = "log" if base.description.targets[number].is_log else "linear"
             if asked not in ("auto", scales[place]):
-                raise ModelError(f"the model's target scale is {scales[place]}; add --rescale")
+                raise ModelError(
+                    f"the model's target scale is {scales[place]}; add {option('rescale', True)}"
+                )
     return scales
 
 
@@ -70,8 +88,8 @@ def check_scales(base: Model, samples: Samples, targets: Sequence[Column], devic
             raise ModelError(
                 f"{samples.records.name}: {target.name} is on another scale than the model's "
                 f"{earlier.name}: its median is {np.median(values[known]):.4g}, where the model "
-                f"expects {np.median(mean):.4g} ({guess}). Convert it, or add --rescale if it is "
-                "meant to differ"
+                f"expects {np.median(mean):.4g} ({guess}). Convert it, or add "
+                f"{option('rescale', True)} if it is meant to differ"
             )
 
 

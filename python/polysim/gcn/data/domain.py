@@ -10,7 +10,7 @@ from pydantic import Field
 
 from polysim.features.descriptors import BITS, COUNTS, describe
 from polysim.features.stereo import stereo_kinds, without_stereo
-from polysim.gcn.samples import UNNAMED, Sample, Samples
+from polysim.gcn.data.samples import UNNAMED, Sample, Samples
 from polysim.schemas import Schema
 
 Prints = NDArray[np.uint8]

@@ -1,0 +1,1 @@
+"""From a table to batches: headers, polymers, ensembles, samples and their numbers."""

@@ -1,0 +1,1 @@
+"""The network, its heads and their losses."""
