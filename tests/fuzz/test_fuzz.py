@@ -147,12 +147,12 @@ def read_columns(path):
 
 
 def test_sample_tables(tmp_path):
-    from polysim.gcn.headers import Layout
-    from polysim.gcn.polymers import Polymers
+    from polysim.gcn.data.headers import ColumnUse
+    from polysim.gcn.data.polymers import Polymers
 
     def read(path):
         read_columns(path)
-        reader = Polymers(records := Records(path, ["mn"]), featurizer(), Layout())
+        reader = Polymers(records := Records(path, ["mn"]), featurizer(), ColumnUse())
         list(map(reader.read, range(len(records))))
 
     write_table(practice.samples(4), tmp_path / "t.csv")

@@ -143,7 +143,7 @@ def export(
     check_output(out, force)
     options: dict[str, Any] = {"density": density, "angles": False if no_angles else None}
     options["names"] = _new_names(names or []) or None
-    kind = export_format(out, **options)
+    kind = export_format(out, options)
     rows = slice(skip, None if first is None else skip + first)
     population, seed = _chosen_graphs(source, rows, graphs, scale, seed)
     if skip and first != 0 and not len(population):

@@ -23,9 +23,9 @@ from polysim.recipe import Recipe
 from polysim.resources import memory_limit
 from polysim.simulation.engine import chosen_seed
 from polysim.simulation.sources import labels_for
-from polysim.store.finished import store
 from polysim.store.folder import check_same_job, stored_manifest
 from polysim.store.manifest import EnsembleRecord, Manifest
+from polysim.store.writer import write_graphs
 
 MAX_GRAPHS = 1_000_000
 _BYTES_PER_UNIT = 40  # the chosen graphs, those they replaced, and their final copy
@@ -85,7 +85,7 @@ def make_ensemble(
     if out:
         record = record.model_copy(update={"report": ensemble.report})
         manifest = manifest.model_copy(update={"ensemble": record})
-        store(ensemble.graphs, manifest, Path(out), about["radical_scale"])
+        write_graphs(ensemble.graphs, manifest, Path(out), about["radical_scale"])
     return ensemble
 
 

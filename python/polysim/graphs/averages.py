@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim import _core
 from polysim.display import Facts, Rows, rounded_to
 from polysim.errors import PolysimError, whole_number
 
@@ -133,6 +134,17 @@ class Split(Facts):
                 (f"{key} {self.site}", f"{part.graphs:,} graphs, {percent}%: {part.polymer}")
             )
         return rows
+
+
+def sizes_of(
+    mass: NDArray[np.float64],
+    units: NDArray[np.int64],
+    bonds: NDArray[np.int64],
+    is_gel: NDArray[Any] | None = None,
+) -> Sizes:
+    """Of graphs with these columns. Without `is_gel`, their cycle ranks tell."""
+    gels = bonds - units + 1 >= _core.GEL_CYCLE_RANK if is_gel is None else is_gel != 0
+    return Sizes(mass, gels, int(units.sum()), int(bonds.sum()))
 
 
 def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> Summary:

@@ -4,15 +4,14 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from polysim.errors import PolysimError, located, unknown, whole_number
 from polysim.files import PathLike, replacing
+from polysim.graphs.averages import Sizes
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.graphml import write_graphml
-from polysim.graphs.graphs import Graphs
-from polysim.graphs.population import Population
 from polysim.graphs.species import SpeciesTable
-from polysim.graphs.tables import graph_tables
 from polysim.progress import ProgressOption, reporting
 from polysim.tables.writing import ENDINGS, write_table
 
@@ -20,16 +19,27 @@ _TITLE = "Exporting"
 _UNITS_AT_ONCE = 1 << 17
 
 
+class _Exportable(Protocol):
+    """What the writers need of a `Population`."""
+
+    species_table: SpeciesTable
+
+    def __len__(self) -> int: ...
+    def blocks(self) -> Iterator[ColumnarGraphs]: ...
+    def _sizes(self) -> Iterator[Sizes]: ...
+    def _tables(self, progress: ProgressOption, title: str) -> Iterator[Any]: ...
+
+
 @dataclass(frozen=True)
-class _Job:
-    source: Population
+class _Export:
+    source: _Exportable
     progress: ProgressOption
     density: float = 0.85
     seed: int = 0
     angles: bool = True
     names: Mapping[str, str] = field(default_factory=dict)
 
-    def parts(self) -> Iterator[Graphs]:
+    def parts(self) -> Iterator[ColumnarGraphs]:
         with reporting(self.progress, _TITLE) as report:
             done = 0
             for block in self.source.blocks():
@@ -52,11 +62,11 @@ class Format(NamedTuple):
 
     contents: str
     options: tuple[str, ...] = ()
-    write: Callable[[_Job, Path], dict[str, Any] | None] | None = None
+    write: Callable[[_Export, Path], dict[str, Any] | None] | None = None
     """None for a table."""
 
 
-def export_format(path: PathLike, **options: Any) -> Format:
+def export_format(path: PathLike, options: Mapping[str, Any]) -> Format:
     """The format that the ending of `path` stands for.
 
     Raises:
@@ -77,67 +87,69 @@ def export_format(path: PathLike, **options: Any) -> Format:
 
 
 def export(
-    source: Population, path: PathLike, progress: ProgressOption, **options: Any
+    source: _Exportable, path: PathLike, progress: ProgressOption, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Does the work of `Population.export`, which explains the arguments and the result."""
-    write, about = export_format(path, **options).write, None
+    write, about = export_format(path, options).write, None
     if write is None:
-        write_table(graph_tables(source, progress, _TITLE), path)
+        write_table(source._tables(progress, _TITLE), path)
     else:
         given = {name: value for name, value in options.items() if value is not None}
         with replacing(path) as draft, located(path):
-            about = write(_Job(source, progress, **given), draft)
+            about = write(_Export(source, progress, **given), draft)
     return {"out": str(path), "graphs": len(source)} | (about or {})
 
 
-def _graphml(job: _Job, path: Path) -> None:
+def _graphml(asked: _Export, path: Path) -> None:
     with path.open("wb") as file:
-        write_graphml(file, job.parts(), job.species())
+        write_graphml(file, asked.parts(), asked.species())
 
 
-def _npz(job: _Job, path: Path) -> None:
+def _npz(asked: _Export, path: Path) -> None:
     from scipy.sparse import save_npz
 
     with path.open("wb") as file:
-        save_npz(file, Graphs.gather(list(job.parts())).to_scipy())
+        save_npz(file, ColumnarGraphs.gather(list(asked.parts())).to_scipy())
 
 
-def _smi(job: _Job, path: Path) -> None:
+def _smi(asked: _Export, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for graphs in job.parts():
+        for graphs in asked.parts():
             file.write("\n".join(graphs.to_smiles()) + "\n")
 
 
-def _lammps(job: _Job, path: Path) -> dict[str, Any]:
+def _lammps(asked: _Export, path: Path) -> dict[str, Any]:
     from polysim.graphs.dynamics.lammps import write_data
 
-    return _beads(job, path, write_data)
+    return _beads(asked, path, write_data)
 
 
-def _hoomd(job: _Job, path: Path) -> dict[str, Any]:
+def _hoomd(asked: _Export, path: Path) -> dict[str, Any]:
     from polysim.graphs.dynamics.hoomd import write_gsd
 
-    return _beads(job, path, write_gsd)
+    return _beads(asked, path, write_gsd)
 
 
-def _beads(job: _Job, path: Path, write: Callable[..., None]) -> dict[str, Any]:
+def _beads(asked: _Export, path: Path, write: Callable[..., None]) -> dict[str, Any]:
     from polysim.graphs.dynamics.beads import Box
 
-    species, seed = job.species(), whole_number("seed", job.seed, 0, 2**64 - 1)
+    species, seed = asked.species(), whole_number("seed", asked.seed, 0, 2**64 - 1)
     if len(set(species.names)) < len(species.names):
         raise PolysimError("names: each species is a type of bead, and needs a name of its own")
-    box = Box(sum(sizes.units for sizes in job.source._sizes()), job.density, seed, job.angles)
-    write(path, box, box.fill(job.parts()), species)
+    box = Box(
+        sum(sizes.units for sizes in asked.source._sizes()), asked.density, seed, asked.angles
+    )
+    write(path, box, box.fill(asked.parts()), species)
     return box.to_dict() | {"bead_types": species.names}
 
 
-def _polyply(job: _Job, path: Path) -> None:
+def _polyply(asked: _Export, path: Path) -> None:
     from polysim.graphs.dynamics.polyply import write_polyply
 
-    write_polyply(path, job.parts(), job.species().names)
-    if len(job.source) > 1:
+    write_polyply(path, asked.parts(), asked.species().names)
+    if len(asked.source) > 1:
         warnings.warn(
-            f"polyply takes a file for one molecule, and this one holds {len(job.source):,}; "
+            f"polyply takes a file for one molecule, and this one holds {len(asked.source):,}; "
             "for gen_coords, export each graph by itself",
             stacklevel=1,
         )

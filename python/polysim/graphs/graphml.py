@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 import pyarrow as pa
 
-from polysim.graphs.graphs import Graphs
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.lines import write_lines
 from polysim.graphs.species import SpeciesTable
 
@@ -20,7 +20,7 @@ _GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
-def write_graphml(file: BinaryIO, parts: Iterable[Graphs], species: SpeciesTable) -> None:
+def write_graphml(file: BinaryIO, parts: Iterable[ColumnarGraphs], species: SpeciesTable) -> None:
     """Writes to `file` all the `parts`, whose nodes are of these `species`.
 
     They are the components of one graph, because most readers take only one.

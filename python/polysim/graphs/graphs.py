@@ -1,367 +1,181 @@
-"""Many molecules, in columns."""
+"""Graphs, and the analyses that they share with results and data sets, block by block."""
 
-import itertools
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from polysim import _core
-from polysim.errors import PolysimError, unknown
-from polysim.graphs.bonds import BOND_KINDS, Bonding, Bonds
-from polysim.graphs.elasticity import Elasticity, elasticity_of
-from polysim.graphs.graph import Graph, adjacency
-from polysim.graphs.labels import Labels, LazyTable, chosen_from, chosen_rows, made, recorded
-from polysim.graphs.population import Population
-from polysim.graphs.sites import FREE_SITES, FreeSites, Sites
+from polysim.graphs.averages import Sizes, Split, Summary, mass_distribution, sizes_of, summarize
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.species import SpeciesTable
-from polysim.graphs.storage import Columns, Shelf, Storage
+from polysim.graphs.structure import Structure, analyze, count_parts
 from polysim.parallel import map_ahead
+from polysim.progress import ProgressOption, reporting
 
 if TYPE_CHECKING:
+    import pandas
     import pyarrow
-    import scipy.sparse
 
-Selection = slice | Sequence[int] | NDArray[Any]
-SHAPES = ("rg2", "g_factor", *Elasticity._fields)
-MEASURES = ("mass", "units", "bonds", "branch_points", "cycle_rank", *SHAPES)
-"""What `Graphs.measure` knows."""
-_GRAPHS_FOR_A_THREAD = 1 << 14
+    from polysim.files import PathLike
+
+T = TypeVar("T")
+
+_BLOCKS_AHEAD = 24
 
 
-class Graphs(Population):
-    """Graph g has the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its
-    edges, whose node numbers are local to it. All arrays are read-only.
+class Population:
+    species_table: SpeciesTable
+    unreacted: dict[str, float] | None = None
+    """Molecules with no bond, by species, of the species that can bond. None if not known."""
+    unreacted_groups: Mapping[str, float] = MappingProxyType({})
+    """By species, the mass of all the groups that those molecules carry."""
+    by_weight = False
+    """Whether each graph stands for an equal weight of polymer, and not for one molecule."""
 
-    Chains from the engine are held as stretches of like units. `node_species` and `edges` are
-    spelled out when they are first asked for; sizes, compositions and selections need neither.
-    """
+    def __len__(self) -> int:
+        raise NotImplementedError
 
-    def __init__(
-        self,
-        columns: "Storage | _core._Storage | Columns",
-        species_table: SpeciesTable,
-        labels: "Labels" = None,
-        by_weight: bool = False,
-        sites: Sites = None,
-        bonds: Bonds = None,
-    ) -> None:
-        self.storage = storage = Storage(*columns)
-        self.node_offsets, self.edge_offsets = storage.node_offsets, storage.edge_offsets
-        self.mass = storage.mass
-        for column in storage:
-            if column is not None:
-                column.setflags(write=False)
-        self.species_table = species_table
-        self.by_weight = by_weight
-        self._labels, self._sites, self._bonds = labels, sites, bonds
-
-    @property
-    def free_sites(self) -> FreeSites:
-        """By site type, how many each graph has free, as in `graphs.free_sites["capped"] > 0`.
-
-        Raises:
-            PolysimError: for graphs from a data set of format 1, which did not record them.
-        """
-        return recorded(self._sites, FREE_SITES)
+    def blocks(self) -> Iterator["Graphs"]:
+        """All the graphs in order, in parts of bounded size."""
+        raise NotImplementedError
 
     @property
     def carried_sites(self) -> tuple[str, ...]:
-        return () if self._sites is None else self.free_sites.carried
+        """The site types that a graph can have free; none if they were not recorded."""
+        raise NotImplementedError
 
-    def split_by(self, site: str) -> "tuple[Graphs, Graphs]":
+    def split_by(self, site: str) -> "tuple[Population, Population]":
         """The graphs with a free `site`, such as the living chains, and the others."""
-        has_any = self.free_sites[site] > 0
-        return self[has_any], self[~has_any]
+        raise NotImplementedError
+
+    def summary_by(self, site: str) -> Split:
+        """The averages of the graphs with a free `site`, and those of the others."""
+        return Split(site, *(part.summary() for part in self.split_by(site)))
 
     @property
-    def bonding(self) -> Bonding:
-        """The record from which `edge_kind` is spelled out."""
-        return recorded(self._bonds, BOND_KINDS)
+    def species(self) -> tuple[str, ...]:
+        """The names, indexed by `node_species`."""
+        return self.species_table.names
 
     @property
-    def bond_kinds(self) -> tuple[str, ...]:
-        """The names of the kinds of bond, indexed by `edge_kind`.
+    def smiles(self) -> tuple[str | None, ...]:
+        return self.species_table.smiles
 
-        Raises:
-            PolysimError: for graphs from a data set of format 1, which did not record them.
+    def summary(self, *, progress: ProgressOption = None) -> Summary:
+        """Mn, Mw, Mz and dispersity, without and with unreacted monomer, and the gel fraction."""
+        with reporting(progress, "Summarizing") as report:
+
+            def sizes() -> Iterator[Sizes]:
+                done = 0
+                for part in self._sizes():
+                    report((done := done + len(part.mass)) / len(self))
+                    yield part
+
+            return summarize(sizes(), self._unreacted_masses(), self.by_weight)
+
+    def mass_distribution(self, bins: int = 60, *, unreacted: bool = False) -> "pandas.DataFrame":
+        """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`.
+
+        Each mass is spread halfway to its neighbours, so that short chains give a smooth curve.
         """
-        return self.bonding.names
-
-    @cached_property
-    def edge_kind(self) -> NDArray[np.uint16]:
-        """For each edge, an index into `bond_kinds`."""
-        kinds = self.bonding.edge_kind(self.columns)
-        kinds.setflags(write=False)
-        return kinds
-
-    @property
-    def labels(self) -> "pyarrow.Table | None":
-        """Where each graph comes from, for those of a library or a data set."""
-        return made(self._labels)
-
-    @labels.setter
-    def labels(self, table: "Labels") -> None:
-        self._labels = table
-
-    @property
-    def node_species(self) -> NDArray[np.uint16]:
-        """For each unit, an index into `species`. A PolysimError says if it cannot fit."""
-        self.storage = storage = self.storage.with_species()
-        assert storage.node_species is not None
-        return storage.node_species
-
-    @property
-    def edges(self) -> NDArray[np.int32]:
-        """For each bond, its two nodes. A PolysimError says if they cannot fit."""
-        self.storage = storage = self.storage.with_edges()
-        assert storage.edges is not None
-        return storage.edges
-
-    @property
-    def columns(self) -> Columns:
-        """`node_species`, `node_offsets`, `edges`, `edge_offsets` and `mass`."""
-        edges = self.edges  # the larger is the one to be refused
-        return self.node_species, self.node_offsets, edges, self.edge_offsets, self.mass
-
-    @property
-    def spelled(self) -> Storage:
-        """The columns, as the core's passes over nodes and edges take them."""
-        return Storage(*self.columns)
-
-    @property
-    def total_units(self) -> int:
-        """The units of all the graphs together."""
-        return int(self.node_offsets[-1])
-
-    @staticmethod
-    def gather(parts: Sequence["Graphs"], chosen: ArrayLike | None = None) -> "Graphs":
-        """Copies the chosen graphs, numbered through all the parts in turn; by default, all."""
-        numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
-        graphs = next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
-        graphs.labels = graphs.labels  # so that they do not keep all the parts' labels alive
-        graphs._sites = None if graphs._sites is None else made(graphs._sites)
-        graphs._bonds = None if graphs._bonds is None else made(graphs._bonds)
-        return graphs
-
-    @staticmethod
-    def gather_in_steps(
-        parts: Sequence["Graphs"], chosen: NDArray[np.int64], step: int
-    ) -> Iterator["Graphs"]:
-        """Like `gather`, but yields the copies in portions of `step` graphs; at least one."""
-        if not parts or any(part.species_table != parts[0].species_table for part in parts):
-            raise PolysimError("joining graphs needs one part or more, all with the same species")
-        shelf = Shelf([part.storage for part in parts])
-        labels = chosen_rows([part._labels for part in parts], chosen)
-        sites: LazyTable[FreeSites] | None = chosen_from([part._sites for part in parts], chosen)
-        bonds: LazyTable[Bonding] | None = chosen_from([part._bonds for part in parts], chosen)
-        for start in range(0, max(len(chosen), 1), step):
-            storage = shelf.take(chosen[start : start + step])
-            own = labels and labels.slice(start, step)
-            yield Graphs(
-                storage,
-                parts[0].species_table,
-                own,
-                parts[0].by_weight,
-                sites and sites.slice(start, step),
-                bonds and bonds.slice(start, step),
-            )
-
-    @staticmethod
-    def joined(parts: Sequence["Graphs"]) -> "Graphs":
-        """The parts as one, which takes a copy unless there is only one."""
-        if len(parts) == 1:
-            return parts[0]
-        numbers = np.arange(sum(map(len, parts)))
-        return next(Graphs.gather_in_steps(parts, numbers, max(len(numbers), 1)))
-
-    def __len__(self) -> int:
-        return len(self.mass)
-
-    @overload
-    def __getitem__(self, key: int | np.integer[Any]) -> Graph: ...
-    @overload
-    def __getitem__(self, key: Selection) -> "Graphs": ...
-    def __getitem__(self, key: int | np.integer[Any] | Selection) -> "Graph | Graphs":
-        """A number gives one graph, a slice a view, and numbers or a mask a copy."""
-        if isinstance(key, int | np.integer):
-            g = range(len(self))[key]
-            is_spelled = self.storage.node_species is not None and self.storage.edges is not None
-            source, row = (self, g) if is_spelled else (self[g : g + 1], 0)
-            return Graph(
-                self.species_table,
-                source.node_species[source.node_offsets[row] : source.node_offsets[row + 1]],
-                source.edges[source.edge_offsets[row] : source.edge_offsets[row + 1]],
-                float(self.mass[g]),
-                {} if self.labels is None else self.labels.slice(g, 1).to_pylist()[0],
-                None if self._sites is None else self._sites.slice(g, 1),
-                None if self._bonds is None else self._bonds.slice(g, 1),
-                g,
-            )
-        if not isinstance(key, slice) or key.step not in (None, 1):
-            return Graphs.gather([self], positions(key, len(self)))
-        start, stop, _ = key.indices(len(self))
-        stop = max(start, stop)
-        labels = None if self._labels is None else self._labels.slice(start, stop - start)
-        sites = None if self._sites is None else self._sites.slice(start, stop - start)
-        bonds = None if self._bonds is None else self._bonds.slice(start, stop - start)
-        return Graphs(
-            self.storage.part(start, stop), self.species_table, labels, self.by_weight, sites, bonds
+        extra = self._unreacted_masses() if unreacted else []
+        return mass_distribution(
+            self._sizes, extra, self.by_weight, bins, max(self.species_table.masses)
         )
 
-    def __iter__(self) -> Iterator[Graph]:
-        for block in self.blocks():
-            block.storage = block.spelled
-            yield from map(block.__getitem__, range(len(block)))
+    def structure(self, *, progress: ProgressOption = None) -> Structure:
+        """Composition, dyads, block lengths, branching and cycles."""
+        return analyze(self.map_blocks(count_parts, progress, "Analyzing"), self.species)
 
-    def blocks(self) -> Iterator["Graphs"]:
-        return self.pieces(units=1 << 20)
+    def table(self, *, progress: ProgressOption = None) -> "pandas.DataFrame":
+        """One row for each graph: its size, shape, composition and labels."""
+        import pyarrow
 
-    def pieces(self, units: int) -> Iterator["Graphs"]:
-        """Views of at most that many units each, except for a single larger graph."""
-        start = 0
-        while start < len(self):
-            fits = np.searchsorted(self.node_offsets, self.node_offsets[start] + units, "right")
-            stop = max(int(fits) - 1, start + 1)
-            yield self[start:stop]
-            start = stop
+        frame: pandas.DataFrame = pyarrow.concat_tables(
+            self._tables(progress, "Tabulating")
+        ).to_pandas()
+        return frame
 
-    @property
-    def units(self) -> NDArray[np.int64]:
-        return np.diff(self.node_offsets)
+    def export(
+        self,
+        path: "PathLike",
+        *,
+        density: float | None = None,
+        seed: int | None = None,
+        angles: bool | None = None,
+        names: Mapping[str, str] | None = None,
+        progress: ProgressOption = None,
+    ) -> dict[str, Any]:
+        """Writes a file for another tool.
 
-    @property
-    def bonds(self) -> NDArray[np.int64]:
-        return np.diff(self.edge_offsets)
+        Args:
+            path: its ending chooses the format: a table such as .csv or .parquet, .graphml, a
+                SciPy .npz, .smi, a LAMMPS .data, a HOOMD-blue .gsd, or .polyply.json.
+            density: for .data and .gsd, beads in each cubed bead diameter; 0.85 by default.
+            seed: for those two, of the starting coordinates; 0 by default.
+            angles: for those two, False leaves the angles out.
+            names: for those two and polyply, other names for species, as in `{"styrene": "PS"}`.
+            progress: as for `summary`.
 
-    @property
-    def cycle_rank(self) -> NDArray[np.int64]:
-        return self.bonds - self.units + 1
-
-    @property
-    def is_gel(self) -> NDArray[np.bool_]:
-        """For each graph, whether it has three or more cycles that no `distance` has closed."""
-        ranks = self.cycle_rank
-        is_gel: NDArray[np.bool_] = ranks >= _core.GEL_CYCLE_RANK
-        return self.bonding.is_gel(ranks) if self._bonds is not None and is_gel.any() else is_gel
-
-    @property
-    def is_ring(self) -> NDArray[np.bool_]:
-        """For each graph, whether it is one cycle with nothing hanging from it."""
-        is_ring: NDArray[np.bool_] = self.cycle_rank == 1
-        if is_ring.any():
-            is_ring[is_ring] = self[is_ring].branch_points == 0
-        return is_ring
-
-    @property
-    def node_graph(self) -> NDArray[np.int64]:
-        """For each node, its graph."""
-        return np.repeat(np.arange(len(self)), self.units)
-
-    @property
-    def global_edges(self) -> NDArray[np.int64]:
-        """The edges, with node numbers that index `node_species`."""
-        return self.edges + np.repeat(self.node_offsets[:-1], self.bonds)[:, None]
-
-    @property
-    def degrees(self) -> NDArray[np.int64]:
-        """For each node, its bonds."""
-        return np.bincount(self.global_edges.ravel(), minlength=self.total_units)
-
-    @property
-    def branch_points(self) -> NDArray[np.int64]:
-        """For each graph, its units with more than two bonds."""
-        if self.storage.edges is not None or len(self) < 2:
-            return _core.branch_points(self.storage.with_edges())
-        return np.concatenate([_core.branch_points(b.storage.with_edges()) for b in self.blocks()])
-
-    @cached_property
-    def rg2(self) -> NDArray[np.float64]:
-        """For each graph, its mean squared radius of gyration, in squared bond lengths.
-
-        The units are equal beads on ideal springs. It is exact, except in a large gel, where its
-        standard error is 0.5% or less.
+        Returns:
+            `out` and `graphs`. For beads, also their counts, the `box`'s width, the settings, and
+            the names in `bead_types`, `bond_types` and `angle_types`.
         """
-        starts = range(0, max(len(self), 1), _GRAPHS_FOR_A_THREAD)
-        parts = (self.storage.part(g, g + _GRAPHS_FOR_A_THREAD) for g in starts)
-        sizes = np.concatenate(list(map_ahead(_core.gyration, parts, ahead=16)))
-        sizes.setflags(write=False)
-        return sizes
+        from polysim.graphs.exports import export
 
-    @property
-    def g_factor(self) -> NDArray[np.float64]:
-        """For each graph, its `rg2` over that of a linear chain with as many units."""
-        units = self.units
-        return self.rg2 / ((units - 1 / units) / 6)
+        options = {"density": density, "seed": seed, "angles": angles, "names": names}
+        return export(self, path, progress, options)
 
-    @cached_property
-    def elasticity(self) -> Elasticity:
-        """For each graph, its active strands, dangling share, loops and moduli."""
-        found = np.zeros((len(self), 4))
-        found[:, 3] = 1
-        if (is_gel := self.is_gel).any():
-            masses = np.array(self.species_table.masses)
-            found[is_gel] = _core.elastic(self[is_gel].spelled, masses)
-        return elasticity_of(found, self.cycle_rank, self.mass)
+    def map_blocks(
+        self, function: "Callable[[Graphs], T]", progress: ProgressOption, title: str
+    ) -> Iterator[T]:
+        """Applies a function to each block, on all cores.
 
-    def measure(self, name: str) -> NDArray[Any]:
-        """For each graph, the quantity with that `name`, which is one of `MEASURES`."""
-        if name not in MEASURES:
-            raise PolysimError(unknown("measure", name, MEASURES))
-        values: NDArray[Any] = getattr(
-            self.elasticity if name in Elasticity._fields else self, name
-        )
-        return values
+        Args:
+            function: takes a block. It is called from several threads at once.
+            progress: as for `summary`.
+            title: of the progress bar.
 
-    @property
-    def composition(self) -> NDArray[np.int64]:
-        """Units by graph (rows) and species (columns)."""
-        return _core.composition(self.storage, len(self.species))
+        Returns:
+            What the function returns, in the order of the blocks.
+        """
 
-    def to_smiles(self) -> list[str]:
-        """For each graph, the whole molecule. See `Graph.to_smiles`."""
-        from polysim.graphs.smiles import smiles_of
+        def work(read: "Callable[[], Graphs]") -> tuple[int, T]:
+            return len(block := read()), function(block)
 
-        bounds = itertools.accumulate(map(len, self.pieces(1 << 16)), initial=0)
+        with reporting(progress, title) as report:
+            done = 0
+            for graphs, outcome in map_ahead(work, self._block_readers(), _BLOCKS_AHEAD):
+                yield outcome
+                report((done := done + graphs) / len(self))
 
-        def write(span: tuple[int, int]) -> list[str]:
-            block = self[slice(*span)]
-            return smiles_of(block.columns, self.species_table, block.bonding, span[0])
+    def _tables(self, progress: ProgressOption, title: str) -> "Iterator[pyarrow.Table]":
+        from polysim.graphs.tables import numbered, table_of
 
+        sites = self.carried_sites
+        return numbered(self.map_blocks(lambda block: table_of(block, sites), progress, title))
+
+    def _block_readers(self) -> "Iterator[Callable[[], Graphs]]":
+        """For each block, a function that returns it."""
+        return (iter([block]).__next__ for block in self.blocks())
+
+    def _sizes(self) -> Iterator[Sizes]:
+        return (sizes_of(b.mass, b.units, b.bonds, b.is_gel) for b in self.blocks())
+
+    def _unreacted_masses(self) -> list[tuple[float, float]] | None:
+        if self.unreacted is None:
+            return None
+        masses = dict(zip(self.species, self.species_table.masses, strict=True))
+        groups = self.unreacted_groups
         return [
-            text for texts in map_ahead(write, itertools.pairwise(bounds), 16) for text in texts
+            (masses[name] + groups.get(name, 0) / n, n) for name, n in self.unreacted.items() if n
         ]
 
-    def to_scipy(self) -> "scipy.sparse.csr_array":
-        """The block-diagonal adjacency matrix, in which a double edge counts 2."""
-        return adjacency(self.global_edges, self.total_units)
+
+class Graphs(ColumnarGraphs, Population):
+    """Many molecules, in columns."""
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> Any:
-        """One PyTorch Geometric `Batch`. See `polysim.graphs.pyg.Converter` for the arguments."""
+        """One PyTorch Geometric `Batch`."""
         from polysim.graphs.pyg import Converter
 
         return Converter(self.species, features, labels).batch(self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        sites = None if self._sites is None else self.free_sites
-        bonds = None if self._bonds is None else self.bonding
-        return Graphs, (self.storage, self.species_table, self.labels, self.by_weight, sites, bonds)
-
-    def __repr__(self) -> str:
-        return f"<Graphs: {len(self):,} graphs, {self.total_units:,} units>"
-
-
-def positions(key: Selection, length: int) -> NDArray[np.int64]:
-    """What a slice, a mask or a list of numbers selects, in time that follows the key's size."""
-    if isinstance(key, slice):
-        return np.arange(*key.indices(length))
-    chosen = np.asarray(key)
-    if chosen.dtype == bool and chosen.shape == (length,):
-        return np.flatnonzero(chosen)
-    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
-        raise IndexError(f"choose graphs with a list of whole numbers or a mask of {length:,}")
-    if chosen.size and not -length <= chosen.min() <= chosen.max() < length:
-        raise IndexError(f"a graph's number is out of range; there are {length:,}")
-    return chosen.astype(np.int64) % max(length, 1)

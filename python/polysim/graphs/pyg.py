@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from polysim import _core
 from polysim.errors import PolysimError, needs_extra, unknown
-from polysim.graphs.graphs import MEASURES, Graphs
+from polysim.graphs.columnar import MEASURES, ColumnarGraphs
 from polysim.recipe.schema import Architecture, SequenceKind
 
 with needs_extra("learn"):
@@ -55,7 +55,7 @@ class Converter:
             if name not in (valid := (*MEASURES, *CLASSES, "draw")):
                 raise PolysimError(f"labels: {unknown('label', name, valid)}")
 
-    def batch(self, graphs: Graphs) -> Batch:
+    def batch(self, graphs: ColumnarGraphs) -> Batch:
         """What `Batch.from_data_list` would give, with both directions of each bond."""
         x, edge_index, membership = self._joined(graphs)
         ptr = torch.tensor(graphs.node_offsets)
@@ -71,24 +71,24 @@ class Converter:
         batch._inc_dict = {"x": zeros, "edge_index": ptr[:-1]} | dict.fromkeys(values, zeros)
         return batch
 
-    def data(self, graph: Graphs) -> Data:
+    def data(self, graph: ColumnarGraphs) -> Data:
         """For a `Graphs` of one."""
         x, edge_index, _ = self._joined(graph)
         return Data(x=x, edge_index=edge_index, **self._label_values(graph))
 
-    def _joined(self, graphs: Graphs) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def _joined(self, graphs: ColumnarGraphs) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """x, edge_index and each node's graph."""
         x, edge_index, membership = map(
             torch.from_numpy, _core.join_for_batch(graphs.spelled, self._rows)
         )
         return x.view(self._dtype), edge_index, membership
 
-    def _label_values(self, graphs: Graphs) -> dict[str, torch.Tensor]:
+    def _label_values(self, graphs: ColumnarGraphs) -> dict[str, torch.Tensor]:
         values = {name: _label(graphs, name) for name in self._labels}
         return values | {"y": values[self._labels[0]].clone()} if values else {}
 
 
-def _label(graphs: Graphs, name: str) -> torch.Tensor:
+def _label(graphs: ColumnarGraphs, name: str) -> torch.Tensor:
     if name in MEASURES:
         return torch.tensor(graphs.measure(name), dtype=torch.get_default_dtype())
     import pyarrow as pa

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from polysim import _core
 from polysim.display import Facts, Rows, listed
-from polysim.graphs.graphs import Graphs
+from polysim.graphs.columnar import ColumnarGraphs
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +80,7 @@ class Counts(NamedTuple):
     """A graph's rank, and 1 if it is a ring."""
 
 
-def count_parts(graphs: Graphs) -> Counts:
+def count_parts(graphs: ColumnarGraphs) -> Counts:
     """The dyads, blocks, degrees and cycle ranks of one block of `graphs`."""
     keys, counts = np.unique(2 * graphs.cycle_rank + graphs.is_ring, return_counts=True)
     return Counts(*_core.arrangement(graphs.spelled), np.stack([*divmod(keys, 2), counts], axis=1))

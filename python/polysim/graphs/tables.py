@@ -1,34 +1,31 @@
 """The table with one row for each graph."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from polysim.errors import PolysimError
 from polysim.graphs.arrow import to_arrow
-from polysim.graphs.graphs import MEASURES, Graphs
-from polysim.graphs.population import Population
-from polysim.progress import ProgressOption
+from polysim.graphs.columnar import MEASURES, ColumnarGraphs
 
 
-def graph_tables(source: Population, progress: ProgressOption, title: str) -> Iterator[pa.Table]:
-    """One table for each block. Throws if there is none."""
+def numbered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Adds the graphs' numbers."""
     done = 0
-    for table in source.map_blocks(partial(_table_of, sites=source.carried_sites), progress, title):
+    for table in tables:
         yield table.add_column(0, "graph", to_arrow(np.arange(done, done + len(table))))
         done += len(table)
     if done == 0:
         raise PolysimError("there are no graphs")
 
 
-def _table_of(graphs: Graphs, sites: tuple[str, ...]) -> pa.Table:
+def table_of(graphs: ColumnarGraphs, sites: tuple[str, ...]) -> pa.Table:
     columns = {name: to_arrow(graphs.measure(name)) for name in MEASURES}
     if graphs.labels is not None:
         columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))
     columns |= {f"free_{s}": to_arrow(graphs.free_sites[s].astype(np.int64)) for s in sites}
     # The prefix keeps a species' name apart from the other columns, and from being a formula.
     counts = map(to_arrow, np.ascontiguousarray(graphs.composition.T))
-    columns |= dict(zip((f"n_{name}" for name in graphs.species), counts, strict=True))
+    columns |= dict(zip((f"n_{name}" for name in graphs.species_table.names), counts, strict=True))
     return pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -1,8 +1,8 @@
 """One pass over a data set, in order or shuffled, shared among ranks."""
 
 import itertools
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,17 @@ from polysim.graphs.regrouping import mixed, regrouped
 from polysim.parallel import map_ahead
 from polysim.simulation.engine import chosen_seed
 
-if TYPE_CHECKING:
-    from polysim.store.dataset import Dataset
-
 SHUFFLE_BUFFER = 100_000
 """The fewest graphs that are mixed at a time, where the pass has that many."""
 # Blocks that are read in the background. With shuffling, about a buffer: 0.3 GB at the most.
 _BLOCKS_AHEAD, _BUFFER_AHEAD = 4, 56
+
+
+class Blocks(NamedTuple):
+    """A data set, as far as a pass needs it: each block's number of graphs, and its reader."""
+
+    lengths: NDArray[np.int64]
+    read: Callable[[int], Graphs]
 
 
 class Reader(NamedTuple):
@@ -32,13 +36,13 @@ class Reader(NamedTuple):
 
 
 def batches(
-    dataset: "Dataset",
+    blocks: Blocks,
     size: int,
     shuffle: bool,
     seed: int | None,
     max_nodes: int | None,
+    epoch: int,
     reader: Reader,
-    epoch: int = 0,
 ) -> Iterator[Graphs]:
     """The seed alone decides which graphs a reader gets, and the `epoch` only their order. So
     readers that disagree about the epoch still give each graph once.
@@ -51,18 +55,18 @@ def batches(
         raise PolysimError("seed: ranks that shuffle need the same one, or graphs would be lost")
     seed = chosen_seed(seed)
 
-    order = np.flatnonzero(dataset.block_lengths)
+    order, total = np.flatnonzero(blocks.lengths), int(blocks.lengths.sum())
     if shuffle:
         order = np.random.default_rng(seed).permutation(order)
-    first, last = share_of(len(dataset), rank, world_size)
+    first, last = share_of(total, rank, world_size)
     start, stop = (first + end for end in share_of(last - first, reader.worker, reader.workers))
     random = np.random.default_rng([seed, rank + 1, reader.worker, epoch]) if shuffle else None
-    chunks = _stretch(dataset, order, start, stop, random)
+    chunks = _stretch(blocks, order, start, stop, random)
     if random:
         chunks = mixed(chunks, stop - start, SHUFFLE_BUFFER, random)
     if max_nodes is not None:
         return regrouped(chunks, itertools.repeat(size), max_nodes)
-    most = -(-len(dataset) // (world_size * reader.workers))
+    most = -(-total // (world_size * reader.workers))
     return regrouped(chunks, _even_sizes(stop - start, most, size), 2**62)
 
 
@@ -82,7 +86,7 @@ def _even_sizes(graphs: int, most_graphs: int, size: int) -> Iterator[int]:
 
 
 def _stretch(
-    dataset: "Dataset",
+    blocks: Blocks,
     order: NDArray[np.intp],
     start: int,
     stop: int,
@@ -92,13 +96,13 @@ def _stretch(
 
     With `random`, those blocks are read in a random order.
     """
-    lengths = dataset.block_lengths[order]
+    lengths = blocks.lengths[order]
     begins = np.cumsum(lengths) - lengths
     is_needed = (begins < stop) & (begins + lengths > start)
 
     def read(place: int) -> Graphs:
         begin = int(begins[place])
-        return dataset.block(int(order[place]))[max(start - begin, 0) : stop - begin]
+        return blocks.read(int(order[place]))[max(start - begin, 0) : stop - begin]
 
     if random:
         return map_ahead(

@@ -18,11 +18,10 @@ from polysim.errors import DatasetError, PolysimError, located, unknown
 from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
 from polysim.graphs.arrow import to_numpy
-from polysim.graphs.averages import Sizes, Summary
+from polysim.graphs.averages import Sizes, Summary, sizes_of
 from polysim.graphs.bonds import BOND_KINDS
-from polysim.graphs.graphs import Selection, positions
+from polysim.graphs.columnar import Selection, positions
 from polysim.graphs.labels import recorded
-from polysim.graphs.population import sizes_of
 from polysim.graphs.sites import FREE_SITES, FreeSites
 from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
@@ -249,21 +248,40 @@ class Dataset(Facts, Population):
         A graph above `max_nodes` comes alone. The ranks share the graphs equally between them,
         each graph going to one, and to shuffle they all need the same seed.
         """
-        return batching.batches(
-            self, size, shuffle, seed, max_nodes, batching.Reader(rank, world_size)
+        blocks, reader = (
+            batching.Blocks(self.block_lengths, self.block),
+            batching.Reader(rank, world_size),
         )
+        return batching.batches(blocks, size, shuffle, seed, max_nodes, 0, reader)
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> "GraphDataset":
         """A PyTorch Geometric `Dataset`, for access by number. To train, use `pyg_batches`."""
+        from polysim.graphs.pyg import Converter
         from polysim.store.pyg import GraphDataset
 
-        return GraphDataset(self, features, labels)
+        return GraphDataset(len(self), self.locate, Converter(self.species, features, labels))
 
-    def pyg_batches(self, size: int = 256, **options: Any) -> "BatchDataset":
+    def pyg_batches(
+        self,
+        size: int = 256,
+        *,
+        features: Any = None,
+        labels: str | Sequence[str] = (),
+        shuffle: bool = False,
+        seed: int = 0,
+        max_nodes: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> "BatchDataset":
         """Whole PyTorch Geometric batches. See `polysim.store.pyg.BatchDataset` for the options."""
+        from polysim.graphs.pyg import Converter
         from polysim.store.pyg import BatchDataset
 
-        return BatchDataset(self, size, **options)
+        blocks = batching.Blocks(self.block_lengths, self.block)
+        share = partial(batching.batches, blocks, size, shuffle, seed, max_nodes)
+        return BatchDataset(
+            share, Converter(self.species, features, labels), seed, rank, world_size
+        )
 
     def verify(self, *, progress: ProgressOption = None) -> None:
         """Checks every shard's checksum, and throws an error that names all that are damaged."""

@@ -1,7 +1,7 @@
 """Data sets, and endless streams, for PyTorch Geometric. Needs the `learn` extra."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,7 @@ from polysim.recipe import Library, Recipe, load
 from polysim.resources import thread_count
 from polysim.simulation.sources import source_for
 from polysim.simulation.stream import MAX_GRAPHS, Stream
-from polysim.store.batching import Reader, batches
-from polysim.store.dataset import Dataset
+from polysim.store.batching import Reader
 
 with needs_extra("learn"):
     import torch
@@ -30,25 +29,32 @@ _AS_FOR_A_SET_OF = 100_000
 class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
     """One `Data` for each graph. Each jump to another block decodes it, so random order is slow."""
 
-    def __init__(self, dataset: Dataset, features: Any, labels: str | Sequence[str]) -> None:
+    def __init__(
+        self, graphs: int, locate: Callable[[int], tuple[Graphs, int]], converter: Converter
+    ) -> None:
         super().__init__()
-        self._dataset = dataset
-        self._converter = Converter(dataset.species, features, labels)
+        self._graphs, self._locate, self._converter = graphs, locate, converter
 
     def len(self) -> int:
-        return len(self._dataset)
+        return self._graphs
 
     def get(self, idx: int) -> torch_geometric.data.Data:
-        block, row = self._dataset.locate(idx)
+        block, row = self._locate(idx)
         return self._converter.data(block[row : row + 1])
 
 
-class _SharedBatches(torch.utils.data.IterableDataset[Any]):
+class BatchDataset(torch.utils.data.IterableDataset[Any]):
     """Whole batches, which the loader's workers and the ranks share between them."""
 
     def __init__(
-        self, converter: Converter, seed: int, rank: int | None, world_size: int | None
+        self,
+        share: Callable[[int, Reader], Iterator[Graphs]],
+        converter: Converter,
+        seed: int,
+        rank: int | None,
+        world_size: int | None,
     ) -> None:
+        self._share = share
         self._converter, self._seed = converter, whole_number("seed", seed, 0, 2**64 - 1)
         self._given, self._inherited = (rank, world_size), (0, 1)
         if world_size is not None:
@@ -88,45 +94,8 @@ class _SharedBatches(torch.utils.data.IterableDataset[Any]):
         world_size = whole_number("world_size", world_size, 1)
         return whole_number("rank", rank, 0, world_size - 1), world_size
 
-    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
-        raise NotImplementedError
 
-
-class BatchDataset(_SharedBatches):
-    """Yields whole batches. Iterate over it, or give it to `DataLoader(batch_size=None)`.
-
-    The loader's workers and the ranks of `torch.distributed` share the graphs between them.
-    """
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        size: int,
-        *,
-        features: Any = None,
-        labels: str | Sequence[str] = (),
-        shuffle: bool = False,
-        seed: int = 0,
-        max_nodes: int | None = None,
-        rank: int | None = None,
-        world_size: int | None = None,
-    ) -> None:
-        """`features` and `labels` are `Converter`'s, and the rest are as in `Dataset.batches`."""
-        super().__init__(Converter(dataset.species, features, labels), seed, rank, world_size)
-        self._dataset, self._size, self._max_nodes, self._shuffle = (
-            dataset,
-            size,
-            max_nodes,
-            shuffle,
-        )
-
-    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
-        return batches(
-            self._dataset, self._size, self._shuffle, self._seed, self._max_nodes, reader, epoch
-        )
-
-
-class EndlessBatches(_SharedBatches):
+class EndlessBatches(BatchDataset):
     """PyTorch Geometric batches of new graphs, made while the model trains, with nothing on disk.
 
     Iterate over it, or give it to `DataLoader(batch_size=None)`. It never ends. Each of the
@@ -163,17 +132,17 @@ class EndlessBatches(_SharedBatches):
         self.species_table = source_for(self._origin, 0, 1).species_table
         self.species = self.species_table.names
         """The names, in the order of the rows of `features`."""
-        super().__init__(Converter(self.species, features, labels), seed, rank, world_size)
-        self._size, self._buffer = (
-            whole_number("size", size, 1),
-            whole_number("buffer", buffer, 1, 10**9),
+        super().__init__(
+            self._stream, Converter(self.species, features, labels), seed, rank, world_size
         )
+        self._size = whole_number("size", size, 1)
+        self._buffer = whole_number("buffer", buffer, 1, 10**9)
         self._max_nodes = (
             2**62 if max_nodes is None else whole_number("max_nodes", max_nodes, 1, 2**62)
         )
         self._threads = thread_count(threads)
 
-    def _share(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
+    def _stream(self, epoch: int, reader: Reader) -> Iterator[Graphs]:
         seeds = np.random.SeedSequence(self._seed, spawn_key=(epoch, reader.rank, reader.worker))
         seed = int(seeds.generate_state(1, np.uint64)[0])
         source = source_for(self._origin, seed, _AS_FOR_A_SET_OF, labelled=True)

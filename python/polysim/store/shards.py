@@ -6,12 +6,13 @@ import json
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from polysim.errors import DatasetError, located
+from polysim.files import draft_in
 from polysim.graphs import Graphs, SpeciesTable
 from polysim.graphs.arrow import to_arrow, to_numpy
 from polysim.graphs.bonds import Bonding, kinds_of
@@ -43,30 +44,43 @@ FIRST_SCHEMA = pa.schema(list(SCHEMA)[: SCHEMA.get_field_index("free_sites")])
 _BLOCK_UNITS = 1 << 19
 
 
-class Contents(NamedTuple):
-    """Of a shard."""
-
-    blocks: list[int]
-    """How many graphs each has."""
-    carried_sites: dict[str, None]
-    bond_rules: dict[KindRule, int]
-
-
-def write_shard(path: Path, pieces: Iterable[Graphs], species: SpeciesTable) -> Contents:
-    """The pieces must have labels."""
-    schema = SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
+def write_draft(
+    folder: Path, number: int, pieces: Iterable[Graphs], tally: Tally, species: SpeciesTable
+) -> tuple[Shard, str]:
+    """Writes."""
+    draft, schema = draft_in(folder), SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
     # Each shard already has a thread of its own.
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
-    contents = Contents([], {}, {})
-    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema, options=options) as sink:
+    blocks, carried, rules = [], dict[str, None](), dict[KindRule, int]()
+    with pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, schema, options=options) as out:
         for block in regrouped(pieces, itertools.repeat(_BLOCK_UNITS), _BLOCK_UNITS):
-            sink.write_batch(_to_arrow(block, contents.bond_rules))
-            contents.blocks.append(len(block))
-            contents.carried_sites.update(dict.fromkeys(block.carried_sites))
-    return contents
+            out.write_batch(_to_arrow(block, rules))
+            blocks.append(len(block))
+            carried |= dict.fromkeys(block.carried_sites)
+    shard = Shard(
+        file=shard_name(number),
+        sha256=_checksum(draft),
+        bytes=draft.stat().st_size,
+        graphs=tally.graphs,
+        blocks=tuple(blocks),
+        carried_sites=tuple(carried),
+        bond_rules=tuple(BondRule(**rule._asdict()) for rule in rules),
+        unreacted_groups={species.names[i]: mass for i, mass in sorted(tally.groups.items())},
+        steps=tally.steps,
+        events=tally.events,
+        work=tally.work,
+        engine_bytes=tally.engine_bytes,
+        radical_scale=tally.radical_scale,
+        examined=tally.examined,
+        stalled=tally.stalled,
+        polymer_mass=tally.polymer_mass,
+        gel_mass=tally.gel_mass,
+        unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
+    )
+    return shard, draft.name
 
 
-def checksum(path: Path) -> str:
+def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -81,7 +95,7 @@ def fault_of(folder: Path, shard: Shard) -> str | None:
     if (size := path.stat().st_size) != shard.bytes:
         change = "truncated" if size < shard.bytes else "altered"
         return f"is {change}: it has {size:,} bytes, not {shard.bytes:,}"
-    return None if checksum(path) == shard.sha256 else "is altered: its checksum is wrong"
+    return None if _checksum(path) == shard.sha256 else "is altered: its checksum is wrong"
 
 
 class ShardReader:
@@ -167,32 +181,6 @@ class ShardReader:
                 f"{path}: does not match the manifest: its columns or species differ"
             )
         self._checked[shard.file] = state
-
-
-def record_of(
-    draft: Path, number: int, contents: Contents, tally: Tally, species: SpeciesTable
-) -> Shard:
-    """The manifest's entry for a shard that has been written."""
-    return Shard(
-        file=shard_name(number),
-        sha256=checksum(draft),
-        bytes=draft.stat().st_size,
-        graphs=tally.graphs,
-        blocks=tuple(contents.blocks),
-        carried_sites=tuple(contents.carried_sites),
-        bond_rules=tuple(BondRule(**rule._asdict()) for rule in contents.bond_rules),
-        unreacted_groups={species.names[i]: mass for i, mass in sorted(tally.groups.items())},
-        steps=tally.steps,
-        events=tally.events,
-        work=tally.work,
-        engine_bytes=tally.engine_bytes,
-        radical_scale=tally.radical_scale,
-        examined=tally.examined,
-        stalled=tally.stalled,
-        polymer_mass=tally.polymer_mass,
-        gel_mass=tally.gel_mass,
-        unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
-    )
 
 
 def _metadata(species: SpeciesTable, version: int) -> dict[bytes, bytes]:

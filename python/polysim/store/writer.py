@@ -1,19 +1,17 @@
-"""Generating into a folder, in a way that can be stopped at any moment and carried on.
+"""Writing a data set, from a recipe or from graphs that are already in memory."""
 
-Workers write each shard under a hidden name. The one process that holds the folder's lock gives
-shards their names, in order, and lists them in the manifest.
-"""
-
-import time
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from polysim import __version__, _core
 from polysim.errors import DatasetError, PolysimError, whole_number
-from polysim.files import DRAFTS, PathLike, draft_in, flush_to_disk
+from polysim.files import PathLike, flush_to_disk
+from polysim.graphs import Graphs
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Library, Recipe, load
 from polysim.resources import thread_count
@@ -21,19 +19,13 @@ from polysim.simulation.engine import chosen_seed, warn_of_stalled
 from polysim.simulation.scheduling import Outcome, Workers, local_workers, run_in_order
 from polysim.simulation.sources import Source, Tally, Task, source_for
 from polysim.simulation.stream import MAX_GRAPHS
+from polysim.store.commit import Written, commit, examine
 from polysim.store.dataset import Dataset
 from polysim.store.folder import check_same_engine, check_same_job, sole_writer, stored_manifest
-from polysim.store.manifest import (
-    FINISHED,
-    UNFINISHED,
-    Manifest,
-    Shard,
-    shard_name,
-)
-from polysim.store.shards import fault_of, record_of, write_shard
+from polysim.store.manifest import UNFINISHED, Manifest, Shard, shard_name
+from polysim.store.shards import write_draft
 
-Written = tuple[Shard, str | None]
-"""A shard, and its hidden name if it is new."""
+_SHARD_UNITS = 30_000_000
 
 
 def write(
@@ -71,21 +63,28 @@ def write(
         stack.enter_context(sole_writer(folder))
         # An unreachable cluster must leave no folder, and workers must stop before the lock goes.
         stack.push(workers)
-        # Another writer may have come and gone since the first look.
-        stored = stored_manifest(folder) or asked
-        check_same_job(folder, stored, asked)
-        intact = _intact_shards(folder, stored, progress)
-        is_finished = (folder / FINISHED).exists()
-        if not (is_finished and stored.is_whole and len(intact) == len(stored.shards)):
+        stored, intact, is_finished = examine(folder, asked, progress)
+        if not is_finished:
             check_same_engine(folder, stored, asked)
-            if is_finished:
-                (folder / FINISHED).replace(folder / UNFINISHED)
             with reporting(progress, "Generating") as report:
-                _fill(folder, stored, dict(intact), source, pool, report)
+                written = _generated(folder, stored, intact, source, pool, report)
+                commit(folder, stored, intact, written, pool.are_remote)
     dataset = Dataset(folder)
     warn_of_stalled(origin.name, dataset.stalled)
     dataset.newly_written = graphs - sum(shard.graphs for shard in intact.values())
     return dataset
+
+
+def write_graphs(graphs: Graphs, manifest: Manifest, folder: Path, radical_scale: float) -> None:
+    """Stores."""
+
+    def written(number: int, piece: Graphs) -> Written:
+        tally = Tally(len(piece), steps=1, work=piece.total_units, radical_scale=radical_scale)
+        return write_draft(folder, number, [piece], tally, graphs.species_table)
+
+    with sole_writer(folder):
+        if not examine(folder, manifest, progress=False).is_finished:
+            commit(folder, manifest, {}, starmap(written, enumerate(graphs.pieces(_SHARD_UNITS))))
 
 
 def _workers(client: Any, threads: int | None) -> AbstractContextManager[Workers]:
@@ -98,32 +97,14 @@ def _workers(client: Any, threads: int | None) -> AbstractContextManager[Workers
     return cluster_workers(client)
 
 
-def _intact_shards(folder: Path, manifest: Manifest, progress: ProgressOption) -> dict[str, Shard]:
-    intact = {}
-    if manifest.shards:
-        with reporting(progress, "Checking") as report:
-            for number, shard in enumerate(manifest.shards):
-                if fault_of(folder, shard) is None:
-                    intact[shard.file] = shard
-                report(number / len(manifest.shards))
-    return intact
-
-
-def _fill(
+def _generated(
     folder: Path,
     manifest: Manifest,
-    shards: dict[str, Shard],
+    intact: dict[str, Shard],
     source: Source,
     workers: Workers,
     report: Report,
-) -> None:
-    def save() -> float:
-        """Returns when to save next, so that a long manifest takes little of the time."""
-        started = time.monotonic()
-        listed = tuple(sorted(shards.values(), key=lambda shard: (len(shard.file), shard.file)))
-        manifest.model_copy(update={"shards": listed}).save(folder / UNFINISHED)
-        return time.monotonic() + min(20 * (time.monotonic() - started), 60)
-
+) -> Iterator[Written]:
     # A core of this machine should not stand idle while the disk works. But one driver could not
     # flush for a whole cluster.
     make_shard = partial(
@@ -131,7 +112,7 @@ def _fill(
     )
 
     def start(task: Task) -> Future[Outcome[Written]]:
-        shard = shards.get(shard_name(task.number))
+        shard = intact.get(shard_name(task.number))
         if shard is None or shard.graphs > task.max_graphs:
             return workers.start(make_shard, task)
         tally = Tally(shard.graphs, shard.steps, shard.events, shard.work, shard.engine_bytes)
@@ -139,37 +120,10 @@ def _fill(
         done.set_result((tally, (shard, None)))
         return done
 
-    for stale in folder.glob(DRAFTS):
-        stale.unlink(missing_ok=True)
-    save_at = save()
-    used: dict[str, Shard] = {}
-    try:
-        for _, (shard, draft) in run_in_order(
-            source.name, manifest.graphs, start, workers.capacity, _shard_work, report
-        ):
-            if draft:
-                if not workers.are_remote:
-                    flush_to_disk(folder / draft)
-                (folder / draft).replace(folder / shard.file)
-            shards[shard.file] = used[shard.file] = shard
-            if draft and time.monotonic() >= save_at:
-                save_at = save()
-    except BaseException as error:
-        with suppress(OSError):
-            save()
-        if isinstance(error, PolysimError) and not any(s.graphs for s in shards.values()):
-            # Nothing is worth keeping, so leave the folder free for the mended recipe.
-            for name in (*shards, UNFINISHED):
-                (folder / name).unlink()
-        if isinstance(error, OSError):
-            raise DatasetError(
-                f"{folder}: {error.strerror or error}; when that is mended, the same command "
-                "carries on"
-            ) from None
-        raise
-    shards = used
-    save()
-    (folder / UNFINISHED).replace(folder / FINISHED)
+    for _, written in run_in_order(
+        source.name, manifest.graphs, start, workers.capacity, _shard_work, report
+    ):
+        yield written
 
 
 def _shard_work(job_work: float) -> float:
@@ -185,9 +139,9 @@ def _make_shard(
     if not (folder / UNFINISHED).exists():
         raise DatasetError(f"{folder}: a worker cannot see this folder; use one that all share")
 
-    tally, draft = Tally(), draft_in(folder)
-    contents = write_shard(draft, source.pieces(task, tally, poll), source.species_table)
+    tally = Tally()
+    pieces = source.pieces(task, tally, poll)
+    shard, draft = write_draft(folder, task.number, pieces, tally, source.species_table)
     if flushes:
-        flush_to_disk(draft)
-    shard = record_of(draft, task.number, contents, tally, source.species_table)
-    return tally, (shard, draft.name)
+        flush_to_disk(folder / draft)
+    return tally, (shard, draft)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim.errors import PolysimError
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.dynamics.coordinates import Vectors, crowding, shapes
 from polysim.graphs.dynamics.topology import ANGLE_TYPES, Numbers, angles_of
-from polysim.graphs.graphs import Graphs
 
 _TICKS = 10_000
 """In a bead's diameter. Places are wrapped as whole numbers, so none is rounded out of the box."""
@@ -66,7 +66,7 @@ class Box:
         self.angle_types = ANGLE_TYPES if angles else ()
         self._most_crowded = 0.0, 0
 
-    def fill(self, parts: Iterable[Graphs]) -> Iterator[Beads]:
+    def fill(self, parts: Iterable[ColumnarGraphs]) -> Iterator[Beads]:
         """The beads of each of the `parts`. Warns of a molecule that is too dense to relax."""
         random = np.random.default_rng(self.seed)
         for graphs in parts:
@@ -85,7 +85,7 @@ class Box:
         names = "beads", "bonds", "angles", "density", "seed", "bond_types", "angle_types"
         return {name: getattr(self, name) for name in names} | {"box": 2 * self.half_width}
 
-    def _added(self, graphs: Graphs, random: np.random.Generator) -> Beads:
+    def _added(self, graphs: ColumnarGraphs, random: np.random.Generator) -> Beads:
         nodes, edges = graphs.total_units, graphs.global_edges
         is_spring = edges[:, 0] != edges[:, 1]  # both programs refuse a bead bonded to itself
         edges, kinds = edges[is_spring], self._kinds(graphs)[is_spring]
@@ -116,7 +116,7 @@ class Box:
         self.angles += len(angles)
         return beads
 
-    def _kinds(self, graphs: Graphs) -> NDArray[np.uint16]:
+    def _kinds(self, graphs: ColumnarGraphs) -> NDArray[np.uint16]:
         try:
             self.bond_types = graphs.bond_kinds or self.bond_types
         except PolysimError:  # a data set of format 1 did not record them

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.dynamics.springs import Springs
 from polysim.graphs.dynamics.topology import Numbers, walk
-from polysim.graphs.graphs import Graphs
 
 Vectors = NDArray[np.float64]
 
@@ -19,7 +19,7 @@ _UNFOLDING_ROUNDS = 40
 _CLOSING_ROUNDS = 12
 
 
-def shapes(graphs: Graphs, random: np.random.Generator) -> Vectors:
+def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Vectors:
     """For each unit of the `graphs`, a place about its molecule's centre, drawn from `random`.
 
     Beads may overlap, but no bond is longer than `LONGEST_BOND`.
@@ -33,7 +33,7 @@ def shapes(graphs: Graphs, random: np.random.Generator) -> Vectors:
     return np.asarray(places - np.repeat(centres, graphs.units, 0))
 
 
-def crowding(graphs: Graphs, places: Vectors) -> Vectors:
+def crowding(graphs: ColumnarGraphs, places: Vectors) -> Vectors:
     """For each of the `graphs` at these centred `places`, its beads in each unit of volume.
 
     The volume is that of the even ball with the same radius of gyration.
@@ -74,7 +74,7 @@ def _summed(steps: Vectors, parents: Numbers) -> Vectors:
     return steps
 
 
-def _closed(graphs: Graphs, places: Vectors, random: np.random.Generator) -> Vectors:
+def _closed(graphs: ColumnarGraphs, places: Vectors, random: np.random.Generator) -> Vectors:
     """Keeps each bond's direction and asks for its length, by least squares, over and over."""
     edges, nodes = graphs.global_edges, graphs.total_units
     signs, starts = np.tile([-1.0, 1.0], len(edges)), np.arange(0, edges.size + 1, 2)

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import triu
 
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.dynamics.topology import neighbours_of, walk
-from polysim.graphs.graphs import Graphs
 from polysim.graphs.lines import write_lines
 
 
-def write_polyply(path: Path, parts: Iterable[Graphs], names: Sequence[str]) -> None:
+def write_polyply(path: Path, parts: Iterable[ColumnarGraphs], names: Sequence[str]) -> None:
     """Writes to `path` one graph of all the `parts`, with a residue name for each species.
 
     Residues are numbered along each chain, because polyply's links join consecutive numbers.

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order
 
 from polysim.errors import PolysimError
-from polysim.graphs.graphs import Graphs
+from polysim.graphs.columnar import ColumnarGraphs
 from polysim.resources import memory_limit
 
 Numbers = NDArray[np.int64]
@@ -23,7 +23,7 @@ def neighbours_of(edges: Numbers, nodes: int) -> csr_array:
     return csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(nodes, nodes))
 
 
-def walk(graphs: Graphs) -> tuple[Numbers, Numbers]:
+def walk(graphs: ColumnarGraphs) -> tuple[Numbers, Numbers]:
     """A depth-first walk of each of the `graphs`, from its first end if it has one.
 
     Returns:
