@@ -61,7 +61,15 @@ _MATCH_ALL = {"uniquify": False, "maxMatches": 1 << 20}
 @lru_cache(maxsize=16_384)
 @one_stereo_perception()
 def describe(smiles: str) -> NDArray[np.float32]:
-    """The descriptors, `BITS` Morgan counts and the stereocentres; all as signed square roots."""
+    """Describes a unit as it sits in a long chain.
+
+    Args:
+        smiles: The unit, with a `*` at each end.
+
+    Returns:
+        The descriptors, `BITS` Morgan counts and the stereocentres, all as signed square
+        roots.
+    """
     with rdBase.BlockLogs():
         stretch = stretch_of(smiles)
         values = np.concatenate(

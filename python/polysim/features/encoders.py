@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Vectors
 from polysim.errors import PolysimError, needs_extra
 from polysim.progress import Report
 
@@ -13,10 +13,16 @@ _BATCH_TOKENS = 4096
 
 
 class Encoder:
-    """The mean of the last layer over a string's tokens. With `with_special`, the tokens that
-    the encoder adds at each end count too.
+    """Turns a string into the mean of an encoder's last layer over its tokens.
 
     Only safetensors weights are read, and no code from the model's repository is run.
+
+    Args:
+        source: The encoder's name at Hugging Face, or its folder.
+        with_special: Whether the tokens that the encoder adds at each end count too.
+
+    Raises:
+        PolysimError: If the encoder cannot be loaded.
     """
 
     def __init__(self, source: str, *, with_special: bool = True) -> None:
@@ -52,11 +58,26 @@ class Encoder:
         )
 
     def check(self, text: str) -> None:
-        """Refuses a `text` of which the encoder would not see all."""
+        """Refuses a text of which the encoder would not see all.
+
+        Args:
+            text: A SMILES or a sequence.
+
+        Raises:
+            PolysimError: If the text has no token, or an unknown one.
+        """
         self._windows(text)
 
-    def __call__(self, texts: Sequence[str], report: Report = bool) -> NDArray[np.float32]:
-        """A string longer than the model's window is read in windows, so none of it is lost."""
+    def __call__(self, texts: Sequence[str], report: Report = bool) -> Vectors:
+        """Embeds strings. One longer than the model's window is read in several windows.
+
+        Args:
+            texts: SMILES or sequences.
+            report: Called with the share that is done, from 0 to 1.
+
+        Returns:
+            A row of `size` numbers for each string.
+        """
         windows = sorted(
             ((window, row) for row, text in enumerate(texts) for window in self._windows(text)),
             key=lambda pair: -len(pair[0]),

@@ -41,7 +41,10 @@ _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
 
 
 class Featurizer(Schema):
-    """All that is needed to make the same vectors again."""
+    """Turns repeat units into vectors. `featurizer` makes one.
+
+    A model stores these fields, which are all that is needed to make the same vectors again.
+    """
 
     kind: Literal["rdkit", "random", "table", "encoder"]
     encoder: str | None = None
@@ -51,6 +54,7 @@ class Featurizer(Schema):
 
     @property
     def size(self) -> int:
+        """How many numbers each vector has."""
         return int(self([next(iter(self.vectors or [_PROBE]))]).shape[1])
 
     @property
@@ -69,17 +73,44 @@ class Featurizer(Schema):
         return self.kind in ("rdkit", "encoder")
 
     def misreads(self, smiles: str) -> bool:
-        """Whether an encoder that ignores case takes its aromatic atoms for aliphatic ones."""
+        """Whether an encoder that ignores case would misread a unit.
+
+        Args:
+            smiles: The unit, with a `*` at each end.
+
+        Returns:
+            True if its aromatic atoms may be taken for aliphatic ones.
+        """
         return self.kind == "encoder" and "1" in smiles and self._loaded.ignores_case
 
     def check(self, smiles: str) -> None:
-        """Refuses a unit that can have no vector."""
+        """Refuses a unit that can have no vector.
+
+        Args:
+            smiles: The unit, with a `*` at each end.
+
+        Raises:
+            PolysimError: If the encoder cannot read it, or the given vectors lack it.
+        """
         if self.kind == "encoder":
             self._loaded.check(_as_psmiles(canonical(smiles)))
         if self.vectors is not None and canonical(smiles) not in self.vectors:
             raise PolysimError(f"{smiles!r:.200} is not among the given vectors")
 
     def __call__(self, units: Sequence[str], report: Report = bool) -> Vectors:
+        """Makes the vectors of some units.
+
+        Args:
+            units: Their SMILES.
+            report: Called with the share that is done, from 0 to 1.
+
+        Returns:
+            A row of `size` numbers for each unit.
+
+        Raises:
+            PolysimError: If a SMILES is not valid, or its unit can have no vector.
+            ModelError: If RDKit or the encoder has changed since the featurizer was made.
+        """
         if self.kind == "encoder":
             return self._loaded([_as_psmiles(canonical(unit)) for unit in units], report)
         if self._has_drifted:
@@ -123,9 +154,23 @@ class Featurizer(Schema):
 
 
 def featurizer(source: FeatureSource = "rdkit") -> Featurizer:
-    """From "rdkit", "random", a Hugging Face encoder's name or folder, or your own vectors.
+    """Chooses how repeat units are turned into vectors.
 
-    Vectors are a mapping from SMILES, or a table with `psmiles` and columns of numbers.
+    Args:
+        source: "rdkit" for descriptors and fingerprints, "random" for vectors that only
+            tell units apart, a Hugging Face encoder's name or folder, or your own vectors.
+            Those are a mapping from SMILES, or a table with `psmiles` and columns of
+            numbers.
+
+    Returns:
+        A featurizer, which is called with a list of SMILES.
+
+    Raises:
+        PolysimError: If the table or the encoder cannot be used.
+
+    Examples:
+        >>> featurizer()(["*CCO*", "*CC(*)c1ccccc1"]).shape
+        (2, 2566)
     """
     if isinstance(source, Mapping):
         rows = [np.ravel(vector) for vector in source.values()]

@@ -28,7 +28,15 @@ _HALF_WITHIN = 0.03
 @lru_cache(maxsize=65_536)
 @one_stereo_perception()
 def bonded(first: str, second: str) -> str:
-    """The canonical SMILES of two units in turn. A third or fourth `*` becomes a methyl group."""
+    """Joins two units that take turns. A third or fourth `*` becomes a methyl group.
+
+    Args:
+        first: The SMILES of one unit.
+        second: The SMILES of the other.
+
+    Returns:
+        The canonical SMILES of the polymer that they make.
+    """
     return canonical(
         Chem.MolToSmiles(
             joined(tuple(with_stars(unit, "[1*]", "[2*]") for unit in (first, second)))
@@ -37,11 +45,14 @@ def bonded(first: str, second: str) -> str:
 
 
 def alternating(smiles: Sequence[str | None], counts: Iterable[Sequence[int]]) -> Dyads:
-    """The bonds along the chains, if units of two kinds take turns there. Otherwise nothing.
+    """Finds out from a graph's bonds whether units of two kinds take turns along its chains.
 
     Args:
-        smiles: of each species, if it has one.
-        counts: rows of two species' numbers and of how many bonds join them.
+        smiles: The SMILES of each species, if it has one.
+        counts: Rows of two species' numbers and of how many bonds join them.
+
+    Returns:
+        The bonds along the chains if the units take turns, and otherwise nothing.
     """
     bonds: Counter[tuple[int, int]] = Counter()
     for a, b, count in counts:
@@ -57,8 +68,15 @@ def alternating(smiles: Sequence[str | None], counts: Iterable[Sequence[int]]) -
 
 
 def condensed(shares: Mapping[str, float]) -> Dyads:
-    """The bonds among units with these mole `shares`, if half of them end in N or O at both ends
-    and the rest at neither. Otherwise nothing.
+    """Finds out from a composition whether it is that of a polycondensate.
+
+    It is if half of the units end in N or O at both ends, and the rest at neither.
+
+    Args:
+        shares: The mole fraction of each unit, by its SMILES.
+
+    Returns:
+        The bonds among the units if it is, and otherwise nothing.
     """
     donors = [u for u in shares if _ends(u) and _NITROGEN_AND_OXYGEN.issuperset(_ends(u))]
     others = [u for u in shares if _ends(u) and _NITROGEN_AND_OXYGEN.isdisjoint(_ends(u))]
@@ -69,7 +87,14 @@ def condensed(shares: Mapping[str, float]) -> Dyads:
 
 
 def with_partners(dyads: Dyads) -> dict[str, str]:
-    """For each unit with two `*`, the polymer that it makes with its commonest neighbour."""
+    """Pairs each unit that has two `*` with its commonest neighbour.
+
+    Args:
+        dyads: How often each two units are bonded.
+
+    Returns:
+        For each such unit, the canonical SMILES of the polymer that the pair makes.
+    """
     pairs = sorted(dyads, key=dyads.__getitem__)
     return {unit: bonded(*pair) for pair in pairs for unit in pair if unit.count("*") == 2}
 

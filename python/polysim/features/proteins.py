@@ -49,8 +49,19 @@ _VERSIONED = re.compile(r"([A-Z]{2,3}_?\d{5,})\.\d+")
 
 
 def read_fasta(path: PathLike) -> dict[str, str]:
-    """Sequences by name. A name is a header's first word, or the whole header where that is
-    needed to tell two apart. For the PDB's headers it is the entity, such as 1ABC_1.
+    """Reads the proteins of a FASTA file.
+
+    A name is a header's first word, or the whole header where that is needed to tell two apart.
+    For the PDB's headers it is the entity, such as 1ABC_1.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The sequences by name, in capital letters.
+
+    Raises:
+        PolysimError: If the file is not FASTA, has a name twice, or holds DNA or RNA.
     """
     entries: list[tuple[int, str, list[str]]] = []
     with located(path):
@@ -87,10 +98,16 @@ def read_fasta(path: PathLike) -> dict[str, str]:
 
 
 def by_any_name(names: Iterable[str]) -> dict[str, str]:
-    """Finds these `names` of proteins by what a table may call them, in lower case.
+    """Lists what a table may call each protein.
 
     That is the name itself, or any part that names one protein alone: the accession or the
     entry of sp|P00750|TPA_HUMAN, or NP_000921 for NP_000921.1.
+
+    Args:
+        names: The proteins' names in a FASTA file.
+
+    Returns:
+        The full names, by each such spelling in lower case.
     """
     own = {name.casefold(): name for name in names}
     parts = [
@@ -130,12 +147,23 @@ def _checked(name: str, sequence: str) -> str:
 
 
 def describe_proteins(proteins: Mapping[str, str] | PathLike, kind: str = "vhse") -> pd.DataFrame:
-    """One row for each protein of a FASTA file, or of a mapping from name to sequence.
+    """Turns proteins' sequences into a few numbers each.
 
     Args:
-        kind: "vhse" is the mean of each VHSE scale over the 20 standard residues. "esm2", or
-            another encoder's name or folder, is its mean over the residues, reduced by PCA over
-            these proteins.
+        proteins: A FASTA file, or a mapping from name to sequence.
+        kind: "vhse" is the mean of each VHSE scale over the 20 standard residues. "esm2",
+            or another encoder's name or folder, is its mean over the residues, reduced by
+            PCA over these proteins.
+
+    Returns:
+        A row for each protein, by name, with up to eight columns.
+
+    Raises:
+        PolysimError: If a sequence is not a protein's, or the encoder cannot be used.
+
+    Examples:
+        >>> describe_proteins({"insulin A": "GIVEQCCTSICSLYQLENYCN"}).shape
+        (1, 8)
     """
     given = proteins if isinstance(proteins, Mapping) else read_fasta(proteins)
     sequences = {name: _checked(name, _residues(text)) for name, text in given.items()}

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats
 from polysim.features.units import canonical, facing_either_way, mirrored, repeat_unit
 
 _PIECE_COLUMNS = 12
@@ -16,12 +16,18 @@ COLUMNS = 4 + _PIECE_COLUMNS + _POLYMER_COLUMNS
 _BACKBONE_CENTRE = re.compile(r"\[1\*\]\[[^\]]*@[^\]]*\](?!\d)(?:.*\))?\(?\[2\*\]")
 
 
-def describe_centres(smiles: str) -> NDArray[np.float64]:
-    """`COLUMNS` numbers, which are all zero for a unit whose SMILES states no centre.
+def describe_centres(smiles: str) -> Floats:
+    """Describes a unit's stereocentres.
 
     First come the shares of the backbone's pieces that have a centre, that are one, and whose next
     such piece is the same (meso) or its mirror image (racemo). Then comes a hashed vector of those
     pieces, which a trans ring has in any polymer, and a smaller one of the whole polymer.
+
+    Args:
+        smiles: The unit, with a `*` at each end.
+
+    Returns:
+        `COLUMNS` numbers, which are all zero if the SMILES states no centre.
     """
     if "@" not in smiles or "@" not in (key := canonical(smiles)):
         return np.zeros(COLUMNS)
@@ -43,12 +49,26 @@ def describe_centres(smiles: str) -> NDArray[np.float64]:
 
 @lru_cache(maxsize=65_536)
 def without_stereo(key: str) -> str:
-    """What a canonical SMILES shares with all its stereoisomers."""
+    """Finds what a unit shares with all its stereoisomers.
+
+    Args:
+        key: A canonical SMILES.
+
+    Returns:
+        The canonical SMILES with no stereochemistry.
+    """
     return canonical(re.sub(r"[@/\\]", "", key)) if stereo_kinds(key) else key
 
 
 def stereo_kinds(key: str) -> set[str]:
-    """Which of "tacticity", "stereocentres" and "double bonds" a canonical SMILES states."""
+    """Finds which kinds of stereochemistry a unit states.
+
+    Args:
+        key: A canonical SMILES.
+
+    Returns:
+        Any of "tacticity", "stereocentres" and "double bonds".
+    """
     pieces = repeat_unit(key) if "@" in key and key.count("*") == 2 else (key,)
     kinds = {
         "tacticity" if _BACKBONE_CENTRE.match(p) else "stereocentres" for p in pieces if "@" in p
@@ -56,6 +76,6 @@ def stereo_kinds(key: str) -> set[str]:
     return kinds | ({"double bonds"} if "/" in key or "\\" in key else set())
 
 
-def _hashed(text: str, size: int) -> NDArray[np.float64]:
+def _hashed(text: str, size: int) -> Floats:
     """Numbers from -1 to 1 that follow from the text alone."""
     return np.frombuffer(hashlib.sha256(text.encode()).digest()[:size], np.uint8) / 127.5 - 1

@@ -15,6 +15,8 @@ _MAX_DEPTH = 50
 
 
 class Stretch(NamedTuple):
+    """A period of a chain, with enough of the chain on each side."""
+
     molecule: Any
     own: NDArray[np.int64]
     """The atoms of one period. The others only surround it."""
@@ -26,7 +28,14 @@ class Stretch(NamedTuple):
 
 
 def stretch_of(smiles: str) -> Stretch:
-    """A unit without exactly two `*`, such as an initiator, has a methyl group for each."""
+    """Sets a unit in its chain.
+
+    Args:
+        smiles: A unit. One without exactly two `*` gets a methyl group for each.
+
+    Returns:
+        The atoms of the unit and of its surroundings.
+    """
     if smiles.count("*") == 2:
         pieces = repeat_unit(smiles)
         before = tuple(pieces[i % len(pieces)] for i in range(-_PADDING, 0))

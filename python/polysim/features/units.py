@@ -23,7 +23,11 @@ _WRITTEN_STAR = re.compile(r"\[\d*\*(?::\d+)?\]|\*")
 
 @contextmanager
 def one_stereo_perception() -> Iterator[None]:
-    """RDKit has two, and the environment may choose. Features must not depend on that."""
+    """Holds RDKit to one of its two perceptions of stereochemistry, whatever the environment says.
+
+    Yields:
+        Nothing. The earlier choice is restored afterwards.
+    """
     if not (was_legacy := Chem.GetUseLegacyStereoPerception()):
         Chem.SetUseLegacyStereoPerception(True)
     try:
@@ -34,15 +38,35 @@ def one_stereo_perception() -> Iterator[None]:
 
 
 def stars_of(molecule: Any) -> list[int]:
+    """Finds the `*` of a molecule.
+
+    Args:
+        molecule: An RDKit molecule.
+
+    Returns:
+        Their atom numbers, in rising order.
+    """
     return [index for (index,) in molecule.GetSubstructMatches(_STAR, maxMatches=MAX_ATOMS)]
 
 
 @lru_cache(maxsize=65_536)
 @one_stereo_perception()
 def canonical(smiles: str) -> str:
-    """One SMILES for each polymer: `*CCO*`, `*COC*` and `*CCOCCO*` give the same.
+    """Gives each polymer one SMILES, however its unit was cut, turned or multiplied.
 
-    A unit without exactly two `*`, such as an initiator or a core, gets RDKit's canonical form.
+    Args:
+        smiles: A repeat unit. One without exactly two `*`, such as an initiator or a core,
+            gets RDKit's canonical form.
+
+    Returns:
+        The SMILES of the shortest repeat unit.
+
+    Raises:
+        PolysimError: If the SMILES is not valid, or its two `*` cannot form a chain.
+
+    Examples:
+        >>> canonical("*COC*"), canonical("[*]CCOCCO[*]")
+        ('*CCO*', '*CCO*')
     """
     return _settled(_respelled, smiles) if "@" in smiles else _respelled(smiles)
 
@@ -70,7 +94,17 @@ def _settled(respell: Callable[[str], str], text: str) -> str:
 @lru_cache(maxsize=65_536)
 @one_stereo_perception()
 def repeat_unit(smiles: str) -> tuple[str, ...]:
-    """The pieces of one period of the backbone, each running from `[1*]` to `[2*]`."""
+    """Cuts one period of a polymer's backbone at every bond outside a ring.
+
+    Args:
+        smiles: The unit, with a `*` at each end.
+
+    Returns:
+        The SMILES of the pieces in order, each running from `[1*]` to `[2*]`.
+
+    Raises:
+        PolysimError: If the SMILES is not that of a repeat unit.
+    """
     molecule = unlabelled(smiles)
     if "@" in smiles:
         # The way up the chain and the way down differ, though both end in a *.
@@ -86,7 +120,7 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
         raise PolysimError(f"in {smiles!r:.200}, the two * have bonds of different order")
 
     forward = _pieces(molecule, path, bonds)
-    backward = [turned(piece) for piece in reversed(forward)]
+    backward = [_turned(piece) for piece in reversed(forward)]
     size = len(forward)
     period = next(p for p in range(1, size + 1) if forward == forward[:p] * (size // p))
     rotations = (
@@ -100,13 +134,29 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
 
 
 def with_stars(smiles: str, *stars: str, rest: str = "C") -> str:
-    """The `smiles` with its first `*` written as these `stars`, and any further ones as `rest`."""
+    """Rewrites the `*` of a SMILES.
+
+    Args:
+        smiles: A unit.
+        *stars: What the first ones become, in order.
+        rest: What any further ones become.
+
+    Returns:
+        The new SMILES.
+    """
     remaining = iter(stars)
     return _WRITTEN_STAR.sub(lambda _: next(remaining, rest), smiles)
 
 
 def joined(pieces: tuple[str, ...]) -> Any:
-    """The pieces bonded in a row, with a bare `*` at each end. Atoms keep their order."""
+    """Bonds pieces of backbone in a row.
+
+    Args:
+        pieces: Their SMILES, each from `[1*]` to `[2*]`.
+
+    Returns:
+        An RDKit molecule with a bare `*` at each end, in which the atoms keep their order.
+    """
     last = len(pieces) - 1
     parts = (
         piece.replace("[1*]", f"[*:{i}]" if i else "*").replace(
@@ -142,6 +192,17 @@ def _restore_geometry(apart: Any, whole: Any) -> None:
 
 
 def unlabelled(smiles: str) -> Any:
+    """Reads a unit, and drops its atom maps and the numbers of its `*`.
+
+    Args:
+        smiles: A unit or a molecule.
+
+    Returns:
+        An RDKit molecule.
+
+    Raises:
+        PolysimError: If the SMILES is not valid, or has too many atoms.
+    """
     molecule = read_molecule(smiles)
     if molecule.GetNumAtoms() > MAX_ATOMS:
         raise PolysimError(f"a unit can have {MAX_ATOMS:,} atoms, not {molecule.GetNumAtoms():,}")
@@ -182,8 +243,15 @@ def _pieces(molecule: Any, path: tuple[int, ...], bonds: list[Any]) -> list[str]
 
 
 def facing_either_way(piece: str) -> str:
-    """One spelling for a `piece` and for the same piece turned."""
-    return min(_written(piece), turned(piece))
+    """Spells a piece without regard to its direction.
+
+    Args:
+        piece: The SMILES of a piece of backbone, from `[1*]` to `[2*]`.
+
+    Returns:
+        A SMILES that is the same for the piece turned.
+    """
+    return min(_written(piece), _turned(piece))
 
 
 @lru_cache(maxsize=65_536)
@@ -195,11 +263,18 @@ def _written(piece: str) -> str:
     return ".".join(sorted(parts, key=lambda part: "*" not in part))
 
 
-def turned(piece: str) -> str:
-    """The `piece`, running the other way."""
+def _turned(piece: str) -> str:
+    """The piece, running the other way."""
     return _written(re.sub(r"\[([12])\*\]", lambda star: f"[{3 - int(star[1])}*]", piece))
 
 
 def mirrored(piece: str) -> str:
-    """The mirror image of a `piece`."""
+    """Inverts every stereocentre of a piece.
+
+    Args:
+        piece: The SMILES of a piece of backbone, from `[1*]` to `[2*]`.
+
+    Returns:
+        The SMILES of its mirror image.
+    """
     return _written(re.sub("@+", lambda mark: "@" * (3 - len(mark[0])), piece))
