@@ -14,7 +14,7 @@ from botorch.models import MixedSingleTaskGP, SingleTaskGP
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 from polysim import gp
-from polysim.gp.kernels import PUBLISHED
+from polysim.gp.settings import PUBLISHED
 from polysim.learning.scores import scores
 from reporting import DATA, publish
 

@@ -1,4 +1,3 @@
-import json
 import time
 from pathlib import Path
 
@@ -9,13 +8,14 @@ import pytest
 import torch
 from botorch.acquisition.logei import qLogNoisyExpectedImprovement
 from botorch.optim import optimize_acqf_mixed
+from matplotlib.image import imread
 from sklearn.model_selection import cross_val_score
 
-from helpers import invoke
-from polysim import ModelError, PolysimError, gp, practice
+from helpers import invoke, run_command
+from polysim import ModelError, PolysimError, gp, plots, practice
 from polysim.gp import CategoricalGP
 from polysim.gp.kernels import KERNELS
-from polysim.gp.studying import SCENARIOS
+from polysim.gp.scenarios import SCENARIOS
 
 SHIFTS = {"a": 0.0, "b": 0.2, "c": 2.0, "d": 2.2}
 
@@ -144,7 +144,7 @@ def test_inputs_that_only_some_rows_have():
     rows["y"] += 3 * rows["amount"].isna()
     model = quick("lmgp").fit(rows, "y")
     assert model.score(rows, rows["y"]) > 0.95
-    with pytest.raises(PolysimError, match=r"--optional[\s\S]*row 0: amount: a value is missing"):
+    with pytest.raises(PolysimError, match=r"optional=[\s\S]*row 0: amount: a value is missing"):
         quick("auto").fit(rows, "y")
 
 
@@ -164,7 +164,7 @@ def test_faults_are_reported_together():
 
 
 def test_naming_some_inputs_points_out_the_numbers_that_are_left_out():
-    with pytest.warns(UserWarning, match="unless --numeric names them: x$"):
+    with pytest.warns(UserWarning, match="unless numeric= names them: x$"):
         assert quick(categorical="kind").fit(table(20), "y").to_dict()["numeric"] == []
 
 
@@ -297,7 +297,15 @@ def test_the_papers_workbook_goes_through(descriptors, tmp_path, monkeypatch, re
     assert len(ranked) == 16 and ranked[0]["POLYMER NAME"] in means.nlargest(3)
     rows.assign(A=rows["A"] + 1)[["POLYMER NAME", *monomers]].to_csv("new.csv", index=False)
     assert len(invoke("gp", "suggest", "m", "new.csv", *panel, "--batch", 3)["suggestions"]) == 3
-    assert len(list(tmp_path.glob("*.png"))) == 4
+    model = CategoricalGP.load("m")
+    ranking = gp.rank(model, by="POLYMER NAME", over="peptide")
+    (image,) = plots.heat_map(ranking).axes[0].images
+    np.testing.assert_allclose(image.get_array().mean(axis=1), [row["score"] for row in ranked])
+    dots = np.concatenate([line.get_xdata() for line in plots.intervals(ranking).axes[0].lines])
+    np.testing.assert_allclose(sorted(dots), sorted(row["score"] for row in ranked))
+    points = plots.latent_maps(model).axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(points, gp.latent_maps(model)["A"][["x", "y"]])
+    assert all(imread(f"{name}.png").std() > 0 for name in ("parity", "latent", "r", "h"))
 
 
 def test_compare_from_the_command_line(tmp_path):
@@ -318,7 +326,25 @@ def test_compare_from_the_command_line(tmp_path):
         1,
     )
     assert len(found["kernels"]) == 6 and found["mae"] == found["kernels"]["ezgp"]["mae"]
-    assert json.dumps(found) and found["r2_se"] > 0
+    assert len({scores["mae"] for scores in found["kernels"].values()}) > 3
+    assert 0 < found["r2_se"] < 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("fit t.csv --target z --out m", 'unknown column "z"'),
+        ("fit t.csv --target y --kernel lvpg --out m", 'did you mean "lvgp"'),
+        ("evaluate t.csv --target y --group batch", 'unknown column "batch"'),
+        ("predict nowhere t.csv --out p.csv", "is not a model's folder"),
+        ("suggest nowhere t.csv", "is not a model's folder"),
+    ],
+)
+def test_a_slip_is_reported_before_torch_is_loaded(arguments, cause, tmp_path):
+    table(20).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    done = run_command("gp", *arguments.split(), cwd=tmp_path)
+    assert done.returncode == 1 and cause in done.stderr
 
 
 def test_the_study_resumes(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 
-from polysim.gp.fitting import Objective
+from polysim.gp.fit.likelihood import Objective
 from polysim.gp.kernels import KERNELS, Factor
 from polysim.gp.kernels.correlated import raw_angles
 

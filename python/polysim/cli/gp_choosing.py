@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,7 +20,9 @@ from polysim.cli.common import (
 Target = Annotated[str | None, typer.Option(help="Which to go by, if the model has several.")]
 By = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that name a polymer.")]
 Over = Annotated[str | None, typer.Option(metavar="COLUMN", help="The panel, such as protein.")]
-Objective = Annotated[str, typer.Option(help="mean, worst, or contrast with --level.")]
+Objective = Annotated[
+    Literal["mean", "worst", "contrast"], typer.Option(case_sensitive=False, help="Over the panel.")
+]
 Level = Annotated[str | None, typer.Option(help="The protein to set against the rest.")]
 Standardize = Annotated[
     bool, typer.Option("--standardize", help="Put each protein on its own scale first.")
@@ -29,12 +31,6 @@ Minimize = Annotated[bool, typer.Option("--minimize/--maximize", help="Which end
 Out = Annotated[
     Path | None, typer.Option(help="The table to write: .csv, .tsv, .xlsx or .parquet.")
 ]
-
-
-def _goal(given: dict[str, Any]) -> dict[str, Any]:
-    passed = {name: given[name] for name in ("target", "over", "level", "standardize", "minimize")}
-    named = {"by": words(given["by"]), "objective": given["objective"].lower()}
-    return passed | named | {"seed": given["seed"] or 0}
 
 
 def rank(
@@ -60,14 +56,26 @@ def rank(
 
     Example: polysim gp rank gp-model --by polymer --over protein --objective worst
     """
-    goal = _goal(locals())
     check_table_output(out, force)
     check_image_output(plot, force)
     check_image_output(heat_map, force)
     from polysim import gp
+    from polysim.gp.description import read_for
     from polysim.tables.writing import write_table
 
-    ranking = gp.rank(gp.CategoricalGP.load(model), table, **goal)
+    records = table and read_for(model, table, words(by))
+    ranking = gp.rank(
+        gp.CategoricalGP.load(model),
+        records,
+        target=target,
+        by=words(by),
+        over=over,
+        objective=objective,
+        level=level,
+        standardize=standardize,
+        minimize=minimize,
+        seed=seed or 0,
+    )
     if out:
         write_table(ranking.table, out)
     if plot or heat_map:
@@ -99,26 +107,31 @@ def suggest(
 
     Example: polysim gp suggest gp-model candidates.csv --by polymer --over protein --batch 8
     """
-    goal = _goal(locals())
     check_table_output(out, force)
     from polysim import gp
-    from polysim.tables.records import Records
+    from polysim.gp.description import read_for
 
-    fitted = gp.CategoricalGP.load(model)
-    records = Records(candidates, fitted.training.inputs.columns)
-    chosen = gp.suggest(fitted, records, batch, **goal)
+    records = read_for(model, candidates, words(by))
+    chosen = gp.suggest(
+        gp.CategoricalGP.load(model),
+        records,
+        batch,
+        target=target,
+        by=words(by),
+        over=over,
+        objective=objective,
+        level=level,
+        standardize=standardize,
+        minimize=minimize,
+        seed=seed or 0,
+    )
     if out:
         records.write(chosen, out)
     rows = json.loads(chosen.loc[:, ~chosen.columns.duplicated()].to_json(orient="records"))
-    lines = [
-        (
-            f"{number}.",
-            ", ".join(
-                f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}"
-                for k, v in row.items()
-                if v not in ("", None)
-            ),
-        )
-        for number, row in enumerate(rows, 1)
-    ]
+    lines = [(f"{number}.", _in_words(row)) for number, row in enumerate(rows, 1)]
     show(as_json, {"suggestions": rows}, lines)
+
+
+def _in_words(row: dict[str, object]) -> str:
+    cells = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in row.items()}
+    return ", ".join(f"{name} {cell}" for name, cell in cells.items() if cell not in ("", None))

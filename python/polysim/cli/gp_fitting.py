@@ -1,8 +1,9 @@
 """Commands that fit and judge Gaussian processes."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,12 +28,9 @@ from polysim.cli.common import (
     show_predictions,
     words,
 )
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, needs_extra
 
-if TYPE_CHECKING:
-    from polysim.gp import CategoricalGP
-
-Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file or a workbook.")]
+TableArgument = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file or a workbook.")]
 Columns = list[str] | None
 Categorical = Annotated[Columns, typer.Option(metavar="A,B", help="Unordered inputs.")]
 Ordinal = Annotated[Columns, typer.Option(metavar="A,B", help="Ordered levels.")]
@@ -55,30 +53,21 @@ Calibrate = Annotated[bool, typer.Option(help="Set the intervals' width on inner
 Starts = Annotated[int, typer.Option(help="Random starts for each fit.")]
 Dimensions = Annotated[int, typer.Option(help="Of the latent spaces.")]
 
-_PASSED = ("proteins", "protein_column", "descriptors", "priors", "calibrate", "starts")
 
-
-def _estimator(given: dict[str, Any]) -> "CategoricalGP":
-    from polysim.gp import CategoricalGP
-
-    kinds = ("numeric", "categorical", "ordinal", "optional")
-    columns: dict[str, Any] = {kind: all_words(given[kind]) or None for kind in kinds}
-    for entry in given["level_order"] or ():
+def _inputs(
+    numeric: Columns, categorical: Columns, ordinal: Columns, level_order: Columns
+) -> tuple[Columns, Columns, Columns | dict[str, Columns]]:
+    orders: dict[str, Columns] = dict.fromkeys(all_words(ordinal))
+    for entry in level_order or ():
         name, _, levels = entry.partition("=")
         if not levels:
             raise PolysimError(f"--level-order: {entry!r} is not like size=small,medium,large")
-        if not isinstance(columns["ordinal"], dict):
-            columns["ordinal"] = dict.fromkeys(columns["ordinal"] or ())
-        columns["ordinal"][name.strip()] = words(levels)
-    passed = {
-        name: given[name]
-        for name in (*_PASSED, "dimensions", "spelling", "target_scale", "keep_outliers")
-    }
-    return CategoricalGP(given["kernel"].lower(), **columns, **passed, seed=given["seed"] or 0)
+        orders[name.strip()] = words(levels)
+    return all_words(numeric) or None, all_words(categorical) or None, orders or None
 
 
 def fit(
-    table: Table,
+    table: TableArgument,
     target: Targets,
     out: ModelOut,
     categorical: Categorical = None,
@@ -106,12 +95,20 @@ def fit(
 
     Example: polysim gp fit panel.csv --target binding --out gp-model
     """
-    model = _estimator(locals())
+    from polysim import gp
+    from polysim.gp.data.problems import read_problems
+    from polysim.gp.settings import Settings
     from polysim.learning.model_files import check_model_folder
 
     check_model_folder(out, force)
     check_image_output(plot, force)
-    model.fit(table, target, progress=True).save(out)
+    inputs = _inputs(numeric, categorical, ordinal, level_order)
+    described = (all_words(optional) or None, proteins, protein_column, descriptors)
+    fitting = (priors, starts, calibrate, dimensions, spelling, target_scale, keep_outliers)
+    settings = Settings(kernel.lower(), *(inputs + described + fitting), seed or 0)
+    problems = read_problems(settings, table, target)
+    model = gp.CategoricalGP(**settings._asdict()).fit_problems(problems, progress=True)
+    model.save(out)
     show(as_json, {"out": str(out)} | model.to_dict(), [*model.facts(), ("Wrote", str(out))])
     if plot:
         from polysim import plots
@@ -120,25 +117,29 @@ def fit(
 
 
 def predict(
-    model: ModelArgument, table: Table, out: TableOut, force: Force = False, as_json: AsJson = False
+    model: ModelArgument,
+    table: TableArgument,
+    out: TableOut,
+    force: Force = False,
+    as_json: AsJson = False,
 ) -> None:
     """Predict for each row of a table, with 95% intervals of 1.96 standard deviations.
 
     Example: polysim gp predict gp-model new.csv --out predictions.csv
     """
     check_table_output(out, force)
-    from polysim.gp import CategoricalGP
-    from polysim.tables.records import Records
+    from polysim import gp
+    from polysim.gp.description import read_for
 
-    fitted = CategoricalGP.load(model)
-    records = Records(table, inputs := fitted.training.inputs.columns)
+    records, fitted = read_for(model, table), gp.CategoricalGP.load(model)
+    inputs = fitted.training.inputs.columns
     show_predictions(
         fitted.predict_table(records), fitted.targets[0], records, inputs, out, as_json
     )
 
 
 def evaluate(
-    table: Table,
+    table: TableArgument,
     target: Targets,
     categorical: Categorical = None,
     ordinal: Ordinal = None,
@@ -170,16 +171,24 @@ def evaluate(
 
     Example: polysim gp evaluate panel.csv --target binding --group polymer --compare
     """
-    model = _estimator(locals())
-    from polysim import gp
+    from polysim.gp.data.problems import deal, read_problems
+    from polysim.gp.settings import Settings
     from polysim.tables.writing import write_table
 
     check_table_output(out, force)
     check_image_output(plot, force)
-    dealing: dict[str, Any] = {"folds": fold_choice(folds), "group": all_words(group)}
-    found = gp.evaluate(
-        table, target, model, **dealing, repeats=repeats, compare=compare, progress=True
-    )
+    inputs = _inputs(numeric, categorical, ordinal, level_order)
+    described = (all_words(optional) or None, proteins, protein_column, descriptors)
+    fitting = (priors, starts, calibrate, dimensions, spelling, target_scale, keep_outliers)
+    settings = Settings(kernel.lower(), *(inputs + described + fitting), seed or 0)
+    problems = read_problems(settings, table, target, [] if folds.isdecimal() else [folds])
+    with needs_extra("learn"):
+        deals = [
+            deal(problem, fold_choice(folds), all_words(group), repeats) for problem in problems
+        ]
+        from polysim.gp.evaluation import cross_validate
+
+    found = cross_validate(problems, deals, compare, progress=True)
     show(as_json, found.to_dict(), found.facts())
     if out:
         write_table(found.all_predictions(), out)
@@ -228,22 +237,15 @@ def study(
     Example: polysim gp study --replications 50 --out study.csv
     """
     from polysim import gp
-    from polysim.gp.kernels import PUBLISHED
+    from polysim.gp.settings import PUBLISHED
 
-    options: dict[str, Any] = {
-        "rows": numbers("--rows", rows),
-        "kernels": words(kernels) or PUBLISHED,
-    }
-    results = gp.study(
-        out, replications, **options, priors=priors, minutes=minutes, seed=seed or 0, progress=True
-    )
+    sizes, names = numbers("--rows", rows), words(kernels) or PUBLISHED
+    run = partial(gp.study, rows=sizes, kernels=names, priors=priors, seed=seed or 0)
+    results = run(out, replications, minutes=minutes, progress=True)
     summary = gp.summarize(results)
     data = {"out": str(out), "results": json.loads(summary.to_json(orient="records"))}
-    lines = [
-        (
-            f"{scenario}, {count} rows",
-            "  ".join(f"{k} {r2:.3f}" for k, r2 in zip(part["kernel"], part["r2"], strict=True)),
-        )
-        for (scenario, count), part in summary.groupby(["scenario", "rows"], sort=False)
-    ]
+    lines = []
+    for (scenario, count), part in summary.groupby(["scenario", "rows"], sort=False):
+        scores = (f"{k} {r2:.3f}" for k, r2 in zip(part["kernel"], part["r2"], strict=True))
+        lines.append((f"{scenario}, {count} rows", "  ".join(scores)))
     show(as_json, data, [*lines, ("Wrote", str(out))])

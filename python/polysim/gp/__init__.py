@@ -1,23 +1,8 @@
 """Gaussian processes with categorical inputs: predicting, ranking and choosing what to make."""
 
+import lazy_loader
+
 from polysim.errors import needs_extra
 
-with needs_extra("learn"):
-    from polysim.gp.estimator import CategoricalGP
-    from polysim.gp.evaluation import Evaluation, evaluate
-    from polysim.gp.maps import latent_maps
-    from polysim.gp.ranking import Ranking, rank
-    from polysim.gp.studying import study, summarize
-    from polysim.gp.suggesting import suggest
-
-__all__ = [
-    "CategoricalGP",
-    "Evaluation",
-    "Ranking",
-    "evaluate",
-    "latent_maps",
-    "rank",
-    "study",
-    "suggest",
-    "summarize",
-]
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = needs_extra("learn")(_load)

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from polysim.display import Facts, Rows, listed
-from polysim.errors import PolysimError, whole_number
-from polysim.gp.columns import Names, why_left_out
+from polysim.gp.data.columns import why_left_out
+from polysim.gp.data.problems import Problem, deal, read_problems
 from polysim.gp.estimator import CategoricalGP
-from polysim.gp.kernels import PUBLISHED
-from polysim.gp.stacking import LEVEL
-from polysim.gp.training import Problem, read_problems
-from polysim.learning.folds import Deal, deal_folds
+from polysim.gp.fit.predictor import fit_predictor
+from polysim.gp.settings import LEVEL, PUBLISHED, Names
+from polysim.learning.folds import Deal
 from polysim.learning.scores import in_words, scores
 from polysim.progress import ProgressOption, Report, part_of, reporting
 from polysim.tables.records import TableLike, as_list
@@ -26,6 +24,8 @@ _MEASURES = ("mae", "rmse", "r2")
 
 @dataclass(repr=False)
 class Evaluation(Facts):
+    """What a cross-validation found."""
+
     target: str
     kernel: str
     inputs: list[str]
@@ -40,7 +40,15 @@ class Evaluation(Facts):
     """Of the targets after the first."""
 
     def scores(self, kernel: str) -> dict[str, Any]:
-        """Pooled over the held-out rows. Standard errors are over repeats, or else over folds."""
+        """Scores one kernel on the held-out rows, pooled.
+
+        Args:
+            kernel: one of those that were run.
+
+        Returns:
+            `mae`, `rmse`, `r2`, `coverage` and `seconds`. Standard errors, such as `r2_se`, are
+            over repeats, or else over folds.
+        """
         rows = self.predictions[self.predictions["kernel"] == kernel]
         unit = "repeat" if rows["repeat"].max() > 0 else "fold"
         parts = pd.DataFrame([self._scores(part) for _, part in rows.groupby(unit)])
@@ -50,31 +58,41 @@ class Evaluation(Facts):
         return self._scores(rows) | errors | {"seconds": self.seconds[kernel]}
 
     def all_predictions(self) -> pd.DataFrame:
-        """The `predictions`; with several targets those of each, under a column `target`."""
+        """Joins the `predictions` of all targets.
+
+        Returns:
+            One table, with a column `target` if there are several.
+        """
         if not self.further:
             return self.predictions
         parts = [own.predictions.assign(target=own.target) for own in (self, *self.further)]
         return pd.concat(parts, ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """The first target's scores are also at the top level."""
+        """Describes the result for JSON.
+
+        Returns:
+            The scores of each target and kernel. The first target's are also at the top level.
+        """
         about = {"target": self.target, "kernel": self.kernel, "inputs": self.inputs}
         counts = {f"{name}s": int(self.predictions[name].max()) + 1 for name in ("fold", "repeat")}
         targets = {}
         for own in (self, *self.further):
             kernels = {name: own.scores(name) for name in own.seconds}
             targets[own.target] = kernels[self.kernel] | {"kernels": kernels}
-        return (
-            about | counts | targets[self.target] | {"targets": targets, "left_out": self.left_out}
-        )
+        first = about | counts | targets[self.target]
+        return first | {"targets": targets, "left_out": self.left_out}
 
     def facts(self) -> Rows:
+        """Describes the result for a terminal.
+
+        Returns:
+            A label and a text for each line.
+        """
         about = self.to_dict()
         rows = [("Inputs", listed(self.inputs, 20)), ("Left out", why_left_out(self.left_out))]
         for target, own in about["targets"].items():
-            rows.append(
-                ("Target", f"{target}; {about['folds']} folds, repeats: {about['repeats']}")
-            )
+            rows += [("Target", f"{target}; {about['folds']} folds, repeats: {about['repeats']}")]
             for name, score in own["kernels"].items():
                 rows += in_words(name, score, LEVEL)
         return rows
@@ -98,23 +116,40 @@ def evaluate(
     """Fits on all folds but one and predicts that one, for each fold in turn.
 
     Args:
+        table: a DataFrame or a file.
         target: a column, or several. None of them is an input for another.
+        estimator: gives the settings, and is not changed.
         folds: how many to make, or the column that gives them.
         repeats: how often to deal the folds anew.
         group: columns such as the polymer's name, whose rows stay in one fold. By default, rows
             with the same inputs do.
         compare: whether to run the five published kernels and "auto" beside the estimator's own.
+        progress: whether to show it, or a function that takes the share that is done.
+
+    Returns:
+        The held-out predictions and their scores.
     """
-    estimator = estimator or CategoricalGP()
-    estimator.check_settings()
-    repeats, groups = whole_number("repeats", repeats, 1, 1000), as_list(group)
-    if isinstance(folds, str) and (repeats > 1 or groups):
-        raise PolysimError("folds from a column are used as given, with no repeats or groups")
-    records = estimator.records(table, *as_list(target), folds, *groups)
     reserved = [folds] if isinstance(folds, str) else []
-    problems = read_problems(estimator, records.require(*reserved, *groups), target, reserved)
-    kernels = list(dict.fromkeys([estimator.kernel, *([*PUBLISHED, "auto"] if compare else [])]))
-    deals = [_deals(problem, folds, groups, repeats) for problem in problems]
+    problems = read_problems((estimator or CategoricalGP()).settings(), table, target, reserved)
+    deals = [deal(problem, folds, as_list(group), repeats) for problem in problems]
+    return cross_validate(problems, deals, compare, progress)
+
+
+def cross_validate(
+    problems: list[Problem], deals: list[list[Deal]], compare: bool, progress: ProgressOption
+) -> Evaluation:
+    """Does the part of `evaluate` that comes after the table is checked and dealt.
+
+    Args:
+        problems: one for each target.
+        deals: for each problem, one for each repeat.
+        compare: as for `evaluate`.
+        progress: likewise.
+
+    Returns:
+        The held-out predictions and their scores.
+    """
+    kernels = list(dict.fromkeys([problems[0].settings.kernel, *[*PUBLISHED, "auto"] * compare]))
     with reporting(progress, "Evaluating") as report:
         first, *further = (
             _evaluated(problem, kernels, own, part_of(report, number, len(problems)))
@@ -124,48 +159,27 @@ def evaluate(
     return first
 
 
-def _deals(problem: Problem, folds: int | str, group: list[str], repeats: int) -> list[Deal]:
-    records, rows = problem.records, problem.measured
-    random = np.random.default_rng(problem.settings.seed)
-    x = problem.inputs_of(records).encode(records).x[rows]
-    usual = {"inputs": np.unique(x, axis=0, return_inverse=True)[1].ravel()}
-    return [
-        deal_folds(records, rows, folds, group=group, usual_groups=usual, fewest=2, random=random)
-        for _ in range(repeats)
-    ]
-
-
 def _evaluated(
     problem: Problem, kernels: list[str], deals: list[Deal], report: Report
 ) -> Evaluation:
     parts, seconds = [], {}
     for number, name in enumerate(kernels):
-        started, model = time.perf_counter(), clone(problem.settings).set_params(kernel=name)
-        for repeat, deal in enumerate(deals):
+        started = time.perf_counter()
+        for repeat, own in enumerate(deals):
             part = part_of(report, number * len(deals) + repeat, len(kernels) * len(deals))
-            parts.append(_held_out(model, problem, deal, part).assign(kernel=name, repeat=repeat))
+            parts.append(_held_out(name, problem, own, part).assign(kernel=name, repeat=repeat))
         seconds[name] = (time.perf_counter() - started) / (len(deals) * len(set(deals[0].folds)))
-    inputs = list(dict.fromkeys(model.training.inputs.columns))
-    predictions = pd.concat(parts, ignore_index=True)
-    return Evaluation(
-        problem.target,
-        kernels[0],
-        inputs,
-        predictions,
-        seconds,
-        problem.is_log,
-        problem.roles.left_out,
-    )
+    inputs = list(dict.fromkeys(problem.inputs_of(problem.records).columns))
+    rows, left_out = pd.concat(parts, ignore_index=True), problem.roles.left_out
+    return Evaluation(problem.target, kernels[0], inputs, rows, seconds, problem.is_log, left_out)
 
 
-def _held_out(model: CategoricalGP, problem: Problem, deal: Deal, report: Report) -> pd.DataFrame:
-    rows, folds = problem.measured, deal.folds
+def _held_out(kernel: str, problem: Problem, dealt: Deal, report: Report) -> pd.DataFrame:
+    rows, settings = problem.measured, problem.settings._replace(kernel=kernel)
     mean, std = np.empty((2, len(rows)))
-    for held, part in deal.in_turn(report):
-        model.fit_training(problem.training(rows[~held]), part)
+    for held, part in dealt.in_turn(report):
+        model = fit_predictor(problem.training(rows[~held]), settings, part)
         x = model.training.inputs.encode(problem.records.take(rows[held])).x
         mean[held], std[held] = model.marginals(x, noise=True)
-    lines = [problem.records.lines[row] for row in rows]
-    return pd.DataFrame(
-        {"row": lines, "fold": folds, "measured": problem.y[rows], "pred": mean, "std": std}
-    )
+    places = {"row": [problem.records.lines[row] for row in rows], "fold": dealt.folds}
+    return pd.DataFrame(places | {"measured": problem.y[rows], "pred": mean, "std": std})

@@ -5,33 +5,37 @@ import pandas as pd
 import torch
 
 from polysim.gp.estimator import CategoricalGP
-from polysim.gp.process import Member
 
 _ROWS_AVERAGED = 100
 
 
 def latent_maps(model: CategoricalGP) -> dict[str, pd.DataFrame]:
-    """For each factor, a row for each level: `x` and `y`, and its `mean` prediction.
+    """Lays out the levels of each factor, so that those which act alike lie close together.
 
     Squared distances are minus the logarithm of the levels' correlation, laid out by classical
     scaling. For LVGP and LMGP in two dimensions, that gives the learned points up to a rotation.
+
+    Args:
+        model: a fitted process. With several targets, the first is mapped.
+
+    Returns:
+        For each factor, a row for each level: `x` and `y`, and its `mean` prediction.
     """
-    inputs, x = model.training.inputs, model.training.x
+    first, inputs, x = model.predictors[0], model.training.inputs, model.training.x
     others = x[:: len(x) // _ROWS_AVERAGED + 1]
     maps = {}
     for column, factor in enumerate(inputs.factors, len(inputs.numeric_columns)):
         count = len(factor.levels)
         rows = np.repeat(others[None], count, axis=0)
         rows[:, :, column] = np.arange(count)[:, None]
-        means = model.marginals(rows.reshape(-1, x.shape[1]), noise=False)[0].reshape(count, -1)
+        means = first.marginals(rows.reshape(-1, x.shape[1]), noise=False)[0].reshape(count, -1)
 
         correlation, levels = np.zeros((count, count)), torch.tensor(rows[:, 0])
         for weight, member in zip(model.model_.weights, model.model_.members, strict=True):
-            assert isinstance(member, Member)
             covariance = member.kernel.forward(levels, levels).numpy()
             correlation += weight * covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2))
         # Levels that are unrelated, or opposed, have no finite distance.
-        is_latent = model.kernels_ in (["lvgp"], ["lmgp"])
+        is_latent = first.kernels in (["lvgp"], ["lmgp"])
         squares = -np.log(correlation.clip(1e-30 if is_latent else 0.01, 1))
         centring = np.eye(count) - 1 / count
         sizes, directions = np.linalg.eigh(-centring @ squares @ centring / 2)

@@ -24,7 +24,14 @@ _NOTE: dict[str, Any] = {
 
 
 def heat_map(ranking: "Ranking") -> Figure:
-    """Predictions, with the polymers in their ranking's order and the levels by their mean."""
+    """Draws every prediction of a ranking.
+
+    Args:
+        ranking: as `gp.rank` gives it.
+
+    Returns:
+        A figure with the polymers in their order, and the levels sorted by their mean.
+    """
     table = ranking.predictions
     table = table.iloc[:, np.argsort(-table.mean().to_numpy())]
     figure, axes = _tall(list(table.index))
@@ -34,7 +41,14 @@ def heat_map(ranking: "Ranking") -> Figure:
 
 
 def intervals(ranking: "Ranking") -> Figure:
-    """The ranking, with its 95% intervals."""
+    """Draws a ranking.
+
+    Args:
+        ranking: as `gp.rank` gives it.
+
+    Returns:
+        A figure with the 95% interval of each polymer.
+    """
     table = ranking.table
     figure, axes = _tall(list(ranking.predictions.index))
     kinds = np.select([~table["differs_from_best"], ~table["differs_from_worst"]], [0, 1], 2)
@@ -50,7 +64,17 @@ def intervals(ranking: "Ranking") -> Figure:
 
 
 def latent_maps(model: "CategoricalGP") -> Figure:
-    """The levels of the first twelve factors, coloured by their mean prediction."""
+    """Draws which levels act alike.
+
+    Args:
+        model: a fitted process.
+
+    Returns:
+        A panel for each of the first twelve factors, coloured by the mean prediction.
+
+    Raises:
+        PolysimError: if the model has no factor.
+    """
     from polysim import gp
 
     maps = list(gp.latent_maps(model).items())[:_MOST_MAPS]

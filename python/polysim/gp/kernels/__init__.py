@@ -8,6 +8,7 @@ from polysim.gp.kernels.blend import ScaledKernel, SumProductKernel
 from polysim.gp.kernels.correlated import AdditiveKernel, MultiplicativeKernel
 from polysim.gp.kernels.ezgp import EzGPKernel
 from polysim.gp.kernels.latent import LMGPKernel, LVGPKernel
+from polysim.gp.settings import PUBLISHED
 
 KERNELS: dict[str, type[CategoricalKernel]] = {
     "multiplicative": MultiplicativeKernel,
@@ -18,7 +19,6 @@ KERNELS: dict[str, type[CategoricalKernel]] = {
     "sum-product": SumProductKernel,
     "scaled": ScaledKernel,
 }
-PUBLISHED = tuple(KERNELS)[:5]
 
 __all__ = [
     "KERNELS",

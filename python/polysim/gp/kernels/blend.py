@@ -22,7 +22,7 @@ class _InteractingLevels(CategoricalKernel):
         self.learn("log_gaps", torch.tensor(gaps).log(), 1.5)
         self.learn("log_steps", torch.full((len(self.factors),), 2 / (numeric + count)).log(), 2.0)
 
-    def level_points(self, j: int) -> Tensor:
+    def _level_points(self, j: int) -> Tensor:
         factor = self.factors[j]
         corners: Tensor = (
             torch.eye(factor.levels).to(self.log_gaps) * (self.log_gaps[j].exp() / 2).sqrt()
@@ -32,8 +32,8 @@ class _InteractingLevels(CategoricalKernel):
         line = stretched(corners.new_tensor(factor.positions)[:, None], self.log_steps[j])
         return torch.cat([corners, line], 1)
 
-    def interactions(self, a: Rows, b: Rows, rough: bool) -> Tensor:
-        maps = [self.level_points(j) for j in range(len(self.factors))]
+    def _interactions(self, a: Rows, b: Rows, rough: bool) -> Tensor:
+        maps = [self._level_points(j) for j in range(len(self.factors))]
 
         def place(rows: Rows) -> Tensor:
             levels = map(torch.matmul, rows.weights, maps)
@@ -45,7 +45,7 @@ class _InteractingLevels(CategoricalKernel):
             left, left if b is a else place(b), self.log_variance.exp(), lifts, rough=rough
         )
 
-    def main_effects(self, a: Rows, b: Rows) -> Tensor:
+    def _main_effects(self, a: Rows, b: Rows) -> Tensor:
         """Σⱼ σⱼ² [zⱼ = z'ⱼ]"""
         variances: Tensor = self.log_effects.exp()
         if a.is_new.any() or b.is_new.any():
@@ -67,9 +67,18 @@ class SumProductKernel(_InteractingLevels):
         self.learn_rates("log_theta_trend")
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
         left, right = (stretched(rows.numeric, self.log_theta_trend) for rows in (a, b))
         trend = radial(left, right, self.log_trend.exp())
-        return trend + self.main_effects(a, b) + self.interactions(a, b, rough=False)
+        return trend + self._main_effects(a, b) + self._interactions(a, b, rough=False)
 
 
 class ScaledKernel(_InteractingLevels):
@@ -87,15 +96,32 @@ class ScaledKernel(_InteractingLevels):
             self.learn(f"log_amplitude_{j}", torch.zeros(factor.levels), 0.1)
             self.learn(f"log_noise_{j}", torch.zeros(factor.levels), 0.2)
 
-    def level_points(self, j: int) -> Tensor:
-        return torch.cat([super().level_points(j), self.of_factor("points", j)], 1)
+    def _level_points(self, j: int) -> Tensor:
+        return torch.cat([super()._level_points(j), self.of_factor("points", j)], 1)
 
     def noise_scale(self, rows: Rows) -> Tensor:
+        """Says how noisy each row is.
+
+        Args:
+            rows: some rows.
+
+        Returns:
+            The factor by which each one's noise variance differs from the average.
+        """
         return self._by_level(rows, "log_amplitude").square() * self._by_level(rows, "log_noise")
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
         left, right = (self._by_level(rows, "log_amplitude") for rows in (a, b))
-        unscaled = self.main_effects(a, b) + self.interactions(a, b, rough=True)
+        unscaled = self._main_effects(a, b) + self._interactions(a, b, rough=True)
         return unscaled * (left.unsqueeze(-1) @ right.unsqueeze(-2))
 
     def _by_level(self, rows: Rows, name: str) -> Tensor:

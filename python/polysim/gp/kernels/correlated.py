@@ -27,7 +27,7 @@ class _CorrelatedLevels(CategoricalKernel):
             expected = (-distances * 0.7 / len(self.factors) ** 0.5).exp()
             self.learn(f"angles_{j}", raw_angles(expected), 0.6 / factor.levels**0.25)
 
-    def root(self, j: int) -> Tensor:
+    def _root(self, j: int) -> Tensor:
         raw, size = self.of_factor("angles", j), self.factors[j].levels
         below = torch.tril_indices(size, size, -1)
         angles = raw.new_zeros(size, size).index_put(tuple(below), math.pi * raw.sigmoid())
@@ -36,11 +36,19 @@ class _CorrelatedLevels(CategoricalKernel):
         return (leading * angles.cos()).tril()
 
     def correlation(self, j: int) -> Tensor:
-        root = self.root(j)
+        """Gives T.
+
+        Args:
+            j: the number of the factor.
+
+        Returns:
+            The correlation of each pair of its levels.
+        """
+        root = self._root(j)
         return root @ root.T
 
-    def between(self, a: Rows, b: Rows, j: int) -> Tensor:
-        root = self.root(j)
+    def _between(self, a: Rows, b: Rows, j: int) -> Tensor:
+        root = self._root(j)
         left, right = (
             (rows.weights[j] @ root) * torch.where(rows.is_new[..., j, None], _SHARED, 1.0)
             for rows in (a, b)
@@ -50,7 +58,14 @@ class _CorrelatedLevels(CategoricalKernel):
 
 
 def raw_angles(correlation: Tensor) -> Tensor:
-    """The parameter values that give this matrix."""
+    """Turns a correlation matrix into angles.
+
+    Args:
+        correlation: a positive definite T.
+
+    Returns:
+        The values of the parameter that give it.
+    """
     root = torch.linalg.cholesky(correlation)
     beyond = root.square().flip(1).cumsum(1).flip(1).roll(-1, 1).sqrt()
     below = torch.tril_indices(len(root), len(root), -1)
@@ -66,10 +81,19 @@ class MultiplicativeKernel(_CorrelatedLevels):
         self.learn_rates("log_theta")
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
         points = (stretched(rows.numeric, self.log_theta) for rows in (a, b))
         product = radial(next(points), next(points), self.log_variance.exp())
         for j in range(len(self.factors)):
-            product = product * self.between(a, b, j)
+            product = product * self._between(a, b, j)
         return product
 
 
@@ -83,11 +107,21 @@ class AdditiveKernel(_CorrelatedLevels):
         self.learn_rates("log_theta", terms)
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
+
         def term(j: int, variance: Tensor, log_theta: Tensor) -> Tensor:
             smooth = radial(
                 stretched(a.numeric, log_theta), stretched(b.numeric, log_theta), variance
             )
-            return smooth * self.between(a, b, j) if self.factors else smooth
+            return smooth * self._between(a, b, j) if self.factors else smooth
 
         first, *others = map(
             term, range(len(self.log_theta)), self.log_variance.exp(), self.log_theta

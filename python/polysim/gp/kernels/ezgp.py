@@ -21,6 +21,15 @@ class EzGPKernel(CategoricalKernel):
             self.learn_rates(f"log_theta_{j}", factor.levels)
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
         base, *variances = self.log_variance.exp()
         left, right = (stretched(r.numeric, self.log_theta) for r in (a, b))
         total = radial(left, right, base)

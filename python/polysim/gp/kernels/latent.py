@@ -10,6 +10,8 @@ from polysim.gp.kernels.radial import radial, stretched
 
 
 class LatentKernel(CategoricalKernel):
+    """A kernel whose levels are points in a space of some `dimensions`."""
+
     def __init__(
         self, numeric: int, factors: Sequence[Factor | int] = (), dimensions: int = 2
     ) -> None:
@@ -27,21 +29,37 @@ class LatentKernel(CategoricalKernel):
                 self.learn(f"direction_{j}", torch.zeros(dimensions), 3 * spread)
 
     def points(self, j: int) -> Tensor:
-        """One row for each level of factor j."""
+        """Places the levels.
+
+        Args:
+            j: the number of the factor.
+
+        Returns:
+            A point for each of its levels.
+        """
         points = self.of_factor("points", j)
         if positions := self.factors[j].positions:
             return points + points.new_tensor(positions)[:, None] * self.of_factor("direction", j)
         return points
 
-    def combined(self, latent: list[Tensor]) -> list[Tensor]:
+    def _combined(self, latent: list[Tensor]) -> list[Tensor]:
         raise NotImplementedError
 
     def covariance(self, a: Rows, b: Rows) -> Tensor:
+        """Applies the formula of the kernel.
+
+        Args:
+            a: some rows.
+            b: others, or the same.
+
+        Returns:
+            A matrix with a row for each of `a`.
+        """
         maps = [self.points(j) for j in range(len(self.factors))]
 
         def place(rows: Rows) -> Tensor:
             latent = list(map(torch.matmul, rows.weights, maps))
-            return torch.cat([stretched(rows.numeric, self.log_theta), *self.combined(latent)], -1)
+            return torch.cat([stretched(rows.numeric, self.log_theta), *self._combined(latent)], -1)
 
         lifts = sum(new_level_distance(a, b, j, points) for j, points in enumerate(maps))
         left = place(a)
@@ -51,7 +69,7 @@ class LatentKernel(CategoricalKernel):
 class LVGPKernel(LatentKernel):
     """σ² R(θ) exp(-Σⱼ |uⱼ(zⱼ) - uⱼ(z'ⱼ)|²): a space for each factor (Zhang, Tao, Chen, Apley)."""
 
-    def combined(self, latent: list[Tensor]) -> list[Tensor]:
+    def _combined(self, latent: list[Tensor]) -> list[Tensor]:
         return latent
 
 
@@ -61,5 +79,5 @@ class LMGPKernel(LatentKernel):
     ζ joins the one-hot codes, and A stacks the factors' `points`.
     """
 
-    def combined(self, latent: list[Tensor]) -> list[Tensor]:
+    def _combined(self, latent: list[Tensor]) -> list[Tensor]:
         return [torch.stack(latent).sum(0)] if latent else []

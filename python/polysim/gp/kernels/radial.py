@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 
-def squared_distances(a: Tensor, b: Tensor) -> Tensor:
+def _squared_distances(a: Tensor, b: Tensor) -> Tensor:
     def extended(points: Tensor, scale: float, order: int) -> Tensor:
         squares = points.square().sum(-1, keepdim=True)
         return torch.cat([scale * points, *[squares, torch.ones_like(squares)][::order]], -1)
@@ -22,7 +22,7 @@ class _Radial(torch.autograd.Function):
     def forward(
         context: Any, a: Tensor, b: Tensor, variance: Tensor, extra: Tensor | float, rough: bool
     ) -> Tensor:
-        squares = squared_distances(a, b)
+        squares = _squared_distances(a, b)
         if isinstance(extra, Tensor):
             squares = squares + extra
         # The cap keeps exp out of the subnormal numbers, on which processors crawl.
@@ -54,14 +54,30 @@ class _Radial(torch.autograd.Function):
 def radial(
     a: Tensor, b: Tensor, variance: Tensor, extra: Tensor | float = 0.0, *, rough: bool = False
 ) -> Tensor:
-    """variance · exp(-d²), where d² is |a - b|² + extra.
+    """Gives variance · exp(-d²), where d² is |a - b|² + extra.
 
-    If rough, Matérn 3/2: variance · (1 + √6 d) exp(-√6 d).
+    Args:
+        a: points.
+        b: others, or the same.
+        variance: at no distance.
+        extra: is added to each squared distance.
+        rough: whether to give Matérn 3/2 instead, which is variance · (1 + √6 d) exp(-√6 d).
+
+    Returns:
+        A matrix with a row for each of `a`.
     """
     result: Tensor = _Radial.apply(a, b, variance, extra, rough)  # type: ignore[no-untyped-call]
     return result
 
 
 def stretched(numeric: Tensor, log_theta: Tensor) -> Tensor:
-    """Coordinates in which R(θ) is exp(-d²)."""
+    """Weighs the numeric inputs.
+
+    Args:
+        numeric: scaled inputs.
+        log_theta: one for each.
+
+    Returns:
+        Coordinates in which R(θ) is exp(-d²).
+    """
     return numeric * (log_theta / 2).exp()

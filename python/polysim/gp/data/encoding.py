@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import Field
 
 from polysim.arrays import Floats
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, option, unknown
 from polysim.features.proteins import by_any_name
-from polysim.gp.columns import Roles
-from polysim.gp.kernels import Factor
-from polysim.gp.mixtures import Mixture, find_mixtures
+from polysim.gp.data.columns import Roles
+from polysim.gp.data.mixtures import Mixture, find_mixtures
 from polysim.learning.targets import wild
 from polysim.schemas import Schema
 from polysim.tables.levels import Spelling, read_levels
 from polysim.tables.records import Records
 
 MAX_LEVELS = 1000
+Shape = tuple[int, tuple[float, ...] | None]
 
 
 class Span(Schema):
@@ -29,11 +29,21 @@ class Span(Schema):
     high: float
 
     def scaled(self, values: Floats) -> Floats:
+        """Scales values as the training values were.
+
+        Args:
+            values: in the units of the table.
+
+        Returns:
+            Numbers that lie between 0 and 1 within the training range.
+        """
         # A constant column says nothing about other values; they count as far away.
         return (values - self.low) / (self.high - self.low or abs(self.low) or 1)
 
 
 class Levels(Schema):
+    """A categorical or ordinal input."""
+
     column: str
     levels: list[str]
     """Nominal ones in order of appearance, so that renaming them changes nothing."""
@@ -41,26 +51,34 @@ class Levels(Schema):
     """For an ordinal factor: the levels as numbers, or their ranks."""
     is_numeric: bool = False
 
-    def factor(self) -> Factor:
+    @property
+    def shape(self) -> Shape:
+        """The number of levels, and for an ordinal factor where each lies between 0 and 1."""
         if not self.values or len(self.values) < 2:
-            return Factor(len(self.levels))
+            return len(self.levels), None
         shifted = np.subtract(self.values, self.values[0])
-        return Factor(len(self.levels), tuple((shifted / shifted[-1]).tolist()))
+        return len(self.levels), tuple((shifted / shifted[-1]).tolist())
 
 
 class Proteins(Schema):
+    """An input that names proteins, whose sequences are known."""
+
     column: str
     descriptors: dict[str, list[float]]
     """Scaled to run from 0 to 1 over the proteins in the training rows."""
 
 
 class Encoded(NamedTuple):
+    """Rows as the kernels take them."""
+
     x: Floats
     flags: list[str]
     """For each row, what in it lies outside the training rows."""
 
 
-class Inputs(Schema):
+class Encoding(Schema):
+    """How each input becomes numbers, as learned from the training rows."""
+
     spans: list[Span]
     proteins: Proteins | None
     factors: list[Levels]
@@ -82,6 +100,21 @@ class Inputs(Schema):
         spelling: Spelling,
         proteins: Proteins | None,
     ) -> Self:
+        """Finds the ranges and the levels of the inputs.
+
+        Args:
+            records: the training rows.
+            roles: which columns are inputs.
+            optional: those that only some rows have.
+            spelling: what to do with levels that differ only in case or spaces.
+            proteins: their descriptors, already scaled.
+
+        Returns:
+            The encoding.
+
+        Raises:
+            PolysimError: if a factor has too many levels.
+        """
         spans = []
         for name in roles.numeric:
             values = _known(records.numbers(name))
@@ -119,6 +152,7 @@ class Inputs(Schema):
 
     @property
     def numeric_columns(self) -> list[str]:
+        """The part of `columns` that holds no codes."""
         names = [span.column for span in self.spans]
         if self.proteins:
             names += [self.proteins.column] * len(next(iter(self.proteins.descriptors.values())))
@@ -129,11 +163,21 @@ class Inputs(Schema):
         """For each column of the encoded rows, the table's column that it comes from."""
         return [*self.numeric_columns, *(factor.column for factor in self.factors), *self._marked]
 
-    def kernel_factors(self) -> list[Factor]:
-        return [factor.factor() for factor in self.factors] + [Factor(2)] * len(self._marked)
+    @property
+    def factor_shapes(self) -> list[Shape]:
+        """One for each of the encoded columns that hold codes."""
+        return [factor.shape for factor in self.factors] + [(2, None)] * len(self._marked)
 
     def encode(self, records: Records, absent: Collection[str] = ()) -> Encoded:
-        """Bad cells become faults of `records`. The `absent` columns may be missing."""
+        """Encodes a table. Bad cells become its faults.
+
+        Args:
+            records: the table.
+            absent: inputs that it need not have.
+
+        Returns:
+            The rows, and their flags.
+        """
         records.require(*(c for c in self.columns if c not in absent and c not in self.optional))
         flags: list[list[str]] = [[] for _ in range(len(records))]
         for name, ends in self.ranges.items():
@@ -154,10 +198,8 @@ class Inputs(Schema):
         parts += [self._codes(records, factor, flags) for factor in self.factors]
         for name in self._marked:
             is_text = any(f.column == name and not f.is_numeric for f in self.factors)
-            is_gap = (
-                np.equal(records.text(name), "") if is_text else np.isnan(records.numbers(name))
-            )
-            parts.append(is_gap.astype(np.float64))
+            gaps = np.equal(records.text(name), "") if is_text else np.isnan(records.numbers(name))
+            parts.append(gaps.astype(np.float64))
         return Encoded(np.column_stack(parts), ["; ".join(flag) for flag in flags])
 
     @property
@@ -213,8 +255,9 @@ def _ordinal(records: Records, name: str, order: list[str] | None, spelling: Spe
     labels = read_levels(records, name, spelling, order or ())
     if not order:
         if name in records:
+            how = option("ordinal", {name: ["low", "high"]}, "--level-order")
             warnings.warn(
-                f'"{name}" is taken as unordered; give its order with --level-order', stacklevel=2
+                f'"{name}" is taken as unordered; give its order with {how}', stacklevel=2
             )
         return Levels(column=name, levels=list(dict.fromkeys(labels)))
     for row, label in enumerate(labels):

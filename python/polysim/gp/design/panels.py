@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cholesky
 
-from polysim.arrays import Floats, Integers
-from polysim.errors import PolysimError, unknown
-from polysim.gp.estimator import CategoricalGP
+from polysim.arrays import Booleans, Floats, Integers
+from polysim.errors import PolysimError, option, unknown
+from polysim.gp.fit.predictor import Predictor
 from polysim.learning.folds import column_groups, group_numbers
 from polysim.learning.targets import natural
 from polysim.tables.records import Records
@@ -24,21 +23,38 @@ class Panel(NamedTuple):
     levels: list[str]
     rows: Floats
     """An encoded row for each level."""
-    decides: NDArray[np.bool_]
+    decides: Booleans
     """The encoded columns that follow from the level, such as a protein's descriptors."""
     centres: Floats
     scales: Floats
     """Of each level's measurements; NaN where there are too few."""
 
     def own_part(self, x: Floats) -> Floats:
+        """Blanks what follows from the level.
+
+        Args:
+            x: encoded rows.
+
+        Returns:
+            Rows that are equal where the polymer is.
+        """
         return np.where(self.decides, 0, x)
 
     def grid(self, x: Floats) -> Floats:
-        """Each of these rows with each level."""
+        """Completes the grid.
+
+        Args:
+            x: encoded rows.
+
+        Returns:
+            Each of them with each level.
+        """
         return np.where(self.decides, self.rows, x[:, None]).reshape(-1, x.shape[1])
 
 
 class Goal(NamedTuple):
+    """How the values on a panel become one score, and which end of it is best."""
+
     objective: Objective
     level: int | None
     standardize: bool
@@ -46,10 +62,19 @@ class Goal(NamedTuple):
 
     @property
     def sign(self) -> int:
+        """What to multiply a score by, so that high is best."""
         return -1 if self.minimize else 1
 
     def score(self, values: Floats, panel: Panel) -> Floats:
-        """The last axis of `values` runs over the panel, and is reduced."""
+        """Scores polymers.
+
+        Args:
+            values: an array whose last axis runs over the levels.
+            panel: the levels.
+
+        Returns:
+            The array without that axis.
+        """
         if self.standardize:
             values = (values - panel.centres) / panel.scales
         if self.objective == "worst":
@@ -60,11 +85,20 @@ class Goal(NamedTuple):
 
 
 def read_panel(
-    model: CategoricalGP, records: Records, over: str | None
+    model: Predictor, records: Records, over: str | None
 ) -> tuple[Panel, Floats, list[str]]:
-    """The panel, and the table's encoded rows and flags.
+    """Finds the levels: the table's own, or those of the training rows if it has no such column.
 
-    The levels are the table's own, or those of the training rows if it has no such column.
+    Args:
+        model: a fitted process.
+        records: the table.
+        over: the column of the panel, if there is one.
+
+    Returns:
+        The panel, and the table's encoded rows and flags.
+
+    Raises:
+        PolysimError: if the column is unknown, no input follows from it, or a row is bad.
     """
     training, inputs = model.training, model.training.inputs
     decides = np.zeros(training.x.shape[1], dtype=bool)
@@ -104,12 +138,27 @@ def read_panel(
 def read_goal(
     panel: Panel, objective: Objective, level: str | None, standardize: bool, minimize: bool
 ) -> Goal:
+    """Checks the arguments of `rank` against a panel.
+
+    Args:
+        panel: the levels.
+        objective: as for `rank`.
+        level: likewise.
+        standardize: likewise.
+        minimize: likewise.
+
+    Returns:
+        The goal.
+
+    Raises:
+        PolysimError: if they do not go together.
+    """
     if objective not in get_args(Objective):
         raise PolysimError(unknown("objective", objective, get_args(Objective)))
     if not panel.decides.any() and (objective != "mean" or standardize):
-        raise PolysimError("an objective, and standardizing, go with --over")
+        raise PolysimError(f"an objective, and standardizing, go with {option('over')}")
     if (objective == "contrast") != (level is not None):
-        raise PolysimError("the objective contrast needs --level, and no other takes it")
+        raise PolysimError(f"the objective contrast needs {option('level')}, and no other takes it")
     if standardize and np.isnan(panel.scales).any():
         name = panel.levels[int(np.isnan(panel.scales).argmax())]
         raise PolysimError(f'"{name}" has too few different measurements to be standardized')
@@ -123,10 +172,21 @@ def read_goal(
     return Goal(objective, place, standardize, minimize)
 
 
-def representatives(
-    model: CategoricalGP, records: Records, own: Floats, by: Sequence[str]
-) -> Integers:
-    """The first row of each polymer. With no `by`, of each distinct row of inputs."""
+def representatives(model: Predictor, records: Records, own: Floats, by: Sequence[str]) -> Integers:
+    """Finds the distinct polymers of a table.
+
+    Args:
+        model: a fitted process.
+        records: the table.
+        own: its encoded rows, without what follows from the panel.
+        by: the columns that name a polymer. With none, each distinct row of inputs is one.
+
+    Returns:
+        The first row of each.
+
+    Raises:
+        PolysimError: if rows of one polymer differ in an input.
+    """
     if not by:
         return np.sort(np.unique(own, axis=0, return_index=True)[1])
     groups = column_groups(records, by)
@@ -136,14 +196,24 @@ def representatives(
         name = model.training.inputs.columns[column]
         raise PolysimError(
             f"{records.name}: rows {records.lines[first[groups[row]]]} and {records.lines[row]} "
-            f'have the same {", ".join(by)} but differ in "{name}"; add it to --by, or name its '
-            "column with --over"
+            f'have the same {", ".join(by)} but differ in "{name}"; add it to {option("by")}, or '
+            f"name its column with {option('over')}"
         )
     return first
 
 
-def draw(model: CategoricalGP, x: Floats, panel: Panel, seed: int) -> Floats:
-    """The true values from the joint posterior, by draw, row of `x` and level."""
+def draw(model: Predictor, x: Floats, panel: Panel, seed: int) -> Floats:
+    """Draws true values from the joint posterior.
+
+    Args:
+        model: a fitted process.
+        x: encoded rows.
+        panel: the levels to put each on.
+        seed: the same one gives the same draws.
+
+    Returns:
+        An array by draw, row and level.
+    """
     mean, covariance = model.moments(panel.grid(x), noise=False)
     covariance[np.diag_indices(len(mean))] *= 1 + 1e-9
     root = cholesky(covariance, overwrite_a=True)
@@ -153,6 +223,6 @@ def draw(model: CategoricalGP, x: Floats, panel: Panel, seed: int) -> Floats:
     return draws.reshape(DRAWS, len(x), len(panel.levels))
 
 
-def _is_fixed(x: Floats, groups: Integers) -> NDArray[np.bool_]:
+def _is_fixed(x: Floats, groups: Integers) -> Booleans:
     """For each cell, whether it equals that of its group's first row."""
     return np.isclose(x, x[np.unique(groups, return_index=True)[1]][groups], rtol=0, atol=1e-9)

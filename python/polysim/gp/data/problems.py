@@ -2,51 +2,48 @@
 
 import warnings
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 
-from polysim.arrays import Floats
-from polysim.errors import PolysimError
+from polysim.arrays import Floats, Integers
+from polysim.errors import PolysimError, option, whole_number
 from polysim.features.proteins import by_any_name, describe_proteins, read_fasta
-from polysim.gp.columns import Roles, choose_roles, notes_on
-from polysim.gp.inputs import Inputs, Proteins
-from polysim.gp.kernels import KERNELS, CategoricalKernel
-from polysim.gp.kernels.latent import LatentKernel
+from polysim.gp.data.columns import Roles, choose_roles, notes_on
+from polysim.gp.data.encoding import Encoding, Proteins
+from polysim.gp.settings import Settings
+from polysim.learning.folds import Deal, deal_folds
 from polysim.learning.targets import modelled, treat, wild_input
 from polysim.resources import memory_limit
-from polysim.tables.records import Records, as_list
-
-if TYPE_CHECKING:
-    from polysim.gp.estimator import CategoricalGP
+from polysim.tables.records import Records, TableLike, as_list
 
 MAX_ROWS = 5000
 
 
 class Training(NamedTuple):
+    """The rows that one process learns from."""
+
     target: str
     records: Records
     """All columns are kept, since a ranking groups by names that are not inputs."""
-    inputs: Inputs
+    inputs: Encoding
     x: Floats
     y: Floats
     is_log: bool
     """Whether the process is one of the logarithm of y."""
 
-    def standardized(self) -> tuple[torch.Tensor, torch.Tensor, float, float]:
+    def standardized(self) -> tuple[Floats, float, float]:
+        """Puts the measurements on the process's scale.
+
+        Returns:
+            Values with a mean of 0 and a deviation of 1, then the centre and the scale that undo
+            that.
+        """
         y = modelled(self.y, self.is_log)
         centre = float(y.mean())
         scale = float(y.std()) if np.ptp(y) > 0 else abs(centre) or 1.0
-        return torch.tensor(self.x), torch.tensor((y - centre) / scale), centre, scale
-
-    def new_kernel(self, name: str, dimensions: int) -> CategoricalKernel:
-        kind, shape = (
-            KERNELS[name],
-            (len(self.inputs.numeric_columns), self.inputs.kernel_factors()),
-        )
-        return kind(*shape, dimensions) if issubclass(kind, LatentKernel) else kind(*shape)
+        return (y - centre) / scale, centre, scale
 
 
 class Problem(NamedTuple):
@@ -58,31 +55,88 @@ class Problem(NamedTuple):
     is_log: bool
     roles: Roles
     optional: list[str]
-    settings: "CategoricalGP"
+    settings: Settings
     proteins: Proteins | None
 
     @property
-    def measured(self) -> Any:
+    def measured(self) -> Integers:
+        """The positions of the rows that have a measurement."""
         return np.flatnonzero(~np.isnan(self.y))
 
-    def inputs_of(self, records: Records) -> Inputs:
-        proteins = self.proteins and _scaled(self.proteins, records)
-        return Inputs.learn(records, self.roles, self.optional, self.settings.spelling, proteins)
+    def inputs_of(self, records: Records) -> Encoding:
+        """Learns how to encode the inputs.
 
-    def training(self, rows: Any) -> Training:
+        Args:
+            records: all or some rows of the table.
+
+        Returns:
+            An encoding that has seen no other row.
+        """
+        proteins = self.proteins and _scaled(self.proteins, records)
+        return Encoding.learn(records, self.roles, self.optional, self.settings.spelling, proteins)
+
+    def training(self, rows: Integers) -> Training:
+        """Encodes a part of the table.
+
+        Args:
+            rows: positions among `measured`.
+
+        Returns:
+            Those rows, ready for a fit.
+        """
         records = self.records.take(rows)
         inputs = self.inputs_of(records)
         x = inputs.encode(records).x
         return Training(self.target, records, inputs, x, self.y[rows], self.is_log)
 
 
-def read_problems(
-    settings: "CategoricalGP", records: Records, y: Any, reserved: Collection[str] = ()
-) -> list[Problem]:
-    """One for each target, all with the same inputs. What they leave out is told in warnings.
+def deal(problem: Problem, folds: int | str, group: list[str], repeats: int) -> list[Deal]:
+    """Deals the measured rows into folds.
 
-    `y` is as for `CategoricalGP.fit`, and the `reserved` columns have another use.
+    Args:
+        problem: the table and its target.
+        folds: how many to make, or the column that gives them.
+        group: columns whose rows stay in one fold. With none, rows with the same inputs do.
+        repeats: how often to deal.
+
+    Returns:
+        One deal for each repeat.
+
+    Raises:
+        PolysimError: if the folds cannot be made as asked.
     """
+    if whole_number("repeats", repeats, 1, 1000) > 1 and isinstance(folds, str):
+        raise PolysimError("folds from a column are used as given, with no repeats")
+    records, rows = problem.records, problem.measured
+    random = np.random.default_rng(problem.settings.seed)
+    x = problem.inputs_of(records).encode(records).x[rows]
+    usual = {"inputs": np.unique(x, axis=0, return_inverse=True)[1].ravel()}
+    return [
+        deal_folds(records, rows, folds, group=group, usual_groups=usual, fewest=2, random=random)
+        for _ in range(int(repeats))
+    ]
+
+
+def read_problems(
+    settings: Settings, table: TableLike, y: Any, reserved: Collection[str] = ()
+) -> list[Problem]:
+    """Checks a table for fitting. What is left out is told in warnings.
+
+    Args:
+        settings: the choices of the user.
+        table: the rows.
+        y: as for `CategoricalGP.fit`.
+        reserved: columns that have another use.
+
+    Returns:
+        One problem for each target, all with the same inputs.
+
+    Raises:
+        PolysimError: if a setting, a column or a cell is wrong, or the table is too large or too
+            small.
+    """
+    settings.check()
+    records = Records.of(table, [*settings.named, *target_names(y), *reserved]).require(*reserved)
     targets = _measurements(records, y)
     measured = max(int((~np.isnan(values)).sum()) for values in targets.values())
     if measured > MAX_ROWS:
@@ -92,19 +146,15 @@ def read_problems(
         )
     proteins = _proteins(settings, records) if settings.proteins else None
     reserved = [*reserved, *([proteins.column] if proteins else [])]
-    roles = choose_roles(
-        records, settings.numeric, settings.categorical, settings.ordinal, targets, reserved
-    )
+    roles = choose_roles(records, settings, targets, reserved)
     if both := set(map(records.header, targets)) & {*roles.names, *map(records.header, reserved)}:
         raise PolysimError(f'"{both.pop()}" is a target, so it cannot be an input too')
     notes = notes_on(records, roles.left_out)
     if not roles.names and not proteins:
-        raise PolysimError(
-            "; ".join([f"{records.name}: has no column that could be an input", *notes])
-        )
-    if (
-        needed := 8 * measured**2 * (12 + 4 * (len(roles.names) - len(roles.numeric)))
-    ) > memory_limit():
+        cause = "; ".join(["has no column that could be an input", *notes])
+        raise PolysimError(f"{records.name}: {cause}")
+    needed = 8 * measured**2 * (12 + 4 * (len(roles.names) - len(roles.numeric)))
+    if needed > memory_limit():
         raise PolysimError(f"{records.name}: exact inference would take {needed / 1e9:.1f} GB")
 
     optional = [records.header(name) for name in as_list(settings.optional)]
@@ -112,20 +162,19 @@ def read_problems(
         raise PolysimError(f'"{strays.pop()}" is named as optional, but is not an input')
     if settings.kernel == "lmgp":
         optional = [name for name in roles.names if name in optional or "" in records.labels(name)]
-    problems = []
+    problems, shared = [], (roles, optional, settings, proteins)
     for target, values in targets.items():
         how = treat(records, target, values, settings.target_scale, settings.keep_outliers)
         notes += how.notes
         if gaps := np.isnan(values).sum():
             notes.append(f"{gaps} rows have no {target} and are left out")
         kept = np.where(how.is_wild, np.nan, values)
-        problems.append(
-            Problem(target, records, kept, how.is_log, roles, optional, settings, proteins)
-        )
+        problems.append(Problem(target, records, kept, how.is_log, *shared))
     records.refuse_faults(in_rows=False)
     problems[0].inputs_of(records).encode(records)
-    if any(cause.endswith("is missing") for causes in records.faults.values() for cause in causes):
-        records.fault(-1, "has empty cells; name inputs that only some rows have with --optional")
+    if records.faults and any("" in records.labels(n) for n in roles.names if n not in optional):
+        remedy = f"name inputs that only some rows have with {option('optional')}"
+        records.fault(-1, f"has empty cells; {remedy}")
     records.refuse_faults()
     for problem in problems:
         if len(problem.measured) < 2:
@@ -156,12 +205,19 @@ def _measurements(records: Records, y: Any) -> dict[str, Floats]:
 
 
 def target_names(y: Any) -> list[str]:
-    """The columns that `y` names; none if it holds the measurements themselves."""
+    """Tells names of columns from measurements.
+
+    Args:
+        y: as for `CategoricalGP.fit`.
+
+    Returns:
+        The columns that `y` names; none if it holds the measurements themselves.
+    """
     are_names = isinstance(y, list | tuple) and all(isinstance(name, str) for name in y)
     return as_list(y) if are_names or isinstance(y, str) else []
 
 
-def _proteins(settings: "CategoricalGP", records: Records) -> Proteins:
+def _proteins(settings: Settings, records: Records) -> Proteins:
     assert settings.proteins
     sequences = read_fasta(settings.proteins)
     known = by_any_name(sequences)
@@ -174,9 +230,7 @@ def _proteins(settings: "CategoricalGP", records: Records) -> Proteins:
         raise PolysimError(f"{records.name}: no column holds the names in {settings.proteins}")
     records.require(column)
     table = describe_proteins(sequences, settings.descriptors)
-    return Proteins(
-        column=column, descriptors=dict(zip(table.index, table.to_numpy().tolist(), strict=True))
-    )
+    return Proteins(column=column, descriptors={str(n): [*row] for n, row in table.iterrows()})
 
 
 def _scaled(proteins: Proteins, records: Records) -> Proteins:
@@ -186,7 +240,5 @@ def _scaled(proteins: Proteins, records: Records) -> Proteins:
     seen = vectors[[name in present for name in proteins.descriptors]]
     seen = seen if len(seen) > 1 else vectors
     vectors = (vectors - seen.min(axis=0)) / np.maximum(np.ptp(seen, axis=0), 1e-9)
-    return Proteins(
-        column=proteins.column,
-        descriptors=dict(zip(proteins.descriptors, vectors.clip(-1e3, 1e3).tolist(), strict=True)),
-    )
+    scaled = dict(zip(proteins.descriptors, vectors.clip(-1e3, 1e3).tolist(), strict=True))
+    return Proteins(column=proteins.column, descriptors=scaled)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.schemas import Schema
 from polysim.tables.records import Records
@@ -16,11 +16,20 @@ _MOST_COLUMNS = 200
 
 
 class Mixture(Schema):
+    """Columns, and what they add up to."""
+
     columns: list[str]
     total: float
 
     def flags(self, records: Records) -> dict[int, str]:
-        """By position, for the rows that add up to something else."""
+        """Finds the rows that add up to something else.
+
+        Args:
+            records: any table.
+
+        Returns:
+            A flag for each such row, by its position.
+        """
         sums = _shares(records, self.columns).sum(axis=1)
         is_given = all(name in records for name in self.columns)
         return {
@@ -30,7 +39,15 @@ class Mixture(Schema):
 
 
 def find_mixtures(records: Records, numeric: Sequence[str]) -> list[Mixture]:
-    """Among those `numeric` columns of the training `records`."""
+    """Finds the columns that always add up to one total.
+
+    Args:
+        records: the training rows.
+        numeric: the columns to search.
+
+    Returns:
+        The mixtures, if there are any.
+    """
     if not 1 < len(numeric) <= _MOST_COLUMNS:
         return []
     table = _shares(records, numeric)
@@ -45,14 +62,11 @@ def find_mixtures(records: Records, numeric: Sequence[str]) -> list[Mixture]:
         sums = table[:, members].sum(axis=1)
         total = float(np.median(sums))
         is_even = (abs(sums - total) <= _ROUNDING * total).all()
-        if (
-            len(members) > 1
-            and is_even
-            and np.ptp(sums) < np.ptp(table[:, members], axis=0).max() / 4
-        ):
+        is_traded = np.ptp(sums) < np.ptp(table[:, members], axis=0).max() / 4
+        if len(members) > 1 and is_even and is_traded:
             found[tuple(members)] = Mixture(columns=[numeric[i] for i in members], total=total)
     return list(found.values())
 
 
-def _shares(records: Records, columns: Sequence[str]) -> NDArray[np.float64]:
+def _shares(records: Records, columns: Sequence[str]) -> Floats:
     return np.nan_to_num(np.column_stack([records.quantities(name) for name in columns]))

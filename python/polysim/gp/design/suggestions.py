@@ -14,9 +14,7 @@ from torch import Tensor
 
 from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError, whole_number
-from polysim.gp.columns import Names
-from polysim.gp.estimator import CategoricalGP
-from polysim.gp.panels import (
+from polysim.gp.design.panels import (
     Goal,
     Objective,
     Panel,
@@ -25,6 +23,9 @@ from polysim.gp.panels import (
     read_panel,
     representatives,
 )
+from polysim.gp.estimator import CategoricalGP
+from polysim.gp.fit.predictor import Predictor
+from polysim.gp.settings import Names
 from polysim.tables.records import Records, TableLike, as_list
 
 MAX_BATCH = 384
@@ -70,18 +71,35 @@ def suggest(
     minimize: bool = False,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The distinct, unmeasured candidates that together promise the largest improvement.
+    """Chooses distinct, unmeasured candidates that together promise the largest improvement.
 
-    Their rows come back in the order chosen, with the objective's `score` and `score_std`.
-    The other arguments are those of `rank`.
+    Args:
+        model: a fitted process.
+        candidates: a DataFrame or a file.
+        batch: how many to choose.
+        target: which to go by, if the model has several.
+        by: the columns that name a polymer. By default each distinct row of inputs is one.
+        over: the column of the panel. Each polymer is predicted on all its levels.
+        objective: the "mean" over the panel, the "worst" case, or the "contrast" between one
+            `level` and the mean of the rest.
+        level: the one to contrast.
+        standardize: whether to put each level on the scale of its own measurements first.
+        minimize: whether low values are best.
+        seed: the same one gives the same draws from the posterior.
+
+    Returns:
+        Their rows in the order chosen, with the objective's `score` and `score_std`.
+
+    Raises:
+        PolysimError: if every candidate has been measured.
     """
-    model = model.of(target)
-    batch, training = whole_number("batch", batch, 1, MAX_BATCH), model.training
+    predictor = model.of(target).predictors[0]
+    batch, training = whole_number("batch", batch, 1, MAX_BATCH), predictor.training
     records = Records.of(candidates, training.inputs.columns)
-    panel, x, flags = read_panel(model, records, over)
+    panel, x, flags = read_panel(predictor, records, over)
     goal = read_goal(panel, objective, level, standardize, minimize)
     own = panel.own_part(x)
-    first = representatives(model, records, own, as_list(by))
+    first = representatives(predictor, records, own, as_list(by))
     measured = np.unique(panel.own_part(training.x), axis=0)
     # A candidate counts as new only where its inputs first appear.
     both = np.vstack([measured, own[first]]).round(9) + 0
@@ -93,9 +111,10 @@ def suggest(
         warnings.warn(f"only {len(first)} candidates are distinct and unmeasured", stacklevel=2)
 
     levels = len(panel.levels)
-    first = first[_hopeful(model, x[first], panel, goal, max(_SHORTLIST_ROWS // levels, 2 * batch))]
-    measured = measured[_hopeful(model, measured, panel, goal, _BASELINE_ROWS // levels + 1)]
-    scores = goal.score(draw(model, np.vstack([x[first], measured]), panel, seed), panel)
+    most = max(_SHORTLIST_ROWS // levels, 2 * batch)
+    first = first[_hopeful(predictor, x[first], panel, goal, most)]
+    measured = measured[_hopeful(predictor, measured, panel, goal, _BASELINE_ROWS // levels + 1)]
+    scores = goal.score(draw(predictor, np.vstack([x[first], measured]), panel, seed), panel)
     chosen = _most_improving(goal.sign * scores, len(first), min(batch, len(first)))
 
     table = records.take(first[chosen]).with_columns(
@@ -112,7 +131,7 @@ def suggest(
     return table.drop(columns=[records.header(name) for name in of_the_panel if name in records])
 
 
-def _hopeful(model: CategoricalGP, x: Floats, panel: Panel, goal: Goal, count: int) -> Integers:
+def _hopeful(model: Predictor, x: Floats, panel: Panel, goal: Goal, count: int) -> Integers:
     """The rows with the highest optimistic scores, since a joint posterior of all may not fit."""
     if len(x) <= count:
         return np.arange(len(x))

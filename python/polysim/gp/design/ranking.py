@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from polysim.display import Facts, Rows
-from polysim.gp.columns import Names
+from polysim.gp.design.panels import Objective, draw, read_goal, read_panel, representatives
 from polysim.gp.estimator import CategoricalGP
-from polysim.gp.panels import Objective, draw, read_goal, read_panel, representatives
+from polysim.gp.settings import Names
 from polysim.tables.records import Records, TableLike, as_list
 
 _TAILS = (0.025, 0.975)
@@ -18,6 +18,8 @@ _SHOWN = 15
 
 @dataclass(repr=False)
 class Ranking(Facts):
+    """Polymers in order, with the doubt about each."""
+
     table: pd.DataFrame
     """The best first: its name, `score`, the 95% interval from `low` to `high`, `p_best`, and
     whether it `differs_from_best` and `differs_from_worst`."""
@@ -27,10 +29,20 @@ class Ranking(Facts):
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes the ranking for JSON.
+
+        Returns:
+            The measure, the rows of `table` and the notes.
+        """
         rows = self.table.to_dict("records")
         return {"measure": self.measure, "ranking": rows, "notes": self.notes}
 
     def facts(self) -> Rows:
+        """Describes the ranking for a terminal.
+
+        Returns:
+            A line for each of the best.
+        """
         rows = [("Ranked by", f"{self.measure}, with 95% intervals; * differs from the best")]
         shown = self.table.iloc[:_SHOWN].to_dict("records")
         for name, row in zip(self.predictions.index, shown, strict=False):
@@ -54,25 +66,32 @@ def rank(
     minimize: bool = False,
     seed: int = 0,
 ) -> Ranking:
-    """Ranks the polymers of a table; by default, those of the training rows.
+    """Ranks the polymers of a table.
 
     Args:
+        model: a fitted process.
+        table: a DataFrame or a file; by default the training rows.
         target: which to rank by, if the model has several.
-        by: the columns that name a polymer. By default each distinct row of inputs is ranked.
+        by: the columns that name a polymer. By default each distinct row of inputs is one.
         over: the column of the panel. Each polymer is predicted on all its levels.
         objective: the "mean" over the panel, the "worst" case, or the "contrast" between one
             `level` and the mean of the rest.
+        level: the one to contrast.
         standardize: whether to put each level on the scale of its own measurements first.
         minimize: whether low values are best.
+        seed: the same one gives the same draws from the posterior.
+
+    Returns:
+        The polymers, the best first, with 95% intervals.
     """
-    model = model.of(target)
-    training, names = model.training, as_list(by)
+    predictor = model.of(target).predictors[0]
+    training, names = predictor.training, as_list(by)
     records = training.records if table is None else Records.of(table, training.inputs.columns)
     records = records.take(range(len(records))) if table is None else records
-    panel, x, flags = read_panel(model, records, over)
+    panel, x, flags = read_panel(predictor, records, over)
     goal = read_goal(panel, objective, level, standardize, minimize)
-    first = representatives(model, records, panel.own_part(x), names)
-    values = draw(model, x[first], panel, seed)
+    first = representatives(predictor, records, panel.own_part(x), names)
+    values = draw(predictor, x[first], panel, seed)
     scores = goal.score(values, panel)
     order = np.argsort(-goal.sign * scores.mean(axis=0), kind="stable")
     first, values, scores = first[order], values[:, order], scores[:, order]

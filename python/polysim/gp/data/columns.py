@@ -1,20 +1,18 @@
 """Which columns of a table are inputs, and of what kind."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from polysim.arrays import Floats
 from polysim.display import listed
-from polysim.errors import PolysimError
-from polysim.gp.leaks import derived
-from polysim.gp.mixtures import find_mixtures
+from polysim.errors import PolysimError, option
+from polysim.gp.data.leaks import derived
+from polysim.gp.data.mixtures import find_mixtures
+from polysim.gp.settings import Settings
 from polysim.tables.codes import FEW_LEVELS, is_identifier, numbers_rows
 from polysim.tables.records import Records, as_list
 from polysim.tables.rows import column_key
-
-Names = Sequence[str] | str | None
-Orders = Mapping[str, Sequence[object] | None]
 
 MAX_FACTORS = 100
 MAX_NUMERIC = 2500
@@ -23,6 +21,8 @@ _FOLDS = re.compile(r"folds?(_.*)?")
 
 
 class Roles(NamedTuple):
+    """The columns of a table, by the way in which they are read."""
+
     numeric: list[str]
     categorical: list[str]
     ordinal: dict[str, list[str] | None]
@@ -32,21 +32,28 @@ class Roles(NamedTuple):
 
     @property
     def names(self) -> list[str]:
+        """All the inputs."""
         return [*self.numeric, *self.categorical, *self.ordinal]
 
 
 def choose_roles(
-    records: Records,
-    numeric: Names,
-    categorical: Names,
-    ordinal: Names | Orders,
-    targets: Mapping[str, Floats],
-    reserved: Collection[str],
+    records: Records, settings: Settings, targets: Mapping[str, Floats], reserved: Collection[str]
 ) -> Roles:
-    """The named columns. With none named, all that can be inputs and give no target away.
+    """Takes the named columns, or else all that can be inputs and give no target away.
 
-    The `targets` and the `reserved` columns have their own use, and are not listed as left out.
+    Args:
+        records: the table.
+        settings: may name the inputs.
+        targets: the measurements, by name.
+        reserved: columns that have another use, and so are not listed as left out.
+
+    Returns:
+        The inputs, and the reason why each other column is none.
+
+    Raises:
+        PolysimError: if a column is named twice, or the inputs are too many.
     """
+    numeric, categorical, ordinal = settings.numeric, settings.categorical, settings.ordinal
     orders = ordinal if isinstance(ordinal, Mapping) else {}
     taken = set(map(column_key, [*targets, *reserved]))
     others = [name for name in records.headers if column_key(name) not in taken]
@@ -76,16 +83,31 @@ def choose_roles(
 
 
 def why_left_out(left_out: Mapping[str, str]) -> str:
-    """Each column that is `left_out`, with its reason."""
+    """Lists the columns that are not inputs.
+
+    Args:
+        left_out: the reason for each.
+
+    Returns:
+        One line.
+    """
     return listed([name + f" ({why})" * (why != _UNNAMED) for name, why in left_out.items()], 50)
 
 
 def notes_on(records: Records, left_out: Mapping[str, str]) -> list[str]:
-    """Names the columns that are `left_out`, and the option that would take each in."""
+    """Tells the user which columns are not inputs.
+
+    Args:
+        records: the table.
+        left_out: the reason for each such column.
+
+    Returns:
+        One note for each option that would take some of them in.
+    """
     by_option: dict[str, dict[str, str]] = {}
     for name, reason in left_out.items():
-        option = "--numeric" if records.is_numeric(name) else "--categorical"
-        by_option.setdefault(option, {})[name] = reason
+        kind = "numeric" if records.is_numeric(name) else "categorical"
+        by_option.setdefault(option(kind), {})[name] = reason
     return [
         f"not inputs, unless {o} names them: {why_left_out(own)}" for o, own in by_option.items()
     ]

@@ -44,6 +44,14 @@ class Objective:
         self.last = Fit(0, 1, -math.inf)
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        """Sets the parameters, and judges them.
+
+        Args:
+            scores: the parameters, in prior standard deviations from their centres.
+
+        Returns:
+            The loss and its gradient.
+        """
         values = self.centres + self.spreads * torch.from_numpy(scores)
         torch.nn.utils.vector_to_parameters(values, self.parameters)
         with torch.enable_grad():
@@ -79,13 +87,25 @@ def fit_kernel(
     kernel: CategoricalKernel,
     x: Tensor,
     y: Tensor,
-    *,
     priors: bool,
     starts: int,
     random: np.random.Generator,
     report: Report,
 ) -> Fit:
-    """Each start gets a few steps, and the best is carried on."""
+    """Sets a kernel's parameters. Each start gets a few steps, and the best is carried on.
+
+    Args:
+        kernel: is changed in place.
+        x: the encoded rows.
+        y: their standardized measurements.
+        priors: False gives plain maximum likelihood.
+        starts: how many to try.
+        random: the source of chance.
+        report: takes the share that is done.
+
+    Returns:
+        The mean, the noise and the likelihood.
+    """
     objective = Objective(kernel, x, y, priors)
     size, reach, done = len(objective.centres), _REACH[priors], 0
 

@@ -10,7 +10,7 @@ from gpytorch.distributions import MultivariateNormal
 from linear_operator import to_linear_operator
 from torch import Tensor
 
-from polysim.gp.fitting import NOISE_FLOOR, Fit
+from polysim.gp.fit.likelihood import NOISE_FLOOR, Fit
 from polysim.gp.kernels import CategoricalKernel
 
 _CHUNK = 2000
@@ -35,11 +35,27 @@ class Member(torch.nn.Module):
         self.register_buffer("residuals", self._whitened((y - fit.mean)[None])[0])
 
     def noise(self, x: Tensor) -> Tensor:
+        """Gives the noise of measurements.
+
+        Args:
+            x: encoded rows.
+
+        Returns:
+            A variance for each.
+        """
         noise: Tensor = self.fit.noise * self.kernel.noise_scale(self.kernel.rows(x)) + NOISE_FLOOR
         return noise
 
     def moments(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
-        """The mean and the joint covariance of each batch of rows."""
+        """Predicts the standardized target.
+
+        Args:
+            x: encoded rows, with any axes for batches before them.
+            with_noise: whether they stand for new measurements, or for the true values.
+
+        Returns:
+            The mean and the joint covariance of each batch.
+        """
         across = self._whitened(self.kernel.forward(x.flatten(end_dim=-2), self.x))
         across = across.reshape(*x.shape[:-1], len(self.x))
         # The floor also keeps the covariance of repeated rows positive definite.
@@ -68,21 +84,32 @@ class Process(Model):  # type: ignore[misc]
         scale: float = 1.0,
     ) -> None:
         super().__init__()
-        self.members, self.weights = torch.nn.ModuleList(members), list(weights)
+        self.members, self.weights = list(members), list(weights)
+        self._registered = torch.nn.ModuleList(members)
         self.widening, self.centre, self.scale = widening, centre, scale
 
     @property
     def num_outputs(self) -> int:
+        """Always one."""
         return 1
 
     @property
     def batch_shape(self) -> torch.Size:
+        """Always empty."""
         return torch.Size()
 
     def moments(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
+        """Predicts rows together.
+
+        Args:
+            x: encoded rows, with any axes for batches before them.
+            with_noise: whether they stand for new measurements, or for the true values.
+
+        Returns:
+            The mean and the joint covariance of each batch.
+        """
         means, covariance = [], x.new_zeros(())
         for weight, member in zip(self.weights, self.members, strict=True):
-            assert isinstance(member, Member)
             mean, own = member.moments(x, with_noise)
             means.append(mean)
             covariance = covariance + weight * own
@@ -93,7 +120,15 @@ class Process(Model):  # type: ignore[misc]
         return self.centre + self.scale * mean, (self.scale * self.widening) ** 2 * covariance
 
     def marginals(self, x: Tensor, with_noise: bool) -> tuple[Tensor, Tensor]:
-        """Means and standard deviations, in memory that does not grow with the rows."""
+        """Predicts each row for itself, in memory that does not grow with the rows.
+
+        Args:
+            x: encoded rows.
+            with_noise: whether they stand for new measurements, or for the true values.
+
+        Returns:
+            The means and the standard deviations.
+        """
         parts = [self.moments(chunk.unsqueeze(1), with_noise) for chunk in torch.split(x, _CHUNK)]
         means, variances = (torch.cat(part).flatten() for part in zip(*parts, strict=True))
         return means, variances.sqrt()
@@ -105,6 +140,17 @@ class Process(Model):  # type: ignore[misc]
         observation_noise: bool | Tensor = False,
         posterior_transform: Any = None,
     ) -> Any:
+        """Predicts for BoTorch.
+
+        Args:
+            X: encoded rows, with any axes for batches before them.
+            output_indices: has no effect, since there is one output.
+            observation_noise: True adds the fitted noise, and a tensor adds those variances.
+            posterior_transform: is applied to the result.
+
+        Returns:
+            A normal posterior.
+        """
         mean, covariance = self.moments(X.double(), observation_noise is True)
         if isinstance(observation_noise, Tensor):
             covariance = covariance + observation_noise[..., 0].diag_embed()

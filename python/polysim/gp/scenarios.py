@@ -13,10 +13,10 @@ from scipy.special import ndtr
 
 from polysim.errors import PolysimError, whole_number
 from polysim.files import PathLike
+from polysim.gp.data.problems import MAX_ROWS
 from polysim.gp.estimator import CategoricalGP
 from polysim.gp.evaluation import evaluate
-from polysim.gp.kernels import PUBLISHED
-from polysim.gp.training import MAX_ROWS
+from polysim.gp.settings import PUBLISHED
 from polysim.progress import ProgressOption, reporting
 from polysim.tables.records import Records
 from polysim.tables.writing import check_table_name, write_table
@@ -30,6 +30,8 @@ _RESULTS = ["r2", "rmse", "seconds"]
 
 
 class Scenario(NamedTuple):
+    """A kind of simulated table: the number of levels of each factor, and how they relate."""
+
     levels: tuple[int, ...]
     is_ordinal: bool
     is_correlated: bool
@@ -39,7 +41,15 @@ class Scenario(NamedTuple):
         return f"{kind} {'x'.join(map(str, self.levels))}{' correlated' * self.is_correlated}"
 
     def table(self, rows: int, seed: Sequence[int] | int) -> pd.DataFrame:
-        """Columns x1 to x4, z1 and so on, and y. The function is drawn anew for each seed."""
+        """Draws a test function, and noisy measurements of it.
+
+        Args:
+            rows: how many.
+            seed: decides the function too.
+
+        Returns:
+            Columns x1 to x4, z1 and so on, and y.
+        """
         random, count = np.random.default_rng(seed), len(self.levels)
         x = random.random((4, rows))
         shared = _CORRELATION * self.is_correlated
@@ -70,7 +80,7 @@ def study(
     out: PathLike,
     replications: int = 1,
     *,
-    rows: Sequence[int] = ROWS,
+    rows: Sequence[float] = ROWS,
     kernels: Sequence[str] = PUBLISHED,
     scenarios: Sequence[Scenario] = SCENARIOS,
     priors: bool = False,
@@ -78,24 +88,32 @@ def study(
     seed: int = 0,
     progress: ProgressOption = None,
 ) -> pd.DataFrame:
-    """Five-fold R² for each replication, size, scenario and kernel.
-
-    Each result goes into the table `out` at once, and the same call carries on from there.
+    """Compares kernels on simulated tables, by five-fold cross-validation.
 
     Args:
+        out: a table that takes each result at once. The same call carries on from there.
+        replications: how many tables to draw of each size and scenario.
+        rows: the sizes.
+        kernels: their names.
+        scenarios: the kinds of table.
         priors: by default the fits are plain maximum likelihood, as in the paper.
         minutes: start nothing new after this long.
+        seed: the same one gives the same tables.
+        progress: whether to show it, or a function that takes the share that is done.
+
+    Returns:
+        R² and RMSE for each replication, size, scenario and kernel.
     """
     check_table_name(out)
     replications = whole_number("replications", replications, 1, 1000)
-    rows = [whole_number("rows", count, 10, MAX_ROWS) for count in rows]
+    sizes = [whole_number("rows", count, 10, MAX_ROWS) for count in rows]
     for kernel in kernels:
-        CategoricalGP(kernel, seed=seed).check_settings()
+        CategoricalGP(kernel, seed=seed).settings().check()
     done = _read(Path(out))
     write_table(done, out)
     fit = "priors" if priors else "likelihood"
     by_name = {str(scenario): scenario for scenario in scenarios}
-    cells = list(itertools.product([seed], [fit], range(replications), rows, by_name, kernels))
+    cells = list(itertools.product([seed], [fit], range(replications), sizes, by_name, kernels))
     finished = set(done[_KEYS].itertuples(index=False, name=None))
     todo = [cell for cell in cells if cell not in finished]
     deadline = time.monotonic() + 60 * (np.inf if minutes is None else minutes)
@@ -121,7 +139,14 @@ def study(
 
 
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
-    """Mean R², its standard error and the number of replications."""
+    """Averages a study over its replications.
+
+    Args:
+        results: as `study` gives them.
+
+    Returns:
+        Mean R², its standard error and the number of replications.
+    """
     groups = results.groupby(["scenario", "rows", "kernel"], sort=False)["r2"]
     return groups.agg(r2="mean", r2_se="sem", replications="count").reset_index()
 

@@ -26,7 +26,7 @@ _EXACT = 2e-3
 def derived(
     records: Records, names: Sequence[str], target: str, y: Floats, is_alone: bool
 ) -> list[str]:
-    """Those of the columns `names` that their header or their values show to come from the target.
+    """Finds the columns whose header or values show that they come from the target.
 
     Args:
         records: the table.
@@ -34,6 +34,9 @@ def derived(
         target: its name, which need not be a column's.
         y: its values, with NaN for a gap.
         is_alone: whether the table has only one column beside the target that varies.
+
+    Returns:
+        Some of the `names`.
     """
     found = [name for name in names if _is_named_after(name, target)]
     numeric = {n: records.quantities(n) for n in names if n not in found and records.is_numeric(n)}

@@ -7,11 +7,11 @@ import torch
 from scipy.optimize import nnls
 from torch import Tensor
 
-from polysim.gp.process import Member, Process
+from polysim.gp.fit.process import Member, Process
+from polysim.gp.settings import LEVEL
 from polysim.learning.calibration import widening
 from polysim.learning.folds import grouped_folds
 
-LEVEL = 0.95
 INNER_FOLDS = 3
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1000
@@ -19,17 +19,27 @@ _EVENNESS = 10
 """As strong as this many rows, the pull towards equal weights."""
 
 
-def stack(
+def weigh(
     names: Sequence[str],
     fit: Callable[[str, Tensor, Tensor], Member],
     x: Tensor,
     y: Tensor,
     random: np.random.Generator,
 ) -> tuple[list[float], float]:
-    """The weights, and the factor on standard deviations that gives 95% coverage.
+    """Finds how far to trust each kernel.
 
     Each inner fit starts afresh. Parameters fitted to all the rows would have seen the held-out
     ones, which is just what makes a plain fit's intervals too narrow.
+
+    Args:
+        names: of the kernels.
+        fit: fits a kernel of that name to some rows.
+        x: the encoded rows.
+        y: their standardized measurements.
+        random: the source of chance.
+
+    Returns:
+        The weights, and the factor on standard deviations that gives 95% coverage.
     """
     even = np.full(len(names), 1 / len(names))
     kept = random.permutation(len(y))[:_MOST_ROWS]

@@ -1,0 +1,9 @@
+from .design.ranking import Ranking as Ranking
+from .design.ranking import rank as rank
+from .design.suggestions import suggest as suggest
+from .estimator import CategoricalGP as CategoricalGP
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
+from .maps import latent_maps as latent_maps
+from .scenarios import study as study
+from .scenarios import summarize as summarize

@@ -1,0 +1,1 @@
+"""From a fitted process to a ranking, and to the next experiments."""
