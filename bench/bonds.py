@@ -70,7 +70,7 @@ def against_peers() -> Iterator[Row]:
         )
 
     recipe = Recipe.load("free_radical").replace({"stop": {"time": 84}})
-    peer = RunKMC.free_radical(recipe.tables.rates[2] * 1e10 / 8.36, 84)
+    peer = RunKMC.free_radical(recipe.compiled.rates[2] * 1e10 / 8.36, 84)
     # The factor leaves the radicals about as many as with constant rates.
     data = recipe.replace({"reactions.combination.rate": "1.35e8 * (n1 * n2)**-0.08"}).to_dict()
     check_close("conversion", peer.last_row()["Conv_A"], run(data).conversion, 0.05)

@@ -131,7 +131,7 @@ def step_growth_against_rulemonkey() -> Iterator[Row]:
 def other_chemistry_against_peers() -> Iterator[Row]:
     recipe = Recipe.load("free_radical")
     data = recipe.to_dict() | {"stop": {"time": 84}}
-    peer = RunKMC.free_radical(recipe.tables.rates[2] * 1e10 / 8.36, 84)
+    peer = RunKMC.free_radical(recipe.compiled.rates[2] * 1e10 / 8.36, 84)
     theirs, ours = peer.last_row(), run(data)
     check_close("conversion", theirs["Conv_A"], ours.conversion, 0.05)
     check_close("DPn", theirs["nAvgCL"], ours.graphs.units.mean(), 0.06)

@@ -40,9 +40,9 @@ def runs(recipe, count):
 
 def forced(recipe, seeds, method="automatic", times=(), conversions=(), **limits):
     """A result for each seed, by one of the engine's methods, compiled with other thresholds."""
-    program = recipe.program._replace(model=_core.Model(recipe.tables.compiled, **limits))
+    program = recipe.program._replace(model=_core.Model(recipe.compiled.core, **limits))
     of = monomer_sites(recipe.spec)
-    schedule = _core.Schedule(times=times, conversions=conversions, of=recipe.tables.sites(of))
+    schedule = _core.Schedule(times=times, conversions=conversions, of=recipe.compiled.sites(of))
     # Lanes never take the first series.
     common = {"series": int(method == "lanes"), "method": method, "schedule": schedule}
     jobs = [Job(recipe.name, program, Request(seed=seed, **common)) for seed in seeds]

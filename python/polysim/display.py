@@ -34,7 +34,7 @@ def listed(items: list[str], most: int = 8) -> str:
     return ", ".join(items[:most] + more) or "none"
 
 
-def decimals(error: float, most: int) -> int:
+def _decimals(error: float, most: int) -> int:
     """How many decimals a number with this standard `error` supports, up to the `most`.
 
     The last digit is the first that is uncertain. A negative answer rounds to tens, and so on.
@@ -46,7 +46,7 @@ def rounded_to(value: float, error: float, most: int = 12) -> str:
     """The `value` with the digits that its standard `error` supports, and at `most` decimals."""
     if not error > 1e-9 * abs(value) and most == 12:
         return f"{value:,.9g}"
-    places = decimals(error, most)
+    places = _decimals(error, most)
     if places > 7 or abs(value) > 1e10:
         exponent = math.floor(math.log10(abs(value) or error))
         return f"{value:.{max(places + exponent, 0)}e}"

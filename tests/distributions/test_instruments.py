@@ -283,7 +283,7 @@ def test_an_unresolved_hump_is_not_silently_taken_for_baseline(tmp_path):
     mz = np.linspace(5000, 15_000, 4000)
     hump = np.exp(-0.5 * ((mz - 10_000) / 900) ** 2) * (1 + 0.3 * np.cos(2 * np.pi * mz / 104))
     pd.DataFrame({"m/z": mz, "I": hump}).to_csv(path := tmp_path / "hump.csv", index=False)
-    with pytest.warns(UserWarning, match="add --no-baseline"):
+    with pytest.warns(UserWarning, match="add baseline=False"):
         maldi.read(path)
     assert maldi.read(path, baseline=False).ions == approx(hump)
 
@@ -311,7 +311,7 @@ def test_peak_lists_as_people_save_them(tmp_path, text):
         ("m/z,I\n1000,1\n1044,oops\n1088,1\n", "line 3: 'oops' is not a number"),
         ("m/z,I\n1000,1\n-5,1\n", "line 3: m/z must be above 0"),
         ("m/z,I\n1000,0\n1044,0\n", "no intensity above 0"),
-        ("m/z,a,b\n1000,1,2\n1044,1,2\n", "choose with --columns"),
+        ("m/z,a,b\n1000,1,2\n1044,1,2\n", "choose with columns="),
     ],
 )
 def test_bad_spectra_are_refused_by_name(tmp_path, text, message):

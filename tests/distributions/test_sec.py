@@ -92,13 +92,13 @@ def test_headers_say_what_the_axes_are(header, x, y, read):
 
 def test_ambiguous_axes_must_be_named(read):
     slices = lines(EVEN, TRUTH.weight_density(EVEN))
-    with pytest.raises(PolysimError, match=r"data\.csv: the first column has no header.*--x"):
+    with pytest.raises(PolysimError, match=r"data\.csv: the first column has no header.*x='time'"):
         read(slices)
-    with pytest.raises(PolysimError, match=r'"weight fraction", could be several things.*--y'):
+    with pytest.raises(PolysimError, match=r'"weight fraction", could be several things.*y='):
         read("M,weight fraction\n" + slices)
     assert_averages(read(slices, x="mass", y="slices"))
     three = "a,b,c\n" + lines(MASS, MASS, TRUTH.dw_dlogm(MASS))
-    with pytest.raises(PolysimError, match="--columns"):
+    with pytest.raises(PolysimError, match="columns="):
         read(three)
     assert_averages(read(three, columns=("1", "C"), x="mass", y="dw/dlogM"))
 

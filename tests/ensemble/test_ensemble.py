@@ -24,7 +24,7 @@ def test_two_thousand_graphs_match_and_are_real(kind):
     assert graphs.mass.mean() == pytest.approx(30_000, rel=0.02)
     assert (graphs.mass**2).sum() / graphs.mass.sum() == pytest.approx(54_000, rel=0.03)
     assert (abs(graphs.mass - targets) <= np.maximum(0.01 * targets, 104.152)).all()
-    assert graphs.mass == pytest.approx(graphs.composition @ recipe.tables.masses)
+    assert graphs.mass == pytest.approx(graphs.composition @ recipe.compiled.masses)
     if kind != "step growth":
         assert_architecture(graphs, kind)
     assert sum(run["graphs"] for run in ensemble.report["runs"]) == 2000

@@ -161,12 +161,14 @@ def test_sample_tables(tmp_path):
 
 def test_gp_tables(tmp_path):
     from polysim.gp import CategoricalGP
-    from polysim.gp.training import read_problems
+    from polysim.gp.data.problems import read_problems
 
     def read(path):
-        (problem,) = read_problems(CategoricalGP(), Records(path, ["binding"]), "binding")
+        (problem,) = read_problems(
+            CategoricalGP().settings(), Records(path, ["binding"]), "binding"
+        )
         training = problem.training(problem.measured)
-        assert all(part.isfinite().all() for part in training.standardized()[:2])
+        assert np.isfinite(training.x).all() and np.isfinite(training.standardized()[0]).all()
 
     write_table(practice.panel(2), tmp_path / "t.csv")
     survives_edits(read, tmp_path / "t.csv")

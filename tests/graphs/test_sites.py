@@ -37,7 +37,7 @@ def test_a_molecule_weighs_its_units_and_its_groups(name, way):
     system = with_groups((SMALL | SYSTEMS)[name])
     method, limits = WAYS[way]
     for result in forced(system, range(20), method, **limits):
-        assert_weighed(result.graphs, system.tables.groups)
+        assert_weighed(result.graphs, system.compiled.groups)
         for site, count in result.free_sites.items():
             assert result.graphs.free_sites[site].sum() <= count
 

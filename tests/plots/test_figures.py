@@ -279,7 +279,7 @@ def test_the_command_draws_what_python_draws(tmp_path):
         ("--kind kinetics --measured t.csv", "t.csv: row 2: conversion: 60 is no fraction"),
         ("diblock --kind molecule", "more than one source goes with"),
         ("diblock --label a", "one for each source"),
-        ("diblock --by-site radical", "one run at one time"),
+        ("diblock --by-site tail", "one run at one time"),
         ("lactide --kind kinetics", "cannot share an axis of time"),
     ],
 )

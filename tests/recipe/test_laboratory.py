@@ -17,7 +17,7 @@ ANY = {"kt": 1e8, "disproportionation": 0, "monomer_transfer": 0, "concentration
 
 
 def constants(recipe):
-    return recipe.tables.formulas.parameters
+    return recipe.compiled.formulas.parameters
 
 
 @pytest.mark.filterwarnings("ignore:.*backbiting")

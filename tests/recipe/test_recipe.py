@@ -129,7 +129,7 @@ def test_a_reactor_too_small_is_refused_with_a_size_that_does(molecules):
     with pytest.raises(RecipeError, match=r"species\.azo: 0\.01 mol/L is") as error:
         original.replace({"reactor.molecules": molecules})
     size = float(re.search(r"molecules to (\S+)", str(error.value))[1])
-    azo = original.replace({"reactor.molecules": size}).tables.counts[0]
+    azo = original.replace({"reactor.molecules": size}).compiled.counts[0]
     assert azo == pytest.approx(size * 0.01 / 8.36, rel=0.02)
 
 
@@ -149,7 +149,7 @@ def test_too_many_states_are_refused():
     ],
 )
 def test_masses_come_from_smiles(smiles, mass):
-    assert recipe({"m": {"count": 1, "smiles": smiles}}).tables.masses == [
+    assert recipe({"m": {"count": 1, "smiles": smiles}}).compiled.masses == [
         pytest.approx(mass, abs=1e-3)
     ]
 

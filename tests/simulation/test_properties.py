@@ -48,8 +48,8 @@ def recipes(draw, *, only_bonds):
 
 def charged(recipe):
     return sum(
-        map(Counter, recipe.tables.fed),
-        Counter(dict(zip(recipe.species, recipe.tables.counts, strict=True))),
+        map(Counter, recipe.compiled.fed),
+        Counter(dict(zip(recipe.species, recipe.compiled.counts, strict=True))),
     )
 
 
@@ -65,7 +65,7 @@ def test_graphs_are_connected_and_units_and_mass_are_conserved(recipe, seed):
     for name, bonded in zip(recipe.species, graphs.composition.sum(axis=0), strict=True):
         assert bonded + result.unreacted.get(name, charged(recipe)[name]) == charged(recipe)[name]
     assert graphs.mass == pytest.approx(
-        graphs.composition @ recipe.tables.masses - 2 * graphs.bonds
+        graphs.composition @ recipe.compiled.masses - 2 * graphs.bonds
     )
 
 

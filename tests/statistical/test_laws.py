@@ -184,7 +184,7 @@ def with_rate(rate, **tables):
     ],
 )
 def test_expressions_are_read_as_in_mathematics(text, value):
-    assert with_rate(text).tables.rates == [pytest.approx(value, rel=1e-14)]
+    assert with_rate(text).compiled.rates == [pytest.approx(value, rel=1e-14)]
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_a_mid_chain_radical_is_scaled_with_the_others():
         reaction("mid", "r", rate=5e7, becomes=["", ""]),
         stop={"conversion": 0.3, "of": ["head"]},
     )
-    assert system.tables.sizing.radicals == ("r", "mid")
+    assert system.compiled.sizing.radicals == ("r", "mid")
 
     def slopes(_, state):
         azo, r, mid, monomer = state
@@ -137,7 +137,7 @@ def test_a_mid_chain_radical_is_scaled_with_the_others():
 
 
 def test_dormant_chains_are_not_radicals_and_atrp_is_not_scaled():
-    assert raft(10**8).tables.sizing.radicals == ("r",)
+    assert raft(10**8).compiled.sizing.radicals == ("r",)
     atrp = recipe(
         {
             "halide": {"concentration": 0.05, "mass": 195, "dormant": ["br"]},

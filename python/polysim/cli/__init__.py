@@ -6,9 +6,11 @@ import io
 import os
 import sys
 import warnings
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from polysim import __version__
 from polysim.cli import (
@@ -25,7 +27,34 @@ from polysim.cli import (
 )
 from polysim.errors import PolysimError, on_command_line
 
+_MASSES, _LEARNING = "Work with measured masses", "Learn properties"
+_TASKS: dict[str, list[Callable[..., None]]] = {
+    "Write a recipe": [recipes.examples, recipes.new, recipes.check, recipes.convert],
+    "Run a recipe": [running.simulate, plotting.plot, running.fit, running.bench],
+    "Make a data set": [datasets.generate, datasets.inspect, datasets.export],
+    _MASSES: [measuring.sec, measuring.simulate_sec, targeting.ensemble, targeting.optimize],
+    _LEARNING: [
+        recipes.practice,
+        learning.train,
+        learning.predict,
+        learning.evaluate,
+        learning.tune,
+    ],
+}
+
+
+class _ByTask(TyperGroup):
+    """Typer groups commands only in its rich help, which is slow and takes [search] for markup."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for task in _TASKS:
+            own = [c for c in self.commands.values() if vars(c)["rich_help_panel"] == task]
+            with formatter.section(task):
+                formatter.write_dl([(f"{c.name:<12}", c.get_short_help_str(200)) for c in own])
+
+
 app = typer.Typer(
+    cls=_ByTask,
     help="From a polymerization recipe to millions of polymer graphs, and to their properties.\n\n"
     "Example: polysim generate living --graphs 1e6 --out demo",
     no_args_is_help=True,
@@ -34,29 +63,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    recipes.examples,
-    recipes.new,
-    recipes.check,
-    recipes.convert,
-    running.simulate,
-    running.fit,
-    datasets.generate,
-    datasets.inspect,
-    datasets.export,
-    measuring.sec,
-    measuring.simulate_sec,
-    targeting.ensemble,
-    targeting.optimize,
-    recipes.practice,
-    learning.train,
-    learning.predict,
-    learning.evaluate,
-    learning.tune,
-    plotting.plot,
-    running.bench,
-):
-    app.command()(command)
+for task, commands in _TASKS.items():
+    for command in commands:
+        app.command(rich_help_panel=task)(command)
 
 instrument = typer.Typer(
     help="What SEC or MALDI would show of a recipe or a data set, over a measured file.\n\n"
@@ -66,7 +75,7 @@ instrument = typer.Typer(
 )
 instrument.command()(instruments.sec)
 instrument.command()(instruments.maldi)
-app.add_typer(instrument, name="instrument")
+app.add_typer(instrument, name="instrument", rich_help_panel=_MASSES)
 
 gp = typer.Typer(
     help="Gaussian processes with categorical inputs, to rank polymers and choose the next.\n\n"
@@ -84,7 +93,7 @@ for gp_command in (
     gp_fitting.study,
 ):
     gp.command()(gp_command)
-app.add_typer(gp, name="gp")
+app.add_typer(gp, name="gp", rich_help_panel=_LEARNING)
 
 
 def _show_version(asked: bool) -> None:

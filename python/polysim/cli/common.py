@@ -3,16 +3,18 @@
 import json
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+import polysim
 from polysim.display import Rows, as_text, listed
-from polysim.errors import PolysimError, whole_number
+from polysim.errors import PolysimError, unknown, whole_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from polysim.graphs import Population
     from polysim.tables.records import Records
 
 
@@ -40,13 +42,15 @@ ModelOut = Annotated[Path, typer.Option(metavar="MODEL", help="The folder for th
 TableOut = Annotated[Path, typer.Option(help="The table to write: .csv, .tsv, .xlsx or .parquet.")]
 Folds = Annotated[str, typer.Option(help="How many folds to make, or the column that gives them.")]
 Spelling = Annotated[
-    str, typer.Option(help="refuse, merge or keep levels that differ only in case or spaces.")
+    Literal["refuse", "merge", "keep"],
+    typer.Option(help="For levels that differ only in case or spaces."),
 ]
 Targets = Annotated[
     list[str], typer.Option("--target", metavar="COLUMN", help="What to predict. May repeat.")
 ]
 TargetScale = Annotated[
-    str, typer.Option(help="linear, log, or auto: logs for a positive target that spans decades.")
+    Literal["auto", "linear", "log"],
+    typer.Option(help="auto takes logs of a positive target that spans decades."),
 ]
 KeepOutliers = Annotated[
     bool, typer.Option("--keep-outliers", help="Learn even from values far from all others.")
@@ -74,6 +78,19 @@ def words(text: str | None) -> list[str]:
 def all_words(texts: list[str] | None) -> list[str]:
     """Of an option that may repeat."""
     return words(",".join(texts or ()))
+
+
+def opened(source: str) -> "polysim.Dataset | str":
+    """x"""
+    return polysim.open(source) if Path(source).is_dir() else source
+
+
+def with_site(source: str, site: str | None) -> "polysim.Recipe":
+    """x"""
+    recipe = polysim.Recipe.load(source)
+    if site and site not in recipe.compiled.site_types:
+        raise PolysimError(unknown("site type", site, recipe.compiled.site_types))
+    return recipe
 
 
 def check_output(path: Path, force: bool) -> None:
@@ -128,6 +145,12 @@ def show_predictions(
     columns = {"inputs": used, "left_out": [name for name in source.headers if name not in used]}
     rows += [("Inputs", listed(used, 20)), ("Not inputs", listed(columns["left_out"], 20))]
     show(as_json, {"out": str(out)} | counts | columns, [*rows, ("Wrote", str(out))])
+
+
+def analyses(graphs: "Population", by_site: str | None, structure: bool) -> dict[str, Any]:
+    """x"""
+    found: dict[str, Any] = {"by_site": graphs.summary_by(by_site)} if by_site else {}
+    return found | ({"structure": graphs.structure(progress=True)} if structure else {})
 
 
 def show(as_json: bool, data: dict[str, Any], rows: Rows) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli.common import (
     AsJson,
     BySite,
@@ -14,10 +15,13 @@ from polysim.cli.common import (
     RecipeArgument,
     Seed,
     WithStructure,
+    analyses,
     check_output,
     count_option,
+    opened,
     show,
 )
+from polysim.display import listed
 from polysim.errors import PolysimError, located, whole_number
 
 if TYPE_CHECKING:
@@ -40,11 +44,10 @@ def generate(
     Example: polysim generate living --graphs 100000 --out polystyrene
     """
     from polysim.recipe import load
-    from polysim.store import write
 
     origin = load(recipe)
     started = time.perf_counter()
-    dataset = write(origin, out, graphs, seed, threads, client=scheduler, progress=True)
+    dataset = polysim.write(origin, out, graphs, seed, threads, client=scheduler, progress=True)
     seconds = time.perf_counter() - started
     summary = dataset.summary(progress=True)
     rate = dataset.newly_written / seconds
@@ -71,10 +74,7 @@ def inspect(
 
     Example: polysim inspect polystyrene --verify
     """
-    from polysim.display import listed
-    from polysim.store import Dataset
-
-    dataset = Dataset(folder)
+    dataset = polysim.open(folder)
     if verify:
         dataset.verify(progress=True)
     summary = dataset.summary(progress=True)
@@ -84,14 +84,8 @@ def inspect(
         rows.append(
             ("Recipes", listed([f"{name} {n:,}" for name, n in data["recipes"].items()], 16))
         )
-    if by_site:
-        split = dataset.summary_by(by_site)
-        data["by_site"] = split.to_dict()
-        rows += split.facts()
-    if structure:
-        analysis = dataset.structure(progress=True)
-        data["structure"] = analysis.to_dict()
-        rows += analysis.facts()
+    for key, found in analyses(dataset, by_site, structure).items():
+        data[key], rows = found.to_dict(), rows + found.facts()
     if verify:
         data["verified"] = True
         rows.append(("Checksums", "all match"))
@@ -172,15 +166,11 @@ def _chosen_graphs(
     source: str, rows: slice, graphs: int | None, scale: float | None, seed: int | None
 ) -> "tuple[Population, int | None]":
     """Those `rows` of a data set or of a recipe's graphs, and the seed, which a run may draw."""
-    from polysim import simulation
-    from polysim.graphs import Graphs
     from polysim.recipe import Recipe, load
-    from polysim.store import Dataset
 
-    if Path(source).is_dir():
+    if not isinstance(dataset := opened(source), str):
         if graphs is not None or scale is not None:
             raise PolysimError(f"{source}: --graphs and --scale are for a recipe; try --first")
-        dataset = Dataset(source)
         return (dataset if rows == slice(0, None) else dataset.select(rows)), seed
     origin = load(source)
     if scale is not None:
@@ -190,9 +180,9 @@ def _chosen_graphs(
             origin = origin.scaled(scale)
     if graphs is not None:
         count = whole_number("--graphs", graphs, 1)
-        stream = simulation.generate(origin, count, seed, progress=True)
-        return Graphs.joined(list(stream))[rows], stream.seed
+        stream = polysim.generate(origin, count, seed, progress=True)
+        return polysim.Graphs.joined(list(stream))[rows], stream.seed
     if not isinstance(origin, Recipe):
         raise PolysimError(f"{source}: is a library; say how many graphs to make with --graphs")
-    result = simulation.simulate(origin, seed, progress=True)
+    result = polysim.simulate(origin, seed, progress=True)
     return result.graphs[rows], result.seed

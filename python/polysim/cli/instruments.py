@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli import measuring
 from polysim.cli.common import (
     AsJson,
@@ -14,6 +15,7 @@ from polysim.cli.common import (
     check_image_output,
     check_table_output,
     numbers,
+    opened,
     show,
     words,
 )
@@ -71,20 +73,17 @@ def sec(
 
     Example: polysim instrument sec free_radical --measured run.txt --plot both.png
     """
-    from polysim.distributions.sec import predict
-
     _check_outputs(measured, plot, [out, trace], force)
     choices = {"detector": detector, "peak": peak, "x": x, "y": y}
     _need_file(measured, choices | {"limits": limits, "baseline": baseline, "columns": columns})
     lists = {"calibration": calibration, "limits": limits, "baseline": baseline}
-    constants: Any = numbers("--mark-houwink", mark_houwink) or None
-    result = predict(
-        _opened(source),
+    result = polysim.sec.predict(
+        opened(source),
         measured,
-        measuring.chosen_method(method, standards, order, lists, columns, **choices),
+        measuring.chosen_method(method, standards, order, lists, columns, choices),
         broadening=broadening,
         skew=skew,
-        mark_houwink=constants,
+        mark_houwink=numbers("--mark-houwink", mark_houwink) or None,
         universal=universal,
         branching_exponent=branching_exponent,
         seed=seed,
@@ -125,7 +124,6 @@ def maldi(
 
     Example: polysim instrument maldi lactide --adduct K --measured spectrum.txt --plot both.png
     """
-    from polysim.distributions.maldi import predict, read
     from polysim.tables.writing import write_table
 
     _check_outputs(measured, plot, [out, peaks], force)
@@ -133,9 +131,12 @@ def maldi(
     if faulty := [text for text in cap or () if "=" not in text.partition("*")[0]]:
         raise PolysimError(f"--cap: {faulty[0]!r} is not SITE=SMILES, such as 'anion=*C'")
     span = numbers("--limits", limits) or None
-    result = predict(
-        _opened(source),
-        measured and read(measured, columns=words(columns), limits=span, baseline=not no_baseline),
+    result = polysim.maldi.predict(
+        opened(source),
+        measured
+        and polysim.maldi.read(
+            measured, columns=words(columns), limits=span, baseline=not no_baseline
+        ),
         adduct=adduct,
         resolution=resolution,
         masses=masses.value,
@@ -147,14 +148,6 @@ def maldi(
     if peaks:
         write_table(result.peaks, peaks)
     _finish(result, "spectrum", plot, out, peaks, as_json)
-
-
-def _opened(source: str) -> Any:
-    if not Path(source).is_dir():
-        return source
-    from polysim.store import Dataset
-
-    return Dataset(source)
 
 
 def _need_file(measured: Path | None, options: dict[str, Any]) -> None:
@@ -182,9 +175,7 @@ def _finish(
 
         write_table(result.table(), out)
     if plot:
-        from polysim import plots
-
-        plots.save(getattr(plots, kind)(result), plot)
+        polysim.plots.save(getattr(polysim.plots, kind)(result), plot)
     wrote = [str(path) for path in (plot, out, other) if path]
     rows = result.facts() + [("Wrote", ", ".join(wrote))] * bool(wrote)
     show(as_json, result.to_dict() | {"wrote": wrote}, rows)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli.common import (
     AsJson,
     Force,
@@ -73,20 +74,17 @@ def sec(
 
     Example: polysim sec trace.csv --calibration=-0.5,12 --plot trace.png
     """
-    from polysim.distributions import sec as reader
-
     _check_method_output(save_method, force)
     check_image_output(None if path.is_dir() else plot, force)
     lists = {"calibration": calibration, "limits": limits, "baseline": baseline}
     lists["mark_houwink"] = mark_houwink
-    settings = chosen_method(
-        method, standards, order, lists, columns, detector=detector, peak=peak, x=x, y=y
-    )
+    choices = {"detector": detector, "peak": peak, "x": x, "y": y}
+    settings = chosen_method(method, standards, order, lists, columns, choices)
 
     if path.is_dir():
         _read_folder(path, settings, plot, force, as_json)
     else:
-        analysis = reader.read(path, settings)
+        analysis = polysim.sec.read(path, settings)
         _draw(analysis, plot)
         show(as_json, analysis.to_dict(), analysis.facts())
     if save_method:
@@ -99,16 +97,18 @@ def chosen_method(
     order: int | None,
     lists: dict[str, Text],
     columns: Text,
-    **others: Any,
+    others: dict[str, Any],
 ) -> "Method":
-    """From the options. `lists` has those that hold numbers with commas, by field of `Method`."""
+    """x"""
     from polysim.distributions.sec import Method, calibrate
 
     if lists["calibration"] and standards:
         raise PolysimError("give either --calibration or --standards")
     if order is not None and not standards:
         raise PolysimError("--order goes with --standards")
-    others |= {name: numbers(f"--{name.replace('_', '-')}", lists[name]) or None for name in lists}
+    others = others | {
+        name: numbers(f"--{name.replace('_', '-')}", lists[name]) or None for name in lists
+    }
     method = Method.load(saved) if saved else Method()
     method = method.updated(columns=words(columns) or None, **others)
     return method.updated(calibration=calibrate(standards, order, method)) if standards else method
@@ -123,7 +123,6 @@ def _check_method_output(path: Path | None, force: bool) -> None:
 
 def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_json: bool) -> None:
     """A file that cannot be read keeps its row, and makes the command fail at the end."""
-    from polysim.distributions.sec import read
     from polysim.distributions.sec.standards import data_files
 
     (files, skipped), results, rows = data_files(folder), [], []
@@ -134,7 +133,7 @@ def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_
     with reporting(True, "Reading") as report:
         for file in files:
             try:
-                analysis = read(file, method)
+                analysis = polysim.sec.read(file, method)
                 _draw(analysis, images.get(file))
                 results.append(row := analysis.to_dict())
                 text = (
@@ -153,9 +152,7 @@ def _read_folder(folder: Path, method: Any, plots: Path | None, force: bool, as_
 
 def _draw(analysis: Any, path: Path | None) -> None:
     if path:
-        from polysim import plots
-
-        plots.save(plots.sec(analysis), path)
+        polysim.plots.save(polysim.plots.sec(analysis), path)
 
 
 def simulate_sec(
@@ -176,12 +173,10 @@ def simulate_sec(
 
     Example: polysim simulate-sec --mn 30000 --mw 54000 --noise 0.002 --out trace.csv
     """
-    from polysim.distributions.sec import simulate
-
     check_table_output(out, force)
     _check_method_output(save_method, force)
     flaws = {"broadening": broadening, "skew": skew, "noise": noise, "drift": drift}
-    run = simulate(mn, mw, distribution, **flaws, seed=seed)
+    run = polysim.sec.simulate(mn, mw, distribution, **flaws, seed=seed)
     if save_method:
         run.method.save(save_method)
     run.trace.save(out)

@@ -2,16 +2,24 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from polysim.cli.common import AsJson, BySite, Force, Seed, check_image_output, numbers, show
+import polysim
+from polysim import plots
+from polysim.cli.common import (
+    AsJson,
+    BySite,
+    Force,
+    Seed,
+    check_image_output,
+    numbers,
+    opened,
+    show,
+    with_site,
+)
 from polysim.errors import PolysimError, whole_number
-
-if TYPE_CHECKING:
-    from polysim.simulation import Result
-    from polysim.store import Dataset
 
 
 class Kind(StrEnum):
@@ -69,7 +77,6 @@ def plot(
 
     Example: polysim plot diblock --kind molecule --out chain.png
     """
-    from polysim import plots
     from polysim.plots.runs import check_count
 
     check_image_output(out, force)
@@ -92,9 +99,16 @@ def plot(
     if label and not len(set(label)) == len(label) == len(sources):
         raise PolysimError(f"--label: give a different one for each source, {len(sources)} in all")
     check_count(len(sources))
+    if measured:
+        measured.stat()  # before the runs, which may be long
     moments = numbers("--times", times), numbers("--conversions", conversions)
 
-    runs: list[Any] = [_opened(source, seed) for source in sources]
+    runs: list[Any] = [
+        polysim.simulate(with_site(run, by_site), seed, progress=True)
+        if isinstance(run, str)
+        else run
+        for run in map(opened, sources)
+    ]
     shown = dict(zip(label, runs, strict=True)) if label else runs
     if kind is Kind.DISTRIBUTION:
         figure = plots.mass_distribution(
@@ -118,18 +132,10 @@ def plot(
     show(as_json, {"out": str(out), "seed": seeds[0], "seeds": seeds}, [("Wrote", told)])
 
 
-def _opened(source: str, seed: int | None) -> "Result | Dataset":
-    from polysim.simulation import simulate
-    from polysim.store import Dataset
-
-    return Dataset(source) if Path(source).is_dir() else simulate(source, seed, progress=True)
-
-
-def _of_molecule(source: str, polymer: "Result | Dataset", index: int | None) -> Any:
-    from polysim import plots
-    from polysim.simulation import Result
-
-    graphs = polymer.graphs if isinstance(polymer, Result) else polymer
+def _of_molecule(
+    source: str, polymer: "polysim.Result | polysim.Dataset", index: int | None
+) -> Any:
+    graphs = polymer.graphs if isinstance(polymer, polysim.Result) else polymer
     if len(graphs) == 0:
         raise PolysimError(f"{source}: makes no graph")
     if index is None:
@@ -138,12 +144,13 @@ def _of_molecule(source: str, polymer: "Result | Dataset", index: int | None) ->
 
 
 def _of_model(source: str, kind: Kind, monomer: str | None, dispersity: float) -> Any:
-    from polysim import gcn, plots
+    from polysim.learning.model_files import check_is_model
 
-    model = gcn.Model.load(source)
+    check_is_model(Path(source))
+    if kind is Kind.MN and monomer is None:
+        raise PolysimError("--kind mn needs --monomers")
+    model = polysim.gcn.Model.load(source)
     if kind is Kind.LEARNING:
         return plots.learning_curves(model)
-    if monomer is None:
-        raise PolysimError("--kind mn needs --monomers")
     context = dict.fromkeys(column.name for column in model.description.context)
     return plots.against_mn(model, {"psmiles": monomer} | context, dispersity)

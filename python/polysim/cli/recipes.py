@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli.common import AsJson, Force, RecipeArgument, check_output, numbers, show, words
 from polysim.errors import PolysimError, unknown
 
@@ -191,8 +192,6 @@ def convert(
 
     Example: polysim convert diblock --out mine.toml
     """
-    from polysim.recipe import Recipe
-
     check_output(out, force)
-    Recipe.load(recipe).save(out)
+    polysim.Recipe.load(recipe).save(out)
     show(as_json, {"out": str(out)}, [("Wrote", str(out))])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli.common import (
     AsJson,
     BySite,
@@ -14,12 +15,14 @@ from polysim.cli.common import (
     Seed,
     WithStructure,
     all_words,
+    analyses,
     check_image_output,
     check_output,
     check_table_output,
     count_option,
     numbers,
     show,
+    with_site,
     words,
 )
 from polysim.display import Rows, rounded_to, with_error
@@ -66,7 +69,7 @@ def simulate(
     }
     run: simulation.Result | simulation.Replicates
     if replicates == 1:
-        run = simulation.simulate(recipe, seed, progress=True, **asked)
+        run = simulation.simulate(with_site(recipe, by_site), seed, progress=True, **asked)
         data, rows = _described(run, structure, by_site, sequences)
     elif sequences:
         raise PolysimError("--sequences shows chains of one reactor; leave out --replicates")
@@ -91,14 +94,8 @@ def _described(
     result: "Result", structure: bool, by_site: str | None, sequences: int
 ) -> tuple[dict[str, Any], Rows]:
     data, rows = result.to_dict(), result.facts()
-    if by_site:
-        split = result.summary_by(by_site)
-        data["by_site"] = split.to_dict()
-        rows += split.facts()
-    if structure:
-        analysis = result.structure(progress=True)
-        data["structure"] = analysis.to_dict()
-        rows += analysis.facts()
+    for key, found in analyses(result, by_site, structure).items():
+        data[key], rows = found.to_dict(), rows + found.facts()
     if sequences:
         graphs = result.graphs
         linear = ((graphs.branch_points == 0) & (graphs.cycle_rank == 0)).nonzero()[0]
@@ -149,18 +146,14 @@ def fit(
 
     Example: polysim fit mine.toml measured.csv --vary parameters.kp,parameters.kt --out fitted.toml
     """
-    from polysim import fitting
-
     check_output(out, force)
     check_image_output(plot, force)
-    found = fitting.fit(
+    found = polysim.fit(
         recipe, table, all_words(vary), seed, against=against, of=words(of), progress=True
     )
     found.save(out)
     if plot:
-        from polysim import plots
-
-        plots.save(plots.fit(found, progress=True), plot)
+        polysim.plots.save(polysim.plots.fit(found, progress=True), plot)
     show(as_json, {"out": str(out)} | found.to_dict(), [*found.facts(), ("Wrote", str(out))])
 
 
@@ -177,10 +170,8 @@ def bench(
 
     Example: polysim bench living --sizes 1e4,1e5,1e6 --plot scaling.png
     """
-    from polysim.simulation import measure_scaling
-
     check_image_output(plot, force)
-    measured = measure_scaling(
+    measured = polysim.measure_scaling(
         recipe,
         [whole_number("--sizes", size, 1) for size in numbers("--sizes", sizes)],
         [whole_number("--threads", count, 1) for count in numbers("--threads", threads)],
@@ -189,6 +180,4 @@ def bench(
     )
     show(as_json, measured.to_dict(), measured.facts())
     if plot:
-        from polysim import plots
-
-        plots.save(plots.scaling(measured), plot)
+        polysim.plots.save(polysim.plots.scaling(measured), plot)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import polysim
 from polysim.cli.common import (
     AsJson,
     Force,
@@ -64,7 +65,6 @@ def ensemble(
 
     Example: polysim ensemble --monomers '*CC(*)C' --mn 3e4 --mw 5e4 --graphs 50 --out pp
     """
-    from polysim.ensemble import make_ensemble
     from polysim.ensemble.building import unit_mass
 
     check_image_output(plot, force)
@@ -83,9 +83,7 @@ def ensemble(
 
     chosen = _recipe(recipe, words(monomers), template)
     if mn is None:
-        from polysim.distributions.sec import read
-
-        wanted: Distribution = read(str(sec), method).distribution
+        wanted: Distribution = polysim.sec.read(str(sec), method).distribution
     else:
         wanted = _stated(distribution or "log-normal", mn, mw, dispersity, blend, unit_mass(chosen))
     if recipe is None:
@@ -94,12 +92,10 @@ def ensemble(
         chosen = _recipe(None, words(monomers), template | {"length": round(length)})
 
     options: dict[str, Any] = {"by": by.lower(), "search": search.lower(), "tolerance": tolerance}
-    made = make_ensemble(chosen, wanted, graphs, seed, **options, out=out, progress=True)
+    made = polysim.make_ensemble(chosen, wanted, graphs, seed, **options, out=out, progress=True)
     show(as_json, {"path": str(out)} | made.report, made.facts())
     if plot:
-        from polysim import plots
-
-        plots.save(plots.overlay(made), plot)
+        polysim.plots.save(polysim.plots.overlay(made), plot)
 
 
 def _stated(
@@ -138,9 +134,7 @@ def optimize(
 
     Example: polysim optimize star.toml --mn 50000 --out star-50k.toml
     """
-    from polysim import ensemble
-
     check_output(out, force)
-    best = ensemble.optimize(recipe, mn, dispersity, seed, tolerance=tolerance, progress=True)
+    best = polysim.optimize(recipe, mn, dispersity, seed, tolerance=tolerance, progress=True)
     best.recipe.save(out)
     show(as_json, {"out": str(out)} | best.to_dict(), [*best.facts(), ("Wrote", str(out))])

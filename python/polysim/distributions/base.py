@@ -74,7 +74,7 @@ class Distribution:
         return self.share_below(np.asarray(mass, dtype=np.float64), order_of(by))
 
     def quantile(self, share: ArrayLike, by: By = "number") -> Floats:
-        logs, shares = self._tables
+        logs, shares = self._cumulative
         below = shares[order_of(by)]
         inside = np.clip(np.asarray(share, dtype=np.float64), below[0] + 1e-13, below[-1] - 1e-13)
         return np.exp(np.interp(inside, below, logs))
@@ -113,7 +113,7 @@ class Distribution:
         return f"<{type(self).__name__}: {averages}>"
 
     @cached_property
-    def _tables(self) -> tuple[Floats, list[Floats]]:
+    def _cumulative(self) -> tuple[Floats, list[Floats]]:
         knots = self.knots()
         return np.log(knots), [np.maximum.accumulate(self.share_below(knots, k)) for k in (0, 1)]
 

@@ -18,7 +18,7 @@ from polysim.progress import ProgressOption
 from polysim.recipe import Recipe
 from polysim.simulation import simulate
 
-Source = Population | Recipe | PathLike
+Sample = Population | Recipe | PathLike
 
 
 class Means(NamedTuple):
@@ -61,7 +61,7 @@ class Sol:
     """The share of the polymer's mass that stays on the filter."""
 
     @classmethod
-    def of(cls, source: Source, seed: int | None, progress: ProgressOption) -> Self:
+    def of(cls, source: Sample, seed: int | None, progress: ProgressOption) -> Self:
         """From any graphs, or from a recipe that is run with that `seed`."""
         if isinstance(source, Population):
             if seed is not None:

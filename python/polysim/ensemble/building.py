@@ -52,7 +52,7 @@ def make_ensemble(
         search: "sobol" needs no torch, and takes more trials.
         out: a folder in which to store it as a data set.
     """
-    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    recipe = Recipe.load(recipe)
     graphs = whole_number("graphs", graphs, 1, MAX_GRAPHS)
     _check_options(recipe, by, tolerance, search)
     stored = stored_manifest(Path(out)) if out else None
@@ -91,14 +91,14 @@ def make_ensemble(
 
 def unit_mass(recipe: Recipe) -> float:
     """The mean mass that one unit adds to a molecule."""
-    can_bond, tables = recipe.program.model.can_bond, recipe.tables
+    can_bond, compiled = recipe.program.model.can_bond, recipe.compiled
     charged = [
-        (count + sum(feed.get(name, 0) for feed in tables.fed)) * can
-        for name, count, can in zip(recipe.species, tables.counts, can_bond, strict=True)
+        (count + sum(feed.get(name, 0) for feed in compiled.fed)) * can
+        for name, count, can in zip(recipe.species, compiled.counts, can_bond, strict=True)
     ]
     if not any(charged):
         raise RecipeError(f"{recipe.name}: makes no graph, because nothing in it can bond")
-    mean = float(np.average(tables.masses, weights=charged))
+    mean = float(np.average(compiled.masses, weights=charged))
     return max(mean - min(r.mass_loss for r in recipe.spec.reactions if r.bonds), mean / 10)
 
 

@@ -8,9 +8,8 @@ the pool covers the targets.
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.ensemble.pool import Pool
 from polysim.ensemble.space import Point
 from polysim.ensemble.trials import Laboratory, Trial
@@ -67,7 +66,7 @@ class Covering:
         self,
         point: Point,
         work: float,
-        served: NDArray[np.bool_] | bool = True,
+        served: Booleans | bool = True,
         may_grow: bool = True,
     ) -> Trial | None:
         """It ends early once the `served` targets are covered; by default, all."""

@@ -64,7 +64,7 @@ def optimize(
     The targets are the sol's averages as `simulate` reports them. Each must be met within
     `tolerance`, as a fraction of it.
     """
-    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    recipe = Recipe.load(recipe)
     if not recipe.spec.search:
         raise RecipeError(f"{recipe.name}: has no [search] table, so there is nothing to vary")
     if not (0 < mn < np.inf and 1 <= (dispersity or 1) < np.inf and 0 < tolerance < 1):

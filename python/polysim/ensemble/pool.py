@@ -1,10 +1,9 @@
 """The graphs that have been found for the target masses. Each is used once."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polysim import _core
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.graphs import Graphs
 
 _WALL = 50
@@ -22,11 +21,11 @@ class Pool:
         self._lightest, self._times_seen = np.inf, 0
 
     @property
-    def is_open(self) -> NDArray[np.bool_]:
+    def is_open(self) -> Booleans:
         return self._row_of < 0
 
     @property
-    def is_too_small(self) -> NDArray[np.bool_]:
+    def is_too_small(self) -> Booleans:
         """The targets that even the smallest molecule overshoots, once that is known."""
         return (self.targets + self.tolerances < self._lightest) & (self._times_seen >= _WALL)
 

@@ -7,7 +7,7 @@ from polysim.arrays import Floats
 from polysim.display import Facts, Rows
 from polysim.distributions import Distribution
 from polysim.graphs import Graphs, Population
-from polysim.recipe.explaining import scaling_in_words
+from polysim.recipe.explaining import radical_scale_in_words
 
 
 class Ensemble(Facts, Population):
@@ -67,7 +67,7 @@ class Ensemble(Facts, Population):
                 ("Parameter", f"{path} from {low:.4g} to {high:.4g}, in the reactor as written")
             )
         if report["radical_scale"] > 1:
-            rows.append(("Radicals", f"{scaling_in_words(report['radical_scale'])}, at most"))
+            rows.append(("Radicals", f"{radical_scale_in_words(report['radical_scale'])}, at most"))
         if (growth := max(run["reactor_scale"] for run in report["runs"])) > 1:
             rows.append(
                 ("Reactor", f"up to {growth} times as large as written, to refine small counts")

@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import qmc
 
+from polysim.arrays import Floats
 from polysim.recipe import Recipe
 from polysim.recipe.paths import locate
 
-Point = NDArray[np.float64]
+Point = Floats
 Values = dict[str, float]
 
 _FINE_COUNT = 50

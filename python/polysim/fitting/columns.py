@@ -19,10 +19,10 @@ _SECONDS = {
     "d|days?": 86400,
 }
 _SPREAD = r"(?i)[\s_]+(?:sd|std|stdev|err|error|sigma)(?![^\W_])"
-_TABLES = ("reactor", "parameters", "sites", "species", "reactions", "feeds")
+_SECTIONS = ("reactor", "parameters", "sites", "species", "reactions", "feeds")
 
 
-class Column(NamedTuple):
+class Meaning(NamedTuple):
     """A column's meaning. Its numbers, times `factor` plus `offset`, are in the recipe's units."""
 
     header: str
@@ -34,10 +34,10 @@ class Column(NamedTuple):
     offset: float = 0.0
 
 
-def read_header(header: str, recipe: Recipe, monomers: list[str]) -> Column | None:
+def read_header(header: str, recipe: Recipe, monomers: list[str]) -> Meaning | None:
     """None for a `header` that means nothing here. `monomers` are the recipe's, in its order."""
     if path := _path(header, recipe):
-        return Column(header, "setting", path)
+        return Meaning(header, "setting", path)
     if (bare := re.sub(_SPREAD, "", header)) != header:
         of = read_header(bare, recipe, monomers)
         return of._replace(header=header, role="spread") if of and of.role == "measured" else None
@@ -48,13 +48,13 @@ def read_header(header: str, recipe: Recipe, monomers: list[str]) -> Column | No
     if mass := mass_role(header.replace("_with_unreacted", ""))[0]:
         suffix = "_with_unreacted" * ("_with_unreacted" in header)
         scale = 1 if mass == "dispersity" else mass_unit(header.replace(suffix, ""))[1]
-        return Column(header, "measured", mass + suffix, scale)
+        return Meaning(header, "measured", mass + suffix, scale)
     if re.fullmatch(r"(?:total |overall |monomer )?(?:conversion|conv|x)", text):
-        return Column(header, "measured", "conversion", factor)
+        return Meaning(header, "measured", "conversion", factor)
     if text in ("gel fraction", "conversion of fed"):
-        return Column(header, "measured", text.replace(" ", "_"), factor)
+        return Meaning(header, "measured", text.replace(" ", "_"), factor)
     if re.fullmatch(r"(?:experiment|exp|run|sample|batch|series)(?: (?:id|no|name))?", text):
-        return Column(header, "label")
+        return Meaning(header, "label")
     found = _temperature(header, plain, text) or _time(header, text)
     return found or _composition(header, plain, text, factor, monomers)
 
@@ -69,35 +69,35 @@ def full_path(name: str, recipe: Recipe) -> str:
 def _path(header: str, recipe: Recipe) -> str | None:
     if header in recipe.spec.parameters:
         return f"parameters.{header}"
-    table, dot, _ = header.partition(".")
-    if not dot or table.casefold() not in _TABLES:
+    section, dot, _ = header.partition(".")
+    if not dot or section.casefold() not in _SECTIONS:
         return None
-    locate(recipe.to_dict(), header, must_exist=table != "reactor")
+    locate(recipe.to_dict(), header, must_exist=section != "reactor")
     return header
 
 
-def _temperature(header: str, plain: str, text: str) -> Column | None:
+def _temperature(header: str, plain: str, text: str) -> Meaning | None:
     found = re.fullmatch(r"(temperature|temp|t)(?: (?:deg ?|o)?(k|kelvin|c|celsius))?", text)
     if not found or (found[1] == "t" and not found[2] and plain != "T"):
         return None
     if not found[2]:
         raise PolysimError('has no unit; name it "temperature (K)" or "temperature (C)"')
-    return Column(header, "setting", TEMPERATURE, offset=273.15 * (found[2][0] == "c"))
+    return Meaning(header, "setting", TEMPERATURE, offset=273.15 * (found[2][0] == "c"))
 
 
-def _time(header: str, text: str) -> Column | None:
+def _time(header: str, text: str) -> Meaning | None:
     found = re.fullmatch(r"(?:reaction )?(?:time|t)(?: (?:in )?(.+))?", text)
     if not found:
         return None
     for pattern, seconds in _SECONDS.items():
         if re.fullmatch(pattern, found[1] or "s"):
-            return Column(header, "time", "time", seconds)
+            return Meaning(header, "time", "time", seconds)
     raise PolysimError("the unit of time is not clear; write s, min, h or d")
 
 
 def _composition(
     header: str, plain: str, text: str, factor: float, monomers: list[str]
-) -> Column | None:
+) -> Meaning | None:
     names = {" ".join(re.findall(r"[^\W_]+", name.casefold())): name for name in monomers}
     names |= {str(number): name for number, name in enumerate(monomers, 1)}
     which = rf" ?(\d|{'|'.join(map(re.escape, names))})"
@@ -121,6 +121,6 @@ def _composition(
                 f"residual_f{key} for those that are left, or cumulative_F{key} for the polymer"
             )
         if kind == "share":
-            return Column(header, "share", names[key], factor)
-        return Column(header, "measured", f"{kind}_{names[key]}", factor)
+            return Meaning(header, "share", names[key], factor)
+        return Meaning(header, "measured", f"{kind}_{names[key]}", factor)
     return None

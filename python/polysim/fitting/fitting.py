@@ -8,7 +8,7 @@ from polysim.files import PathLike
 from polysim.fitting.measurements import Measurements
 from polysim.fitting.responses import Responses
 from polysim.fitting.result import Fit
-from polysim.fitting.search import Search
+from polysim.fitting.search import LeastSquares
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Recipe
 from polysim.recipe.reach import monomer_sites
@@ -48,7 +48,7 @@ def fit(
         PolysimError: if the table or a path is wrong, or the recipe does not work as it starts.
     """
     source = None if isinstance(recipe, Recipe) else find(recipe)
-    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    recipe = Recipe.load(recipe)
     seed, names = chosen_seed(seed), as_list(vary)
     if sites := as_list(of):
         check_conversion_sites("of", sites, recipe.spec)
@@ -63,7 +63,7 @@ def fit(
     # Runs end at the last measurement, perhaps before a feed, and trials may go astray.
     with reporting(progress, "Fitting") as report, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        optimum = Search(responses, seeds_from(seed % 2**53), report).run()
+        optimum = LeastSquares(responses, seeds_from(seed % 2**53), report).run()
     found = Fit(responses, optimum, names, seed, source)
     for caution in found.cautions:
         warnings.warn(caution, stacklevel=2)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.errors import PolysimError
-from polysim.fitting.columns import MASSES, Column, read_header
+from polysim.fitting.columns import MASSES, Meaning, read_header
 from polysim.recipe import Recipe
 from polysim.recipe.reach import monomer_species
 from polysim.tables.records import Records, TableLike
@@ -74,8 +73,8 @@ class Measurements:
             )
         self._group(settings, is_timed)
 
-    def _read_headers(self) -> list[Column]:
-        found: dict[tuple[str, str], Column] = {}
+    def _read_headers(self) -> list[Meaning]:
+        found: dict[tuple[str, str], Meaning] = {}
         for header in self._records.headers:
             with self._records.checking(-1, header):
                 column = read_header(header, self._recipe, self.monomers)
@@ -86,15 +85,15 @@ class Measurements:
         self._records.refuse_faults(in_rows=False)
         return list(found.values())
 
-    def _with_role(self, *roles: str) -> list[Column]:
+    def _with_role(self, *roles: str) -> list[Meaning]:
         return [column for column in self._columns if column.role in roles]
 
-    def _numbers(self, column: Column, gaps: bool = True) -> Floats:
+    def _numbers(self, column: Meaning, gaps: bool = True) -> Floats:
         is_read_as_fractions = self._records.is_percent(column.header)
         factor = 1 if is_read_as_fractions else column.factor
         return self._records.numbers(column.header, gaps=gaps) * factor + column.offset
 
-    def _checked(self, column: Column) -> Floats:
+    def _checked(self, column: Meaning) -> Floats:
         values = self._numbers(column, gaps=column.role != "share")
         # A measured fraction may stray a little outside its range.
         low, high = (0, 1) if column.role == "share" else (-0.25, 1.25)
@@ -106,9 +105,7 @@ class Measurements:
             self._records.fault(row, f"{column.header}: {values[row]:g} {cause}")
         return values
 
-    def _places(
-        self, measured: dict[str, Floats], against: str | None
-    ) -> tuple[NDArray[np.bool_], Floats]:
+    def _places(self, measured: dict[str, Floats], against: str | None) -> tuple[Booleans, Floats]:
         """For each row, whether it stands at a time, and that time or its conversion."""
         none = np.full(len(self._records), np.nan)
         time = none if against == "conversion" else measured.get("time", none)
@@ -161,7 +158,7 @@ class Measurements:
         spreads /= np.where(self.is_mass & (self.values > 0), self.values, 1)
         return spreads
 
-    def _group(self, settings: dict[str, Floats], is_timed: NDArray[np.bool_]) -> None:
+    def _group(self, settings: dict[str, Floats], is_timed: Booleans) -> None:
         keys = np.array([*settings.values(), is_timed]).T[self.rows]
         _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         if len(firsts) > MAX_EXPERIMENTS:

@@ -98,7 +98,7 @@ class Responses:
         changes = self._rounded(experiment.settings) | self.values_at(position)
         with located(experiment.label or self.recipe.name):
             recipe = self.recipe.replace(changes | {"stop": self._stop(experiment)})
-            sizing = recipe.tables.sizing
+            sizing = recipe.compiled.sizing
             is_near = sizing and sizing.advised <= _MOST_GROWTH * sizing.molecules
             return recipe.large_enough() if is_near else recipe
 
@@ -140,7 +140,7 @@ class Responses:
         values = set()
         for experiment in self.data.experiments:
             recipe = self.recipe.replace(self._rounded(experiment.settings))
-            values.add(recipe.tables.formulas.parameters.get(path.removeprefix("parameters.")))
+            values.add(recipe.compiled.formulas.parameters.get(path.removeprefix("parameters.")))
         if len(values) > 1 or not isinstance(value := values.pop(), float):
             raise RecipeError(
                 "is an expression; put the number to be fitted under [parameters], and vary that"

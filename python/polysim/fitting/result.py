@@ -16,7 +16,7 @@ from tomlkit.items import Item, Table
 from polysim.display import Facts, Rows, listed, rounded_to, with_error
 from polysim.files import PathLike, read_text, replacing
 from polysim.fitting.responses import Responses
-from polysim.fitting.search import Optimum
+from polysim.fitting.search import Endpoint
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe.paths import locate
 from polysim.recipe.reading import MAX_FILE_BYTES
@@ -45,7 +45,7 @@ class Fit(Facts):
     def __init__(
         self,
         responses: Responses,
-        optimum: Optimum,
+        optimum: Endpoint,
         names: list[str],
         seed: int,
         source: Path | None,

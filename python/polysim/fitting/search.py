@@ -28,7 +28,7 @@ _PULL = 0.002
 """Towards the start, so that the search does not wander along a valley that has no floor."""
 
 
-class Optimum(NamedTuple):
+class Endpoint(NamedTuple):
     """Where the search ended, and the linear model there."""
 
     position: Floats
@@ -40,7 +40,7 @@ class _NearEnoughError(Exception):
     """Ends SciPy's search, which would go on to chase the noise."""
 
 
-class Search:
+class LeastSquares:
     def __init__(self, responses: Responses, seeds: Iterator[int], report: Report) -> None:
         self._responses, self._seeds, self._report = responses, seeds, report
         self._seed = next(seeds)
@@ -48,7 +48,7 @@ class Search:
         self._change, self._noise = _LEAST_CHANGE, 0.0
         self._trials, self._are_stretched = 0, False
 
-    def run(self) -> Optimum:
+    def run(self) -> Endpoint:
         """From the recipe's own values."""
         start = np.zeros(len(self._steps))
         first, second = self._at([start, start], [self._seed, next(self._seeds)])
@@ -65,7 +65,7 @@ class Search:
             centre = self._moved(centre, model)
             if (abs(centre - place) > self._steps / 2).any():
                 place, sides = centre, self._sides_at(centre)
-        return Optimum(centre + has_settled * model.step, model, has_settled)
+        return Endpoint(centre + has_settled * model.step, model, has_settled)
 
     def _at(self, positions: list[Floats], seeds: list[int] | None = None) -> Floats:
         """With the search's one seed, unless others are given."""

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from polysim.arrays import Integers
+
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
     """Flattened."""
@@ -28,6 +30,6 @@ def repeated(text: str | None, times: int) -> pa.Array:
     return pa.repeat(pa.Array.from_buffers(pa.string(), 1, buffers)[0], times)
 
 
-def offsets_of(rows: NDArray[np.integer], count: int) -> NDArray[np.int64]:
+def offsets_of(rows: NDArray[np.integer], count: int) -> Integers:
     """Where each of `count` lists starts, and the last ends, for items in these sorted `rows`."""
     return np.bincount(rows + 1, minlength=count + 1).cumsum()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Booleans, Floats, Integers
 from polysim.display import Facts, Rows, rounded_to
 from polysim.errors import PolysimError, whole_number
 
@@ -29,8 +30,8 @@ _AVERAGES = {
 
 
 class Sizes(NamedTuple):
-    mass: NDArray[np.float64]
-    is_gel: NDArray[np.bool_]
+    mass: Floats
+    is_gel: Booleans
     units: int
     bonds: int
 
@@ -137,9 +138,9 @@ class Split(Facts):
 
 
 def sizes_of(
-    mass: NDArray[np.float64],
-    units: NDArray[np.int64],
-    bonds: NDArray[np.int64],
+    mass: Floats,
+    units: Integers,
+    bonds: Integers,
     is_gel: NDArray[Any] | None = None,
 ) -> Sizes:
     """Of graphs with these columns. Without `is_gel`, their cycle ranks tell."""
@@ -165,17 +166,17 @@ def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> 
     return Summary(graphs, units, bonds, _averages(sums, gel_mass), with_unreacted)
 
 
-def _power_sums(weights: NDArray[np.float64], mass: NDArray[np.float64]) -> list[float]:
+def _power_sums(weights: Floats, mass: Floats) -> list[float]:
     """The `weights` are used up."""
     return [weights.sum(), *(np.multiply(weights, mass, out=weights).sum() for _ in range(6))]
 
 
-def _molecules(mass: NDArray[np.float64], by_weight: bool) -> NDArray[np.float64]:
+def _molecules(mass: Floats, by_weight: bool) -> Floats:
     """How many each graph stands for."""
     return 1 / mass if by_weight else np.ones(len(mass))
 
 
-def _averages(sums: NDArray[np.float64], gel_mass: float) -> Averages:
+def _averages(sums: Floats, gel_mass: float) -> Averages:
     moments = sums[0, :4]
     gel_fraction = float(gel_mass and gel_mass / (gel_mass + moments[1]))
     if not moments[0]:
@@ -200,7 +201,7 @@ def mass_distribution(
         raise PolysimError("only a result or a whole data set knows its unreacted monomer")
     bins = whole_number("bins", bins, 1, 1_000_000)
 
-    def masses() -> Iterable[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    def masses() -> Iterable[tuple[Floats, Floats]]:
         for part in parts():
             yield (sol := part.mass[~part.is_gel]), _molecules(sol, by_weight)
         yield from ((np.array([mass]), np.array([molecules])) for mass, molecules in unreacted)
@@ -230,7 +231,7 @@ def mass_distribution(
     )
 
 
-def _cells(masses: NDArray[np.float64], heaviest_unit: float) -> NDArray[np.float64]:
+def _cells(masses: Floats, heaviest_unit: float) -> Floats:
     """log10 of the two ends of the range that each of these ascending masses stands for.
 
     Masses come in steps of one unit, and bins that hold two steps or three would look like a comb.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Booleans, Integers
 from polysim.graphs.labels import LazyTable
 from polysim.graphs.storage import Columns, ranges
 from polysim.recipe.kinds import ANY, KindRule
@@ -51,7 +52,7 @@ class Bonding:
         """The kinds of all the rules."""
         return kinds_of(self.rules)
 
-    def is_gel(self, cycle_rank: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def is_gel(self, cycle_rank: Integers) -> Booleans:
         """For graphs of that `cycle_rank`."""
         return np.where(self.gels < 0, cycle_rank >= _core.GEL_CYCLE_RANK, self.gels > 0)
 
@@ -94,7 +95,7 @@ class Bonding:
             runs = runs[low:high] - np.array([start, 0, 0, 0], np.int32)
         return Bonding(self.rules, rule_of, runs, self.gels[start:][:rows])
 
-    def taken(self, rows: NDArray[np.int64]) -> "Bonding":
+    def taken(self, rows: Integers) -> "Bonding":
         """A copy of these `rows`."""
         low, high = (self.runs[:, 0].searchsorted(rows, side) for side in ("left", "right"))
         runs = self.runs[ranges(low, high - low)]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polysim import _core
+from polysim.arrays import Booleans, Floats, Integers
 from polysim.errors import PolysimError, unknown
 from polysim.graphs.bonds import BOND_KINDS, Bonding, Bonds
 from polysim.graphs.elasticity import Elasticity, elasticity_of
@@ -146,9 +147,7 @@ class ColumnarGraphs:
         return graphs
 
     @classmethod
-    def gather_in_steps(
-        cls, parts: Sequence[Self], chosen: NDArray[np.int64], step: int
-    ) -> Iterator[Self]:
+    def gather_in_steps(cls, parts: Sequence[Self], chosen: Integers, step: int) -> Iterator[Self]:
         """Like `gather`, but yields the copies in portions of `step` graphs; at least one."""
         if not parts or any(part.species_table != parts[0].species_table for part in parts):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
@@ -228,56 +227,56 @@ class ColumnarGraphs:
             start = stop
 
     @property
-    def units(self) -> NDArray[np.int64]:
+    def units(self) -> Integers:
         return np.diff(self.node_offsets)
 
     @property
-    def bonds(self) -> NDArray[np.int64]:
+    def bonds(self) -> Integers:
         return np.diff(self.edge_offsets)
 
     @property
-    def cycle_rank(self) -> NDArray[np.int64]:
+    def cycle_rank(self) -> Integers:
         return self.bonds - self.units + 1
 
     @property
-    def is_gel(self) -> NDArray[np.bool_]:
+    def is_gel(self) -> Booleans:
         """For each graph, whether it has three or more cycles that no `distance` has closed."""
         ranks = self.cycle_rank
-        is_gel: NDArray[np.bool_] = ranks >= _core.GEL_CYCLE_RANK
+        is_gel: Booleans = ranks >= _core.GEL_CYCLE_RANK
         return self.bonding.is_gel(ranks) if self._bonds is not None and is_gel.any() else is_gel
 
     @property
-    def is_ring(self) -> NDArray[np.bool_]:
+    def is_ring(self) -> Booleans:
         """For each graph, whether it is one cycle with nothing hanging from it."""
-        is_ring: NDArray[np.bool_] = self.cycle_rank == 1
+        is_ring: Booleans = self.cycle_rank == 1
         if is_ring.any():
             is_ring[is_ring] = self[is_ring].branch_points == 0
         return is_ring
 
     @property
-    def node_graph(self) -> NDArray[np.int64]:
+    def node_graph(self) -> Integers:
         """For each node, its graph."""
         return np.repeat(np.arange(len(self)), self.units)
 
     @property
-    def global_edges(self) -> NDArray[np.int64]:
+    def global_edges(self) -> Integers:
         """The edges, with node numbers that index `node_species`."""
         return self.edges + np.repeat(self.node_offsets[:-1], self.bonds)[:, None]
 
     @property
-    def degrees(self) -> NDArray[np.int64]:
+    def degrees(self) -> Integers:
         """For each node, its bonds."""
         return np.bincount(self.global_edges.ravel(), minlength=self.total_units)
 
     @property
-    def branch_points(self) -> NDArray[np.int64]:
+    def branch_points(self) -> Integers:
         """For each graph, its units with more than two bonds."""
         if self.storage.edges is not None or len(self) < 2:
             return _core.branch_points(self.storage.with_edges())
         return np.concatenate([_core.branch_points(b.storage.with_edges()) for b in self.blocks()])
 
     @cached_property
-    def rg2(self) -> NDArray[np.float64]:
+    def rg2(self) -> Floats:
         """For each graph, its mean squared radius of gyration, in squared bond lengths.
 
         The units are equal beads on ideal springs. It is exact, except in a large gel, where its
@@ -290,7 +289,7 @@ class ColumnarGraphs:
         return sizes
 
     @property
-    def g_factor(self) -> NDArray[np.float64]:
+    def g_factor(self) -> Floats:
         """For each graph, its `rg2` over that of a linear chain with as many units."""
         units = self.units
         return self.rg2 / ((units - 1 / units) / 6)
@@ -315,7 +314,7 @@ class ColumnarGraphs:
         return values
 
     @property
-    def composition(self) -> NDArray[np.int64]:
+    def composition(self) -> Integers:
         """Units by graph (rows) and species (columns)."""
         return _core.composition(self.storage, len(self.species_table.names))
 
@@ -347,7 +346,7 @@ class ColumnarGraphs:
         return f"<Graphs: {len(self):,} graphs, {self.total_units:,} units>"
 
 
-def positions(key: Selection, length: int) -> NDArray[np.int64]:
+def positions(key: Selection, length: int) -> Integers:
     """What a slice, a mask or a list of numbers selects, in time that follows the key's size."""
     if isinstance(key, slice):
         return np.arange(*key.indices(length))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats, Integers
 from polysim.recipe.formulas import GAS_CONSTANT
 
 _JOULES_IN_KILOJOULE = 1e3
@@ -19,21 +19,19 @@ class Elasticity(NamedTuple):
     proportion to its concentration as it was formed, and to the temperature.
     """
 
-    active_strands: NDArray[np.int64]
+    active_strands: Integers
     """Those between two junctions, each of which has three or more paths into the network."""
-    dangling_share: NDArray[np.float64]
+    dangling_share: Floats
     """The share of the units' mass that hangs from the network at a single unit."""
-    loops: NDArray[np.int64]
+    loops: Integers
     """The cycles that dangle, and the strands that double another between two junctions."""
-    phantom_modulus: NDArray[np.float64]
+    phantom_modulus: Floats
     """kT for each independent cycle of the active strands."""
-    affine_modulus: NDArray[np.float64]
+    affine_modulus: Floats
     """kT for each active strand."""
 
 
-def elasticity_of(
-    found: NDArray[np.float64], cycle_rank: NDArray[np.int64], mass: NDArray[np.float64]
-) -> Elasticity:
+def elasticity_of(found: Floats, cycle_rank: Integers, mass: Floats) -> Elasticity:
     """From the rows that the core has `found`, for graphs with that `cycle_rank` and `mass`."""
     strands, junctions, doubled, dangling = found.T
     cycles = strands - junctions + (dangling < 1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.arrays import Integers
 from polysim.errors import PolysimError
 from polysim.graphs.bonds import BOND_KINDS, Bonds
 from polysim.graphs.labels import recorded
@@ -90,7 +91,7 @@ class Graph:
         return len(self.node_species)
 
     @property
-    def degrees(self) -> NDArray[np.int64]:
+    def degrees(self) -> Integers:
         return np.bincount(self.edges.ravel(), minlength=len(self))
 
     @property

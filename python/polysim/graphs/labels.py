@@ -3,59 +3,57 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
+from polysim.arrays import Integers
 from polysim.errors import PolysimError
 
 if TYPE_CHECKING:
     import pyarrow
 
 
-class _Rows(Protocol):
+class _Sliced(Protocol):
     def slice(self, start: int, rows: int | None, /) -> Any: ...
 
 
-class _Joinable(_Rows, Protocol):
-    def taken(self, rows: NDArray[np.int64], /) -> Any: ...
+class _Joinable(_Sliced, Protocol):
+    def taken(self, rows: Integers, /) -> Any: ...
     def joined(self, parts: Any, /) -> Any: ...
 
 
-Rows = TypeVar("Rows", bound=_Rows)
+Sliced = TypeVar("Sliced", bound=_Sliced)
 Joinable = TypeVar("Joinable", bound=_Joinable)
 
 
-class LazyTable(Generic[Rows]):
+class LazyTable(Generic[Sliced]):
     """Stands for the table that a function returns, or for some of its rows."""
 
-    def __init__(self, make: Callable[[], Rows]) -> None:
+    def __init__(self, make: Callable[[], Sliced]) -> None:
         self._source: list[Any] = [make]  # slices share it
         self._start = 0
         self._rows: int | None = None
 
-    def slice(self, start: int, rows: int) -> "LazyTable[Rows]":
+    def slice(self, start: int, rows: int) -> "LazyTable[Sliced]":
         """That many `rows` from `start` on, still unmade."""
-        part: LazyTable[Rows] = LazyTable.__new__(LazyTable)
+        part: LazyTable[Sliced] = LazyTable.__new__(LazyTable)
         part._source, part._start, part._rows = self._source, self._start + start, rows
         return part
 
-    def made(self) -> Rows:
+    def made(self) -> Sliced:
         """The table, which is made at the first call."""
         if callable(table := self._source[0]):
             table = self._source[0] = table()
-        part: Rows = table.slice(self._start, self._rows)
+        part: Sliced = table.slice(self._start, self._rows)
         return part
 
 
 Labels: TypeAlias = "pyarrow.Table | LazyTable[pyarrow.Table] | None"
 
 
-def made(table: Rows | LazyTable[Rows]) -> Rows:
+def made(table: Sliced | LazyTable[Sliced]) -> Sliced:
     """The `table` itself, if it was yet to be made."""
     return table.made() if isinstance(table, LazyTable) else table
 
 
-def recorded(table: Rows | LazyTable[Rows] | None, what: str) -> Rows:
+def recorded(table: Sliced | LazyTable[Sliced] | None, what: str) -> Sliced:
     """The `table`, or a PolysimError that says why the graphs have no record of `what`."""
     if table is None:
         raise PolysimError(
@@ -66,7 +64,7 @@ def recorded(table: Rows | LazyTable[Rows] | None, what: str) -> Rows:
 
 
 def chosen_from(
-    parts: Sequence[Joinable | LazyTable[Joinable] | None], rows: NDArray[np.int64]
+    parts: Sequence[Joinable | LazyTable[Joinable] | None], rows: Integers
 ) -> LazyTable[Joinable] | None:
     """The `rows`, numbered through all the `parts` in turn. None if a part is None."""
     present = [part for part in parts if part is not None]
@@ -78,9 +76,7 @@ def chosen_from(
     return LazyTable(take) if len(present) == len(parts) else None
 
 
-def chosen_rows(
-    parts: Sequence[Labels], rows: NDArray[np.int64]
-) -> "LazyTable[pyarrow.Table] | None":
+def chosen_rows(parts: Sequence[Labels], rows: Integers) -> "LazyTable[pyarrow.Table] | None":
     """The rows are numbered through all the parts in turn. None if a part has no labels."""
 
     def take() -> "pyarrow.Table":

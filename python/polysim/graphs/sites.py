@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.arrays import Integers
 from polysim.errors import PolysimError, unknown
 from polysim.graphs.labels import LazyTable
 
@@ -51,7 +52,7 @@ class FreeSites(Mapping[str, Counts]):
         """A view of that many `rows` from `start` on; by default, of all."""
         return FreeSites(self.carried, self.counts[start:][:rows], self.known)
 
-    def taken(self, rows: NDArray[np.int64]) -> "FreeSites":
+    def taken(self, rows: Integers) -> "FreeSites":
         """A copy of these `rows`."""
         return FreeSites(self.carried, self.counts[rows], self.known)
 

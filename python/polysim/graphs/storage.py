@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError
 from polysim.resources import memory_limit
 
-Offsets = NDArray[np.int64]
-Columns = tuple[NDArray[np.uint16], Offsets, NDArray[np.int32], Offsets, NDArray[np.float64]]
+Columns = tuple[NDArray[np.uint16], Integers, NDArray[np.int32], Integers, Floats]
 """node_species, node_offsets, edges, edge_offsets and mass."""
 
 _SURELY_FITS = 100e6
@@ -21,13 +21,13 @@ class Storage(NamedTuple):
     """The columns of some graphs. Those that are None can be spelled out from the stretches."""
 
     node_species: NDArray[np.uint16] | None
-    node_offsets: Offsets
+    node_offsets: Integers
     edges: NDArray[np.int32] | None
-    edge_offsets: Offsets
-    mass: NDArray[np.float64]
+    edge_offsets: Integers
+    mass: Floats
     stretches: NDArray[np.int32] | None = None
     """Rows that only the core reads."""
-    stretch_offsets: Offsets | None = None
+    stretch_offsets: Integers | None = None
 
     def with_species(self) -> Self:
         """The same graphs, with `node_species` spelled out."""
@@ -46,7 +46,7 @@ class Storage(NamedTuple):
     def part(self, start: int, stop: int) -> "Storage":
         """A view of the graphs from `start` up to `stop`."""
 
-        def cut(values: NDArray[Any] | None, offsets: Offsets | None) -> Any:
+        def cut(values: NDArray[Any] | None, offsets: Integers | None) -> Any:
             if offsets is None:
                 return None, None
             own = offsets[start : stop + 1]
@@ -71,20 +71,20 @@ class Shelf:
             parts = [(p.with_species() if is_mixed else p)._replace(edges=None) for p in parts]
         self._parts = _core.Shelf(parts)
 
-    def take(self, chosen: NDArray[np.int64]) -> Storage:
+    def take(self, chosen: Integers) -> Storage:
         """A copy of these graphs. It stays in stretches if all the parts have them."""
         return Storage(*self._parts.take(chosen))
 
 
-def gather(parts: Sequence[Storage], chosen: NDArray[np.int64]) -> Storage:
+def gather(parts: Sequence[Storage], chosen: Integers) -> Storage:
     """A copy of the `chosen` graphs, numbered through all the `parts` in turn."""
     return Shelf(parts).take(chosen)
 
 
-def ranges(starts: NDArray[np.integer], counts: NDArray[np.integer]) -> NDArray[np.int64]:
+def ranges(starts: NDArray[np.integer], counts: NDArray[np.integer]) -> Integers:
     """The numbers of several ranges in turn, each with one of the `starts` and of the `counts`."""
     ends = np.cumsum(counts, dtype=np.int64)
-    numbers: NDArray[np.int64] = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
+    numbers: Integers = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
     return numbers
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Integers
 from polysim.display import Facts, Rows, listed
 from polysim.graphs.columnar import ColumnarGraphs
 
@@ -70,27 +70,29 @@ class Structure(Facts):
         ]
 
 
-class Counts(NamedTuple):
+class Arrangement(NamedTuple):
     """Of one block. Each array has rows of two numbers and of how often they occur together."""
 
-    dyads: NDArray[np.int64]
-    blocks: NDArray[np.int64]
-    degrees: NDArray[np.int64]
-    cycle_ranks: NDArray[np.int64]
+    dyads: Integers
+    blocks: Integers
+    degrees: Integers
+    cycle_ranks: Integers
     """A graph's rank, and 1 if it is a ring."""
 
 
-def count_parts(graphs: ColumnarGraphs) -> Counts:
+def count_parts(graphs: ColumnarGraphs) -> Arrangement:
     """The dyads, blocks, degrees and cycle ranks of one block of `graphs`."""
     keys, counts = np.unique(2 * graphs.cycle_rank + graphs.is_ring, return_counts=True)
-    return Counts(*_core.arrangement(graphs.spelled), np.stack([*divmod(keys, 2), counts], axis=1))
+    return Arrangement(
+        *_core.arrangement(graphs.spelled), np.stack([*divmod(keys, 2), counts], axis=1)
+    )
 
 
-def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
-    totals = Counts(*[np.zeros((0, 3), np.int64)] * 4)
+def analyze(parts: Iterable[Arrangement], species: tuple[str, ...]) -> Structure:
+    totals = Arrangement(*[np.zeros((0, 3), np.int64)] * 4)
     parts = iter(parts)
     while some := list(itertools.islice(parts, 256)):
-        totals = Counts(*map(_added_up, zip(totals, *some, strict=True)))
+        totals = Arrangement(*map(_added_up, zip(totals, *some, strict=True)))
 
     block_lengths: dict[str, dict[int, int]] = {}
     units, degrees, outward, inward = (Counter[int]() for _ in range(4))
@@ -117,7 +119,7 @@ def analyze(parts: Iterable[Counts], species: tuple[str, ...]) -> Structure:
     )
 
 
-def _added_up(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+def _added_up(parts: Sequence[Integers]) -> Integers:
     """One row for each pair of numbers, in ascending order."""
     rows = np.concatenate(parts)
     rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.plots.figure import PLAIN, add_legend, colour, legend_below, legend_beside, new_figure
 from polysim.plots.labels import log_axis
@@ -115,7 +116,7 @@ def kinetics(
     return figure
 
 
-def _first_order(conversion: ArrayLike) -> NDArray[np.float64]:
+def _first_order(conversion: ArrayLike) -> Floats:
     values = np.asarray(conversion, dtype=np.float64)
     return -np.log1p(-np.where(values <= _LAST_CONVERSION, values, np.nan))
 

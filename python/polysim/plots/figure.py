@@ -20,7 +20,7 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For users' text, in which a $ is no formula."""
 
 
-class NotebookFigure(Figure):
+class _NotebookFigure(Figure):
     """Shows in a notebook even if pyplot was never imported."""
 
     def _repr_png_(self) -> bytes:
@@ -33,7 +33,7 @@ def new_figure(panels: int = 1, height: float = 4.0, columns: int = 6) -> tuple[
     columns = min(panels, columns)
     rows = math.ceil(panels / columns)
     size = (6.8 if panels == 1 else 4.1 * columns, height * rows)
-    figure = NotebookFigure(size, layout=TidyLayout())
+    figure = _NotebookFigure(size, layout=TidyLayout())
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -45,8 +45,8 @@ def colour(number: int) -> Any:
     return matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2)
 
 
-def add_legend(axes: Axes, handles: Sequence[Any], labels: Iterable[str], **options: Any) -> None:
-    _legend(axes, handles, labels, 36, **options)
+def add_legend(axes: Axes, handles: Sequence[Any], labels: Iterable[str]) -> None:
+    _legend(axes, handles, labels, 36)
 
 
 def _legend(

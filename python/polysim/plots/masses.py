@@ -29,7 +29,7 @@ _WIDEST_STEP = 0.1
 """In decades. Monomer and dimer lie further apart, but blurring more would invent lighter ones."""
 
 
-class Curve(NamedTuple):
+class _Curve(NamedTuple):
     """dw/dlogM in even bins of log10 M."""
 
     edges: Floats
@@ -172,13 +172,13 @@ def _sol_weight(polymer: Population, summary: Summary) -> float:
     return float(whole * (1 - summary.polymer.gel_fraction))
 
 
-def _curve(polymer: Population, summary: Summary, bins: int | None, unreacted: bool) -> Curve:
+def _curve(polymer: Population, summary: Summary, bins: int | None, unreacted: bool) -> _Curve:
     table = polymer.mass_distribution(
         _SPLIT * _FINE_BINS if bins is None else bins, unreacted=unreacted
     )
     low, high = np.log10([table["low"].iloc[0], table["high"].iloc[-1]])
     if bins is not None:
-        return Curve(np.linspace(low, high, len(table) + 1), table["dw_dlogm"].to_numpy(), False)
+        return _Curve(np.linspace(low, high, len(table) + 1), table["dw_dlogm"].to_numpy(), False)
 
     step, room = (high - low) / _FINE_BINS, _FINE_BINS
     edges = low + step * np.arange(-room, _FINE_BINS + room + 1)
@@ -201,4 +201,4 @@ def _curve(polymer: Population, summary: Summary, bins: int | None, unreacted: b
     spread = np.sqrt(np.cov(np.arange(len(shares)), aweights=shares, ddof=0))
     most = min(float(spread), room / 4)
     heights = smoothed(shares, quantum, np.minimum(least, room / 4), most)
-    return Curve(edges, heights / heights.sum() / step, True)
+    return _Curve(edges, heights / heights.sum() / step, True)

@@ -13,6 +13,7 @@ from polysim.graphs import Population
 from polysim.progress import ProgressOption
 from polysim.recipe import Recipe
 from polysim.simulation import Result, simulate
+from polysim.simulation.engine import UnfiredFeedWarning
 from polysim.store import Dataset
 
 T = TypeVar("T")
@@ -113,8 +114,8 @@ def earlier_states(
         (f"{100 * x:g}% conversion", {"conversion": float(x), "of": list(run.of)})
         for x in conversions
     ]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* never fired")  # they come later in the run
+    # Those feeds come later in the run.
+    with warnings.catch_warnings(action="ignore", category=UnfiredFeedWarning):
         return [
             (
                 name,

@@ -41,5 +41,5 @@ class OutOfReachError(RecipeError):
 
 def identities(recipe: Recipe) -> list[Identity]:
     """Those of the `recipe`'s species, in order."""
-    rows = zip(recipe.spec.species.items(), recipe.tables.masses, strict=True)
+    rows = zip(recipe.spec.species.items(), recipe.compiled.masses, strict=True)
     return [(name, species.smiles, mass) for (name, species), mass in rows]

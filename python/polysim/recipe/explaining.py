@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from polysim.display import Rows, listed
+from polysim.recipe.compiler import Compiled
 from polysim.recipe.reach import reach
 from polysim.recipe.schema import Arrhenius, Feed, Reaction, Spec, Trigger
-from polysim.recipe.tables import Tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,10 +33,10 @@ class Explanation:
         return "\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
 
 
-def explain(spec: Spec, tables: Tables) -> Explanation:
+def explain(spec: Spec, compiled: Compiled) -> Explanation:
     species = []
     for (name, row), count, mass in zip(
-        spec.species.items(), tables.counts, tables.masses, strict=True
+        spec.species.items(), compiled.counts, compiled.masses, strict=True
     ):
         sites = ", ".join(f"{n} {site}" for site, n in Counter(row.all_sites).items())
         amount = f" ({row.amount:g} mol/L)" if spec.has_concentrations else ""
@@ -44,14 +44,16 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
             f"{name}: {count:,} molecules{amount} of {mass:g} g/mol; sites: {sites or 'none'}"
         )
 
-    species += [f"each free {site} carries {mass:g} g/mol" for site, mass in tables.groups.items()]
+    species += [
+        f"each free {site} carries {mass:g} g/mol" for site, mass in compiled.groups.items()
+    ]
 
     possible = reach(spec)
     live = {id(reaction) for reaction in possible.live}
     reactions, warnings = [], []
     for number, reaction in enumerate(spec.reactions):
         title = reaction.name or f"reaction {number}"
-        coefficient = tables.formulas.coefficients[number]
+        coefficient = compiled.formulas.coefficients[number]
         law = reaction.rate if isinstance(reaction.rate, str) else "Arrhenius' law"
         amount = f"{coefficient:.4g}" if isinstance(coefficient, float) else f"({law})"
         rate = f"{amount} {rate_unit(spec, reaction)}"
@@ -73,9 +75,9 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     if not any(reaction.bonds for reaction in possible.live):
         warnings.append("no bond can ever form, so there will be no graphs")
     feeds = [feed_in_words(feed) for feed in spec.feeds]
-    if tables.refusal:
-        warnings.append(f"it will not run: {tables.refusal}")
-    reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, tables)]
+    if compiled.refusal:
+        warnings.append(f"it will not run: {compiled.refusal}")
+    reactor = [f"{name}: {fact}" for name, fact in reactor_facts(spec, compiled)]
     if isinstance(programme := spec.reactor.temperature, tuple):
         reactor.append(f"Temperature: {listed([f'{k:g} K at time {t:g}' for t, k in programme])}")
     if (stay := spec.reactor.residence_time) is not None:
@@ -89,19 +91,19 @@ def explain(spec: Spec, tables: Tables) -> Explanation:
     return Explanation(species, reactions, feeds, stop_in_words(spec), inert, warnings, reactor)
 
 
-def reactor_facts(spec: Spec, tables: Tables) -> Rows:
+def reactor_facts(spec: Spec, compiled: Compiled) -> Rows:
     """What polysim has decided about a reactor in concentrations."""
-    if not (sizing := tables.sizing):
+    if not (sizing := compiled.sizing):
         return []
     origin = "as given" if spec.reactor.molecules else "chosen by polysim"
     rows = [("Size", f"{sizing.molecules:,} molecules, {origin}")]
     if sizing.radical_scale > 1:
         sites = listed(list(sizing.radicals))
-        rows.append(("Radicals", f"{scaling_in_words(sizing.radical_scale)} ({sites})"))
+        rows.append(("Radicals", f"{radical_scale_in_words(sizing.radical_scale)} ({sites})"))
     return rows
 
 
-def scaling_in_words(scale: float) -> str:
+def radical_scale_in_words(scale: float) -> str:
     """Says what a `scale` of the radicals means."""
     return f"scaled to {scale:,.10g} times their number and their lifetime in bulk"
 

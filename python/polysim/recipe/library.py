@@ -13,13 +13,13 @@ from pydantic import Field
 from polysim import _core
 from polysim.errors import PolysimError, RecipeError, located
 from polysim.files import PathLike
+from polysim.recipe.compiler import Program
 from polysim.recipe.draft import Draft, Identity, OutOfReachError, identities
 from polysim.recipe.makers import Entry, Maker
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.reading import find, parse
 from polysim.recipe.recipe import Recipe
 from polysim.recipe.schema import MAX_SPECIES, Smiles
-from polysim.recipe.tables import Program
 from polysim.schemas import Name, PositiveCount, Schema, reworded
 
 
@@ -65,7 +65,7 @@ class Library:
                     made = made.finish() if maker.base and isinstance(made, Draft) else made
                     alike, species_of_it = self._alike(made)
                     self.site_types |= dict.fromkeys(_site_types(alike, species_of_it))
-                    kinds |= dict.fromkeys(alike.tables.kinds.names)
+                    kinds |= dict.fromkeys(alike.compiled.kinds.names)
                     for identity in species_of_it:
                         self._numbers.setdefault(identity, len(self._numbers))
         self._kinds = tuple(kinds)
@@ -118,7 +118,7 @@ class Library:
         program = alike.program._replace(
             numbers=_numbers_of(made, labels),
             site_types=partial(_site_types, alike, species),
-            kinds=lambda: alike.tables.rule().in_library(labels, self._kinds),
+            kinds=lambda: alike.compiled.rule().in_library(labels, self._kinds),
         )
         return Draw(maker.name or alike.name, values, program, alike)
 
@@ -137,7 +137,7 @@ class Library:
 def _site_types(alike: Recipe, species: Sequence[Identity]) -> list[str]:
     """A template names some after its monomers, as in end_styrene."""
     renamed = {old: new for old, (new, _, _) in zip(alike.species, species, strict=True)}
-    parts = (site.partition("_") for site in alike.tables.site_types)
+    parts = (site.partition("_") for site in alike.compiled.site_types)
     return [stem + bar + renamed.get(name, name) for stem, bar, name in parts]
 
 

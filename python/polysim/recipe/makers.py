@@ -110,7 +110,10 @@ class Maker:
         finish = partial(base.replace, values)
         if self._places is None:
             return finish()
-        numbers: dict[str, Any] = {"counts": [*base.tables.counts], "rates": [*base.tables.rates]}
+        numbers: dict[str, Any] = {
+            "counts": [*base.compiled.counts],
+            "rates": [*base.compiled.rates],
+        }
         for path, (field, number) in self._places.items():
             if number is None:
                 numbers[field] = values[path]

@@ -8,10 +8,10 @@ from typing import Any, Self
 from polysim.errors import RecipeError, located
 from polysim.files import PathLike, replacing
 from polysim.recipe import explaining, polymcsim
+from polysim.recipe.compiler import Compiled
 from polysim.recipe.paths import locate
 from polysim.recipe.reading import find, parse
 from polysim.recipe.schema import Spec
-from polysim.recipe.tables import Tables
 from polysim.recipe.validation import validate
 from polysim.schemas import reworded
 
@@ -25,8 +25,8 @@ class Recipe:
         validate(spec)
         self.spec = spec
         self.name = name
-        self.tables = Tables(spec)
-        self.program = self.tables.program()
+        self.compiled = Compiled(spec)
+        self.program = self.compiled.program()
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "recipe") -> Self:
@@ -37,8 +37,10 @@ class Recipe:
             return cls(Spec.model_validate(data), name)
 
     @classmethod
-    def load(cls, source: PathLike) -> Self:
+    def load(cls, source: "Recipe | PathLike") -> "Recipe":
         """From a TOML or JSON file, or the name of a built-in example."""
+        if isinstance(source, Recipe):
+            return source
         path = find(source)
         with located(source):
             data = parse(path)
@@ -86,7 +88,7 @@ class Recipe:
         data.pop("search", None)
         if self.spec.stop.events:
             data["stop"]["events"] = scale("stop.events", self.spec.stop.events)
-        if sizing := self.tables.sizing:
+        if sizing := self.compiled.sizing:
             data.setdefault("reactor", {})["molecules"] = scale(
                 "reactor.molecules", sizing.molecules
             )
@@ -111,12 +113,12 @@ class Recipe:
             return self.from_dict(data, self.name)
         for number, reaction in enumerate(self.spec.reactions):
             if reaction.is_second_order:
-                data["reactions"][number]["rate"] = self.tables.rates[number] / factor
+                data["reactions"][number]["rate"] = self.compiled.rates[number] / factor
         return self.from_dict(data, self.name)
 
     def large_enough(self) -> Self:
         """This recipe or, if it is refused for too few radicals, the same at a size that does."""
-        sizing = self.tables.sizing
+        sizing = self.compiled.sizing
         return (
             self.replace({"reactor.molecules": sizing.advised})
             if sizing and sizing.advised
@@ -125,7 +127,7 @@ class Recipe:
 
     def explain(self) -> explaining.Explanation:
         """The recipe in words, and what in it can never react."""
-        return explaining.explain(self.spec, self.tables)
+        return explaining.explain(self.spec, self.compiled)
 
     @property
     def species(self) -> tuple[str, ...]:
@@ -134,9 +136,11 @@ class Recipe:
     @property
     def molecules(self) -> int:
         """How many the reactor is charged with, feeds included, or what fills an empty tank."""
-        feeds = zip(self.spec.feeds, self.tables.fed, strict=True)
+        feeds = zip(self.spec.feeds, self.compiled.fed, strict=True)
         fed = sum(sum(amounts.values()) * feed.firings for feed, amounts in feeds)
-        return (sum(self.tables.counts) or self.tables.units.rounded(self.spec.total_amount)) + fed
+        return (
+            sum(self.compiled.counts) or self.compiled.units.rounded(self.spec.total_amount)
+        ) + fed
 
     def __eq__(self, other: object) -> bool:
         # The order of species decides their numbers, and dicts compare without it.

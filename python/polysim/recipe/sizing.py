@@ -34,12 +34,12 @@ class Sizing(NamedTuple):
     """With a refusal, the size that would do, if any would."""
 
 
-def choose_size(spec: Spec, tables_at: Callable[[int], _core.Recipe]) -> Sizing:
+def choose_size(spec: Spec, compiled_at: Callable[[int], _core.Recipe]) -> Sizing:
     """For a recipe in concentrations.
 
     Args:
         spec: the recipe.
-        tables_at: compiles it for that many molecules, however its amounts round.
+        compiled_at: compiles it for that many molecules, however its amounts round.
 
     Returns:
         The size as given or chosen, and the scale. A size that will not do is no error here.
@@ -52,7 +52,7 @@ def choose_size(spec: Spec, tables_at: Callable[[int], _core.Recipe]) -> Sizing:
     if reactor.compartment or not radicals:
         return Sizing(reactor.molecules or plain)
     try:
-        return _Judge(spec, radicals, tables_at).choose(plain)
+        return _Judge(spec, radicals, compiled_at).choose(plain)
     except _core.RunError as error:
         refusal = (
             f"polysim cannot tell whether this reactor holds enough radicals, because {error}; set "
@@ -63,7 +63,7 @@ def choose_size(spec: Spec, tables_at: Callable[[int], _core.Recipe]) -> Sizing:
 
 class _Judge:
     def __init__(
-        self, spec: Spec, radicals: set[str], tables_at: Callable[[int], _core.Recipe]
+        self, spec: Spec, radicals: set[str], compiled_at: Callable[[int], _core.Recipe]
     ) -> None:
         self._spec = spec
         self._aim = spec.reactor.radicals or USUAL_RADICALS
@@ -71,7 +71,7 @@ class _Judge:
         amounts = [amount * feed.firings for feed in spec.feeds for amount in feed.add.values()]
         amounts, total = [*amounts, *spec.reactor.inflow.values()], spec.total_amount
         self._largest = max(int(MAX_MOLECULES * total / max([total, *amounts]) / 2), 1)
-        self._tables = tables_at(self._largest)
+        self._compiled = compiled_at(self._largest)
         self._solve(radicals)
         if spec.reactor.radical_sites is None and (more := self._short_lived(radicals)):
             self._solve(radicals | more)
@@ -90,7 +90,7 @@ class _Judge:
     ) -> _core.Forecast:
         """Of the bulk, unless a scale is given."""
         return _core.forecast(
-            self._tables.with_scaled_radicals(self._numbers, scale or 1),
+            self._compiled.with_scaled_radicals(self._numbers, scale or 1),
             self._numbers,
             size=molecules / self._largest,
             has_few_radicals=scale is not None,

@@ -13,8 +13,8 @@ from polysim.graphs.bonds import Bonding
 from polysim.graphs.labels import LazyTable
 from polysim.graphs.sites import Counts, FreeSites
 from polysim.progress import Report
+from polysim.recipe.compiler import Program
 from polysim.recipe.kinds import KindRule
-from polysim.recipe.tables import Program
 from polysim.resources import memory_limit
 
 Request = _core.Request
@@ -28,6 +28,10 @@ _OUT_OF_MEMORY = (
     "out of memory; lower the counts (or reactor.molecules) or the threads, "
     "or stop earlier with [stop]"
 )
+
+
+class UnfiredFeedWarning(UserWarning):
+    """A run ended before the time or the conversion of one of its feeds."""
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -112,5 +116,6 @@ def warn_of_unfired(name: object, feeds: Iterable[int]) -> None:
         warnings.warn(
             f"{name}: {places} never fired, because the run ended before the time or the "
             "conversion was reached",
+            UnfiredFeedWarning,
             stacklevel=3,
         )

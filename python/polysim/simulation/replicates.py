@@ -35,7 +35,7 @@ _FIGURES = (
     "ring_fraction",
 )
 _AVERAGES = {"mn": "Mn", "mw": "Mw", "mz": "Mz", "dispersity": "dispersity"}
-Path = tuple[str, ...]
+Keys = tuple[str, ...]
 
 
 def replicate(
@@ -68,10 +68,10 @@ def replicate(
     Returns:
         The mean of each figure over the reactors, and its standard error.
     """
-    loaded = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    loaded = Recipe.load(recipe)
     replicates, seed = whole_number("replicates", replicates, 2, MAX_REPLICATES), chosen_seed(seed)
-    if by_site and by_site not in loaded.tables.site_types:
-        raise PolysimError(unknown("site type", by_site, loaded.tables.site_types))
+    if by_site and by_site not in loaded.compiled.site_types:
+        raise PolysimError(unknown("site type", by_site, loaded.compiled.site_types))
     seeds = list(itertools.islice(seeds_from(seed), replicates))
     points = sum(len(np.unique(np.asarray(asked, dtype=float))) for asked in (times, conversions))
     counted: list[tuple[str, ...]] = []
@@ -81,7 +81,7 @@ def replicate(
             loaded, own, times=times, conversions=conversions, of=of, progress=poll
         )
 
-    def figures(_: int, result: Result) -> tuple[dict[Path, float], dict[str, Floats]]:
+    def figures(_: int, result: Result) -> tuple[dict[Keys, float], dict[str, Floats]]:
         data = {name: getattr(result, name) for name in _FIGURES} | result.summary().to_dict()
         if by_site:
             data["by_site"] = result.summary_by(by_site).to_dict()
@@ -110,7 +110,7 @@ def _arrangement(result: Result) -> dict[str, Any]:
     }
 
 
-def _flattened(data: Mapping[str, Any], path: Path = ()) -> Iterator[tuple[Path, float]]:
+def _flattened(data: Mapping[str, Any], path: Keys = ()) -> Iterator[tuple[Keys, float]]:
     for key, value in data.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, (*path, key))
@@ -118,7 +118,7 @@ def _flattened(data: Mapping[str, Any], path: Path = ()) -> Iterator[tuple[Path,
             yield (*path, key), math.nan if value is None else float(value)
 
 
-def _nested(paths: Sequence[Path], values: Floats) -> dict[str, Any]:
+def _nested(paths: Sequence[Keys], values: Floats) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for (*tables, key), value in zip(paths, values.tolist(), strict=True):
         holder = data
@@ -146,7 +146,7 @@ class Replicates(Facts):
         recipe: Recipe,
         seeds: list[int],
         of: tuple[str, ...],
-        rows: Sequence[dict[Path, float]],
+        rows: Sequence[dict[Keys, float]],
         series: Sequence[dict[str, Floats]],
     ) -> None:
         self.recipe, self.of, self._series = recipe, of, series
@@ -199,7 +199,7 @@ class Replicates(Facts):
             "recipe": self.recipe.name,
             "seed": self.seeds[0],
             "replicates": len(self.seeds),
-            "molecules": sum(self.recipe.tables.counts),
+            "molecules": sum(self.recipe.compiled.counts),
             "radical_scale": self.recipe.program.radical_scale,
             "of": list(self.of),
         }
@@ -221,7 +221,7 @@ class Replicates(Facts):
         seconds = " s" * self.recipe.spec.has_concentrations
         rows = [
             ("Recipe", f"{self.recipe.name}, seed {self.seeds[0]}"),
-            *reactor_facts(self.recipe.spec, self.recipe.tables),
+            *reactor_facts(self.recipe.spec, self.recipe.compiled),
             ("Replicates", f"{len(self.seeds):,}; each figure is a mean ± its standard error"),
             ("Stopped", f"after {text('events')} events, at time {text('time')}{seconds}"),
             ("Conversion", f"{text('conversion', factor=100)}% of {listed(list(self.of))}"),
@@ -243,7 +243,7 @@ class Replicates(Facts):
         return rows
 
     @staticmethod
-    def _at(data: Any, path: Path) -> Any:
+    def _at(data: Any, path: Keys) -> Any:
         for key in path:
             data = data.get(key)
         return data

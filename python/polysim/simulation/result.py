@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polysim import _core
+from polysim.arrays import Floats
 from polysim.display import Facts, Rows, listed
 from polysim.graphs import Graphs, Population
 from polysim.recipe import Recipe
@@ -43,7 +43,7 @@ class Result(Facts, Population):
         self.conversion_of_fed = float(run.conversions_of_fed[-1])
         """The same, counting only what has been charged so far, and not the feeds still to come."""
         self.free_sites: dict[str, int] = dict(
-            zip(recipe.tables.site_types, run.free_sites[-1].tolist(), strict=True)
+            zip(recipe.compiled.site_types, run.free_sites[-1].tolist(), strict=True)
         )
         self.unfired_feeds = sorted(run.unfired_feeds)
         self.radical_scale = recipe.program.radical_scale
@@ -100,7 +100,7 @@ class Result(Facts, Population):
 
         return pandas.DataFrame(self._columns())
 
-    def at_points(self, count: int) -> dict[str, NDArray[np.float64]]:
+    def at_points(self, count: int) -> dict[str, Floats]:
         """The columns of `series`, with a row for each of the `count` points that were asked for.
 
         The distinct times come first and then the conversions, both ascending. A point that the
@@ -140,7 +140,7 @@ class Result(Facts, Population):
         unbonded = zip(self.species, loose.T, can_bond, strict=True)
         columns |= {f"unreacted_{name}": counts for name, counts, can in unbonded if can}
         columns["molecules"] = run.molecules.astype(np.int64)
-        if not isinstance(self.recipe.tables.formulas.volume, float):
+        if not isinstance(self.recipe.compiled.formulas.volume, float):
             columns["volume"] = run.volumes[:-1]
         return columns
 
@@ -148,7 +148,7 @@ class Result(Facts, Population):
         return {
             "recipe": self.recipe.name,
             "seed": self.seed,
-            "molecules": sum(self.recipe.tables.counts),
+            "molecules": sum(self.recipe.compiled.counts),
             "radical_scale": self.radical_scale,
             "events": self.events,
             "time": self.time,
@@ -172,7 +172,7 @@ class Result(Facts, Population):
         rings = self.ring_fraction
         return [
             ("Recipe", f"{self.recipe.name}, seed {self.seed}"),
-            *reactor_facts(self.recipe.spec, self.recipe.tables),
+            *reactor_facts(self.recipe.spec, self.recipe.compiled),
             ("Stopped", f"{moment}: {_STOPS[self.stop_reason]}"),
             *[("Shortfall", str(self.shortfall))] * bool(self.shortfall),
             ("Conversion", f"{100 * self.conversion:.4g}% of {listed(list(self.of))}"),

@@ -77,7 +77,7 @@ def measure_scaling(
     By default the sizes go up in powers of ten to some ten million events, and the threads in
     powers of two to all cores. Each time is the best of `repeats`.
     """
-    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    recipe = Recipe.load(recipe)
     repeats = whole_number("repeats", repeats, 1)
     cores = thread_count(None)
     counts = sorted(

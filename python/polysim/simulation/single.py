@@ -39,21 +39,21 @@ def simulate(
         conversions: likewise, as fractions.
         of: the site types whose conversion is meant; by default `stop.of`, or else the monomers'.
     """
-    recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    recipe = Recipe.load(recipe)
     seed = chosen_seed(seed)
     of = (of,) if isinstance(of, str) else tuple(of)
     if of:
         check_conversion_sites("of", of, recipe.spec)
     of = of or monomer_sites(recipe.spec)
     moments = _moments("times", times, 1e100), _moments("conversions", conversions, 1)
-    most = MAX_SERIES_CELLS // (16 + len(recipe.tables.site_types) + 3 * len(recipe.species))
+    most = MAX_SERIES_CELLS // (16 + len(recipe.compiled.site_types) + 3 * len(recipe.species))
     if sum(map(len, moments)) > most:
         raise PolysimError(f"a time series of this recipe can have at most {most:,} rows")
 
     request = Request(
         seed=seed,
         schedule=_core.Schedule(
-            times=moments[0], conversions=moments[1], of=recipe.tables.sites(of)
+            times=moments[0], conversions=moments[1], of=recipe.compiled.sites(of)
         ),
     )
     species = SpeciesTable.from_rows(identities(recipe))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.arrays import Integers
 from polysim.errors import PolysimError, whole_number
 from polysim.graphs import Graphs
 from polysim.graphs.regrouping import mixed, regrouped
@@ -22,7 +23,7 @@ _BLOCKS_AHEAD, _BUFFER_AHEAD = 4, 56
 class Blocks(NamedTuple):
     """A data set, as far as a pass needs it: each block's number of graphs, and its reader."""
 
-    lengths: NDArray[np.int64]
+    lengths: Integers
     read: Callable[[int], Graphs]
 
 
@@ -58,8 +59,8 @@ def batches(
     order, total = np.flatnonzero(blocks.lengths), int(blocks.lengths.sum())
     if shuffle:
         order = np.random.default_rng(seed).permutation(order)
-    first, last = share_of(total, rank, world_size)
-    start, stop = (first + end for end in share_of(last - first, reader.worker, reader.workers))
+    first, last = _share_of(total, rank, world_size)
+    start, stop = (first + end for end in _share_of(last - first, reader.worker, reader.workers))
     random = np.random.default_rng([seed, rank + 1, reader.worker, epoch]) if shuffle else None
     chunks = _stretch(blocks, order, start, stop, random)
     if random:
@@ -70,17 +71,17 @@ def batches(
     return regrouped(chunks, _even_sizes(stop - start, most, size), 2**62)
 
 
-def share_of(graphs: int, rank: int, world_size: int) -> tuple[int, int]:
+def _share_of(graphs: int, rank: int, world_size: int) -> tuple[int, int]:
     return graphs * rank // world_size, graphs * (rank + 1) // world_size
 
 
-def batch_count(graphs: int, most_graphs: int, size: int) -> int:
+def _batch_count(graphs: int, most_graphs: int, size: int) -> int:
     """As many as the rank with the most graphs has, because training ranks wait for each other."""
     return min(-(-most_graphs // size), graphs)
 
 
 def _even_sizes(graphs: int, most_graphs: int, size: int) -> Iterator[int]:
-    for later in reversed(range(batch_count(graphs, most_graphs, size))):
+    for later in reversed(range(_batch_count(graphs, most_graphs, size))):
         yield (taken := min(size, graphs - later))
         graphs -= taken
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from polysim.arrays import Floats, Integers
 from polysim.display import Facts, Rows, listed
 from polysim.errors import DatasetError, PolysimError, located, unknown
 from polysim.files import PathLike
@@ -26,7 +26,7 @@ from polysim.graphs.sites import FREE_SITES, FreeSites
 from polysim.parallel import map_ahead
 from polysim.progress import ProgressOption, reporting
 from polysim.recipe import Library, Recipe
-from polysim.recipe.explaining import scaling_in_words
+from polysim.recipe.explaining import radical_scale_in_words
 from polysim.recipe.library import from_dict
 from polysim.simulation.engine import stalled_in_words
 from polysim.store import batching, splitting
@@ -51,7 +51,7 @@ class Dataset(Facts, Population):
         self._reader = ShardReader(self.path, self.manifest)
         self._blocks = [(s, i) for s in self.manifest.shards for i in range(len(s.blocks))]
         # A selection lists its rows in the whole set. `_starts` counts the rows that are selected.
-        self._rows: NDArray[np.int64] | None = None
+        self._rows: Integers | None = None
         self._starts = self._stored_starts = np.cumsum([0, *(s.blocks[i] for s, i in self._blocks)])
         self._latest: tuple[int, Graphs] | None = None
         self.newly_written = 0
@@ -112,7 +112,7 @@ class Dataset(Facts, Population):
         return from_dict(self.manifest.recipe, self.manifest.name)
 
     @property
-    def mass(self) -> NDArray[np.float64]:
+    def mass(self) -> Floats:
         return np.asarray(self.column("mass"))
 
     @property
@@ -169,7 +169,7 @@ class Dataset(Facts, Population):
         return (graph for block in self.blocks() for graph in block)
 
     @property
-    def block_lengths(self) -> NDArray[np.int64]:
+    def block_lengths(self) -> Integers:
         return np.diff(self._starts)
 
     def block(self, number: int) -> Graphs:
@@ -316,7 +316,9 @@ class Dataset(Facts, Population):
         size = f"{about['shards']:,} shards, {about['bytes'] / 1e6:,.2f} MB"
         selected = [] if self._rows is None else [("Selected", f"{len(self):,} graphs")]
         share = self.kept_share or 1
-        scaled = [("Radicals", scaling_in_words(self.radical_scale))] * (self.radical_scale > 1)
+        scaled = [("Radicals", radical_scale_in_words(self.radical_scale))] * (
+            self.radical_scale > 1
+        )
         return [
             ("Data set", f"{self.path}: {self.manifest.graphs:,} graphs in {size}"),
             *selected,

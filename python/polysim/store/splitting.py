@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from polysim.arrays import Integers
 from polysim.errors import PolysimError, whole_number
 
-Rows = NDArray[np.int64]
 
-
-def groups(column: Any) -> dict[Any, Rows]:
+def groups(column: Any) -> dict[Any, Integers]:
     """Rows with no value come under None."""
     import pandas
 
@@ -21,7 +19,9 @@ def groups(column: Any) -> dict[Any, Rows]:
     return dict(zip(keys, rows, strict=False))
 
 
-def split(rows: int, columns: list[Any], shares: Mapping[str, float], seed: int) -> dict[str, Rows]:
+def split(
+    rows: int, columns: list[Any], shares: Mapping[str, float], seed: int
+) -> dict[str, Integers]:
     """Each part gets at least one group, and about its share of the rows."""
     import pandas
 

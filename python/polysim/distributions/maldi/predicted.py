@@ -16,7 +16,7 @@ from polysim.distributions.maldi.ions import Ions, ions_of
 from polysim.distributions.maldi.isotopes import patterns
 from polysim.distributions.maldi.parts import adduct_name, adduct_of
 from polysim.distributions.maldi.reading import Recording, checked_limits, read
-from polysim.distributions.sol import Means, Sol, Source, binned, check_ranges
+from polysim.distributions.sol import Means, Sample, Sol, binned, check_ranges
 from polysim.errors import PolysimError, unknown
 from polysim.files import PathLike
 from polysim.progress import ProgressOption
@@ -168,7 +168,7 @@ class Spectrum(Facts):
 
 
 def predict(
-    source: Source,
+    source: Sample,
     measured: Recording | PathLike | None = None,
     *,
     adduct: str = "Na",

@@ -14,7 +14,7 @@ from polysim.arrays import Floats
 from polysim.distributions.sec.columns import Block, find_block, named_columns
 from polysim.distributions.sec.reading import key
 from polysim.distributions.sec.traces import Trace
-from polysim.errors import PolysimError, located
+from polysim.errors import PolysimError, located, option
 from polysim.files import PathLike
 from polysim.tables import read_sheets
 from polysim.tables.codes import is_naming
@@ -87,7 +87,8 @@ def read(
         signal, ions = _cleaned(mz, intensity) if is_profile and baseline else (intensity,) * 2
         if not ions.sum() > 0:
             raise PolysimError(
-                "has no peak above its baseline; if it has one unresolved hump, add --no-baseline"
+                "has no peak above its baseline; if it has one unresolved hump, add "
+                + option("baseline", False)
                 if is_profile and baseline
                 else "has no intensity above 0"
             )
@@ -97,7 +98,7 @@ def read(
     if (floor - np.maximum(*sides)).max() > _HUMP * signal.max():
         warnings.warn(
             f"{path}: the peaks stand on a hump, which was taken for "
-            "baseline; if it is unresolved polymer, add --no-baseline",
+            f"baseline; if it is unresolved polymer, add {option('baseline', False)}",
             stacklevel=2,
         )
     removed = float(floor.sum() / abs(intensity).sum())
@@ -129,10 +130,7 @@ def _columns(block: Block, asked: Sequence[str] | None) -> Sequence[int]:
     ys = [i for i in ys if keys[i].startswith("intens")] or ys
     if len(xs) == len(ys) == 1:
         return xs + ys
-    names = ", ".join(block.headers[i] or str(i + 1) for i in numeric[:12])
-    raise PolysimError(
-        f"has {len(numeric)} columns of numbers ({names}); choose with --columns X,Y"
-    )
+    raise block.doubt(numeric)
 
 
 def _is_profile(mz: Floats) -> bool:

@@ -1,6 +1,7 @@
 """From a file or a trace to a distribution, with a record of what was integrated."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ from polysim.display import Facts, Rows, listed
 from polysim.distributions.measured import MIN_POINTS, Measured
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.distributions.sec.instruments import read_file
-from polysim.distributions.sec.method import Method
+from polysim.distributions.sec.method import Method, needs_calibration
 from polysim.distributions.sec.reading import Reading
 from polysim.distributions.sec.traces import LEAST_AREA, Trace
-from polysim.errors import PolysimError, located
+from polysim.errors import PolysimError, located, option
 from polysim.files import PathLike
 
 _SOLVENT_BELOW = 1000  # g/mol, as the calibration reads it
@@ -70,12 +71,27 @@ class Analysis(Facts):
         ]
 
 
-def read(path: PathLike, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
+def read(
+    path: PathLike,
+    method: Method | PathLike | None = None,
+    *,
+    calibration: Calibration | Sequence[float] | None = None,
+    limits: Sequence[float] | None = None,
+    baseline: Sequence[float] | None = None,
+    mark_houwink: Sequence[float] | None = None,
+    detector: str | None = None,
+    peak: int | None = None,
+    columns: Sequence[str] | None = None,
+    x: str | None = None,
+    y: str | None = None,
+) -> Analysis:
     """Reads an instrument's export, or a table of two columns.
 
     `settings` are fields of `Method`, and override those of `method`.
     """
-    method = method_from(method, settings)
+    method = method_from(method).updated(
+        calibration, limits, baseline, mark_houwink, detector, peak, columns, x, y
+    )
     with located(path):
         reading = read_file(Path(path), method)
         kind, data = reading.format, reading.data
@@ -93,15 +109,23 @@ def read(path: PathLike, method: Method | PathLike | None = None, **settings: An
     return _reported(Analysis(str(path), kind, curve, left_out=reading.left_out), reading, method)
 
 
-def analyze(trace: Trace, method: Method | PathLike | None = None, **settings: Any) -> Analysis:
+def analyze(
+    trace: Trace,
+    method: Method | PathLike | None = None,
+    *,
+    calibration: Calibration | Sequence[float] | None = None,
+    limits: Sequence[float] | None = None,
+    baseline: Sequence[float] | None = None,
+    mark_houwink: Sequence[float] | None = None,
+) -> Analysis:
     """Like `read`, for a trace in memory."""
-    return _integrate(Reading("trace", trace), trace, method_from(method, settings), trace.name)
+    method = method_from(method).updated(calibration, limits, baseline, mark_houwink)
+    return _integrate(Reading("trace", trace), trace, method, trace.name)
 
 
-def method_from(method: Method | PathLike | None, settings: dict[str, Any]) -> Method:
+def method_from(method: Method | PathLike | None) -> Method:
     """The `method`, which may be a saved one, with the fields in `settings` overridden."""
-    base = method if isinstance(method, Method) else Method.load(method) if method else Method()
-    return base.updated(**settings)
+    return method if isinstance(method, Method) else Method.load(method) if method else Method()
 
 
 def _reported(analysis: Analysis, reading: Reading, method: Method, *notes: str) -> Analysis:
@@ -120,10 +144,7 @@ def _reported(analysis: Analysis, reading: Reading, method: Method, *notes: str)
 def _integrate(reading: Reading, trace: Trace, method: Method, name: str) -> Analysis:
     calibration, time = method.calibration or trace.calibration, trace.time
     if calibration is None:
-        raise PolysimError(
-            "is a raw trace, which needs a calibration: give --calibration (the polynomial of "
-            "log10 M), --standards or --method"
-        )
+        raise PolysimError(f"is a raw trace, which {needs_calibration()}")
     logs = calibration.log_mass(time)
     given, notes = method.limits or reading.limits, []
     inside = (time >= given[0]) & (time <= given[1]) if given else None
@@ -138,7 +159,8 @@ def _integrate(reading: Reading, trace: Trace, method: Method, name: str) -> Ana
         notes.append(f"the peak is cut off: the trace ends at {cut[0]:g}, above its baseline")
         if inside is None:
             raise PolysimError(
-                f"{notes[0]}; export the whole run, or give --limits to integrate what there is"
+                f"{notes[0]}; export the whole run, or give {option('limits')} to integrate "
+                "what there is"
             )
     if inside is None:
         usable = (np.gradient(logs) < 0) & (logs > 1.5) & (logs < 9)

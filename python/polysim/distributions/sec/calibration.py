@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.errors import PolysimError, whole_number
 from polysim.schemas import Number, Schema
 
@@ -67,7 +67,7 @@ class Calibration(Schema):
             "the calibration does not fall across the sample; give its highest power first"
         )
 
-    def covers(self, time: Floats) -> "np.typing.NDArray[np.bool_]":
+    def covers(self, time: Floats) -> Booleans:
         """Where a peak can be polymer, and not solvent or an early artefact."""
         logs = self.log_mass(time)
         if self.span:

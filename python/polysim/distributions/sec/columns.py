@@ -12,7 +12,7 @@ from polysim.distributions.measured import Measured
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key
 from polysim.distributions.sec.traces import Trace
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, option, unknown
 from polysim.tables import Row, Sheet, is_number
 from polysim.tables.codes import is_naming
 from polysim.tables.units import mass_unit
@@ -50,6 +50,14 @@ class Block(NamedTuple):
         """Those with a number in the first row, or in the middle one."""
         rows = self.rows[0], self.rows[len(self.rows) // 2]
         return [i for i in range(len(self.headers)) if any(is_number(r.cell(i)) for r in rows)]
+
+    def doubt(self, columns: Sequence[int]) -> PolysimError:
+        """x"""
+        names = ", ".join(self.headers[i] or str(i + 1) for i in columns[:12])
+        choice = option("columns", flag="--columns X,Y")
+        return PolysimError(
+            f"has {len(columns)} columns of numbers ({names}); choose with {choice}"
+        )
 
     def numbers(self, *columns: int, ragged: bool = False) -> Floats:
         """Text after the last row is a footer. Any other gap or text is an error.
@@ -104,10 +112,11 @@ def read_block(kind: str, block: Block, method: Method) -> Reading:
 
 def _curve(x: Floats, y: Floats, x_header: str, y_header: str, method: Method) -> Trace | Measured:
     x_axis = method.x or _kind(x_header, _X_AXES) or ("time" if method.calibration else "")
+    logs = option("x", "log-mass")
     if not x_axis:
         raise PolysimError(
             f"the first column{_titled(x_header)} could be time, mass or log mass; "
-            "say which with --x time, --x mass or --x log-mass"
+            f"say which with {option('x', 'time')}, {option('x', 'mass')} or {logs}"
         )
     if x_axis in ("time", "volume"):
         return Trace(x, y)
@@ -116,14 +125,14 @@ def _curve(x: Floats, y: Floats, x_header: str, y_header: str, method: Method) -
         raise PolysimError(f"the first column reaches {x.max():g}, so it is not log10 of a mass")
     mass = (10**x if x_axis == "log-mass" else x) * grams_per_mole(x_header)
     if x_axis == "mass" and mass.max() < 15:
-        raise PolysimError("the masses are all below 15 g/mol; if they are logs, add --x log-mass")
+        raise PolysimError(f"the masses are all below 15 g/mol; if they are logs, add {logs}")
     weighed = (mass != 0) | (y != 0)
     mass, y = mass[weighed], y[weighed]
     y_axis = method.y or _kind(y_header, _Y_AXES) or _unambiguous_y(y_header, mass)
     if not y_axis:
         raise PolysimError(
             f"the second column{_titled(y_header)} could be several things; say which with "
-            "--y dw/dlogM, dw/dM, dn/dM, slices (a weight for each row) or cumulative"
+            f"{option('y', 'dw/dlogM')}, dw/dM, dn/dM, slices (a weight for each row) or cumulative"
         )
     if y_axis == "slices":
         return Measured.from_slices(mass, y)
@@ -191,10 +200,7 @@ def _choose_columns(block: Block, method: Method) -> tuple[int, list[int], int]:
         axes, signals = xs, [i for i in numeric if i not in xs]
     # Each signal may have a column of times of its own, but time and volume are not one.
     if len({keys[i] for i in axes}) != 1 or not signals or not (len(numeric) == 2 or any(headers)):
-        names = ", ".join(headers[i] or str(i + 1) for i in numeric[:12])
-        raise PolysimError(
-            f"has {len(numeric)} columns of numbers ({names}); choose with --columns X,Y"
-        )
+        raise block.doubt(numeric)
     detectors = [i for i in signals if re.search(_DETECTOR, keys[i])]
     if method.detector is None and len(detectors) == 1:
         place = signals.index(detectors[0])

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polysim import tables
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.andi import read_andi
 from polysim.distributions.sec.calibration import Calibration
@@ -18,11 +17,10 @@ from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key
 from polysim.distributions.sec.tosoh import read_tosoh
 from polysim.distributions.sec.traces import LEAST_AREA, Trace
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, option
 from polysim.tables import Row, Sheet, is_number
 
 Sections = dict[str, list[Row]]
-Mask = NDArray[np.bool_]
 
 
 def read_file(path: Path, method: Method) -> Reading:
@@ -126,7 +124,7 @@ def _wingpc(sheet: Sheet, sections: Sections, method: Method) -> Reading:
 
 
 def _slices(
-    time: Floats, mass: Floats, height: Floats, chosen: Mask, possible: Mask, method: Method
+    time: Floats, mass: Floats, height: Floats, chosen: Booleans, possible: Booleans, method: Method
 ) -> tuple[Measured, float]:
     """The `chosen` slices within the limits, and the share of the `possible` ones left out."""
     start, end = method.limits or (-np.inf, np.inf)
@@ -193,7 +191,7 @@ def _shimadzu_standards(sheet: Sheet, rows: list[Row]) -> tuple[Floats, Floats]:
 
 def _polymer_peaks(
     peak: Floats, time: Floats, height: Floats, likely: dict[float, float], method: Method
-) -> Mask:
+) -> Booleans:
     """The largest of the `likely` peaks, given with their top masses, and those fused to it."""
     numbers = np.unique(peak)
     if method.peak and method.peak not in numbers:
@@ -201,7 +199,7 @@ def _polymer_peaks(
     if method.peak or method.limits:
         return peak == method.peak if method.peak else np.full(len(peak), True)
     if not likely:
-        raise PolysimError("has no peak within its calibration; choose one with --peak")
+        raise PolysimError(f"has no peak within its calibration; choose one with {option('peak')}")
     step = np.median(np.diff(time))
     groups: list[list[float]] = []
     for n in likely:
@@ -213,8 +211,8 @@ def _polymer_peaks(
     if (areas > LEAST_AREA * areas.max()).sum() > 1:
         listing = ", ".join(f"{n:g} at {likely[n]:,.0f} g/mol" for n in likely)
         raise PolysimError(
-            f"several peaks could be the polymer ({listing}); choose one with --peak, or several "
-            "with --limits"
+            f"several peaks could be the polymer ({listing}); choose one with {option('peak')}, "
+            f"or several with {option('limits')}"
         )
     return np.isin(peak, groups[areas.argmax()])
 

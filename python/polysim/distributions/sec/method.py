@@ -1,6 +1,7 @@
 """The settings that turn a file into a distribution, which can be saved and used again."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,7 @@ from pydantic import BeforeValidator, field_validator
 
 from polysim.arrays import Floats
 from polysim.distributions.sec.calibration import Calibration, Span
-from polysim.errors import PolysimError, located
+from polysim.errors import PolysimError, located, option
 from polysim.files import PathLike, replacing
 from polysim.recipe.reading import parse
 from polysim.schemas import Positive, PositiveCount, Schema, reworded
@@ -54,9 +55,21 @@ class Method(Schema):
             raise ValueError("the order is K, a of the standards and K, a of the sample")
         return constants
 
-    def updated(self, **settings: Any) -> Self:
+    def updated(
+        self,
+        calibration: Calibration | Sequence[float] | None = None,
+        limits: Sequence[float] | None = None,
+        baseline: Sequence[float] | None = None,
+        mark_houwink: Sequence[float] | None = None,
+        detector: str | None = None,
+        peak: int | None = None,
+        columns: Sequence[str] | None = None,
+        x: str | None = None,
+        y: str | None = None,
+    ) -> Self:
         """With those settings that are not None."""
-        given = {name: value for name, value in settings.items() if value is not None}
+        values = calibration, limits, baseline, mark_houwink, detector, peak, columns, x, y
+        given = {k: v for k, v in zip(Method.model_fields, values, strict=True) if v is not None}
         with reworded(PolysimError):
             return self.model_validate(dict(self) | given)
 
@@ -81,13 +94,20 @@ class Method(Schema):
                 raise PolysimError("is not a method that polysim sec saved")
             if (version := data.pop("format_version", None)) != FORMAT_VERSION:
                 raise PolysimError(f"has format version {version}; upgrade polysim")
-            return cls().updated(**data)
+            with reworded(PolysimError):
+                return cls.model_validate(data)
 
     def save(self, path: PathLike) -> None:
         data = {"format": FORMAT, "format_version": FORMAT_VERSION}
         data |= self.model_dump(mode="json", exclude_none=True)
         with replacing(_json_path(path)) as draft:
             draft.write_text(json.dumps(data, indent=1), encoding="utf-8")
+
+
+def needs_calibration() -> str:
+    """x"""
+    own, others = option("calibration"), option("method", flag="--standards or --method")
+    return f"needs a calibration: give {own} (the polynomial of log10 M), or {others}"
 
 
 def _json_path(path: PathLike) -> Path:

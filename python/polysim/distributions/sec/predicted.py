@@ -1,5 +1,6 @@
 """The SEC curve that simulated molecules would give, beside a measured one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,10 @@ from polysim.distributions.base import Distribution
 from polysim.distributions.measured import Measured
 from polysim.distributions.sec.analysis import Analysis, method_from, read
 from polysim.distributions.sec.bands import STEP, check_band, spread
-from polysim.distributions.sec.method import Method
+from polysim.distributions.sec.calibration import Calibration
+from polysim.distributions.sec.method import Method, needs_calibration
 from polysim.distributions.sec.traces import Trace
-from polysim.distributions.sol import Means, Sol, Source, binned, check_ranges
+from polysim.distributions.sol import Means, Sample, Sol, binned, check_ranges
 from polysim.errors import PolysimError
 from polysim.files import PathLike
 from polysim.graphs import Graphs
@@ -80,10 +82,7 @@ class Chromatogram(Facts):
     def trace(self) -> Trace:
         """The detector's signal against time, with a peak of 1. It needs a calibration."""
         if (calibration := self.method.calibration) is None:
-            raise PolysimError(
-                "a trace against time needs a calibration: give --calibration, --standards or "
-                "--method"
-            )
+            raise PolysimError(f"a trace against time {needs_calibration()}")
         masses, heights = self.distribution.points
         logs = np.log10(self.method.standard_mass(masses) if self.universal else masses)
         # A stretch of baseline on each side lets the trace be read like a measured one.
@@ -143,18 +142,25 @@ class Chromatogram(Facts):
 
 
 def predict(
-    source: Source,
+    source: Sample,
     measured: PathLike | None = None,
     method: Method | PathLike | None = None,
     *,
     broadening: float = 0.05,
     skew: float = 0.0,
-    mark_houwink: tuple[float, float, float, float] | None = None,
+    mark_houwink: Sequence[float] | None = None,
     universal: bool = False,
     branching_exponent: float = 0.75,
     seed: int | None = None,
     progress: ProgressOption = None,
-    **settings: Any,
+    calibration: Calibration | Sequence[float] | None = None,
+    limits: Sequence[float] | None = None,
+    baseline: Sequence[float] | None = None,
+    detector: str | None = None,
+    peak: int | None = None,
+    columns: Sequence[str] | None = None,
+    x: str | None = None,
+    y: str | None = None,
 ) -> Chromatogram:
     """What SEC with a concentration detector would show of a sample's sol.
 
@@ -181,13 +187,15 @@ def predict(
     """
     check_band(broadening, skew)
     check_ranges({"branching_exponent": (branching_exponent, 0, 2)})
-    reading = method_from(method, settings)
+    reading = method_from(method).updated(
+        calibration, limits, baseline, None, detector, peak, columns, x, y
+    )
     universal = universal or reading.mark_houwink is not None
     column = reading.updated(mark_houwink=mark_houwink)
     if universal and column.mark_houwink is None:
         raise PolysimError("a universal calibration needs the Mark-Houwink constants")
     analysis = None if measured is None else read(measured, column if universal else reading)
-    column = column.updated(calibration=analysis and analysis.calibration)
+    column = column.updated(calibration=analysis.calibration if analysis else None)
     power = branching_exponent / (1 + (column.mark_houwink[3] if column.mark_houwink else 0.7))
 
     def slices(graphs: Graphs, molecules: Floats) -> Floats:

@@ -10,7 +10,7 @@ from polysim.distributions.measured import Measured
 from polysim.distributions.sec.calibration import Span
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.traces import Trace
-from polysim.errors import PolysimError, unknown
+from polysim.errors import PolysimError, option, unknown
 
 _REFRACTOMETER = re.compile(r"(?i)(?<![a-z])d?ri[du]?(?![a-z])|refract")
 _ANY_SIGNAL = re.compile(r"(signal|intensity|response|height|detector|y|)(m?v)?")
@@ -59,7 +59,8 @@ def choose_detector(names: Sequence[str], method: Method, or_first: bool = True)
     if asked and not found:
         raise PolysimError(unknown("detector", asked, filter(None, names)))
     rivals = listed([names[i] for i in found or numbers], 12)
-    raise PolysimError(f"has several signals ({rivals}); choose with --detector or --columns X,Y")
+    choices = f"{option('detector')} or {option('columns', flag='--columns X,Y')}"
+    raise PolysimError(f"has several signals ({rivals}); choose with {choices}")
 
 
 def from_detector(kind: str, data: Trace | Measured, names: Sequence[str], chosen: int) -> Reading:

@@ -10,7 +10,7 @@ from polysim.distributions.sec.columns import Block
 from polysim.distributions.sec.method import Method
 from polysim.distributions.sec.reading import Reading, choose_detector, from_detector, key
 from polysim.distributions.sec.traces import Trace
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, option
 from polysim.tables import Sheet
 
 _CURVE = re.compile(r"(?i)(chromatogram|elution curve|calibration curve) *(.*)")
@@ -61,4 +61,6 @@ def _fitted(time: Floats, logs: Floats) -> Calibration:
         fitted = np.polynomial.Polynomial.fit(time, logs, order)
         if abs(fitted(time) - logs).max() < (0.001 if order < 7 else 0.01):
             return Calibration(coefficients=tuple(fitted.convert().coef[::-1].tolist()))
-    raise PolysimError("its calibration curve is no polynomial of log10 M; give --calibration")
+    raise PolysimError(
+        f"its calibration curve is no polynomial of log10 M; give {option('calibration')}"
+    )

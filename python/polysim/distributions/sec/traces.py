@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, label, uniform_filter1d
 from scipy.signal import find_peaks, peak_widths
 
-from polysim.arrays import Floats
+from polysim.arrays import Booleans, Floats
 from polysim.distributions.sec.calibration import Calibration, Span
 from polysim.errors import PolysimError
 from polysim.files import PathLike
@@ -66,7 +66,7 @@ class Trace:
         a, b, _ = np.polyfit(offsets, self.signal[near], 2)
         return float(self.time[top] + (np.clip(-b / (2 * a), offsets[0], offsets[-1]) if a else 0))
 
-    def extent(self, allowed: NDArray[np.bool_], doubtful: NDArray[np.bool_]) -> Span:
+    def extent(self, allowed: Booleans, doubtful: Booleans) -> Span:
         """From where the first peak in the allowed region rises to where the last has fallen.
 
         Peaks in the doubtful region count only if there is no large one outside it.
@@ -96,7 +96,7 @@ class Trace:
         first, last = (self._widened(*at, is_polymer, least) for at in ((first, -1), (last, 1)))
         return float(self.time[first]), float(self.time[last])
 
-    def area_beside(self, span: Span, allowed: NDArray[np.bool_]) -> float:
+    def area_beside(self, span: Span, allowed: Booleans) -> float:
         """The area of all that rises clearly above the baseline, where allowed, outside `span`."""
         first, last = np.searchsorted(self.time, span).clip(max=len(self.time) - 1)
         area = 0.0
@@ -138,7 +138,7 @@ class Trace:
         least = max(self.noise / np.sqrt(3.5 * max(blur, 0.3)), 1e-5 * np.ptp(self.signal))
         return gaussian_filter1d(level[end::step], blur, mode="reflect"), max(wander, least)
 
-    def _widened(self, end: int, step: int, is_polymer: NDArray[np.bool_], least: float) -> int:
+    def _widened(self, end: int, step: int, is_polymer: Booleans, least: float) -> int:
         """Past the furthest low peak or shoulder beyond that `end` with an area of `least`."""
         level, wander = self._beyond(end, step)
         parts, count = label(level > _CLEAR * wander)
@@ -213,7 +213,7 @@ class Trace:
             raise PolysimError("baseline: its two times are too close together")
         return np.asarray(y0 + (y1 - y0) * (self.time - t0) / (t1 - t0))
 
-    def _peaks(self, allowed: NDArray[np.bool_]) -> tuple[NDArray[np.intp], Floats]:
+    def _peaks(self, allowed: Booleans) -> tuple[NDArray[np.intp], Floats]:
         least = max(10 * self.noise, 1e-3 * np.ptp(self.signal))
         peaks, found = find_peaks(self.signal, prominence=least, width=1.5)
         if not len(peaks):

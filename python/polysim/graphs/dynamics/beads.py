@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError
 from polysim.graphs.columnar import ColumnarGraphs
-from polysim.graphs.dynamics.coordinates import Vectors, crowding, shapes
-from polysim.graphs.dynamics.topology import ANGLE_TYPES, Numbers, angles_of
+from polysim.graphs.dynamics.coordinates import crowding, shapes
+from polysim.graphs.dynamics.topology import ANGLE_TYPES, angles_of
 
 _TICKS = 10_000
 """In a bead's diameter. Places are wrapped as whole numbers, so none is rounded out of the box."""
@@ -25,14 +26,14 @@ _MOST_CROWDING = 20
 class Beads(NamedTuple):
     """Some whole molecules. Beads and molecules are numbered from 0, through the whole box."""
 
-    ids: Numbers
-    molecules: Numbers
+    ids: Integers
+    molecules: Integers
     types: NDArray[np.uint16]
-    places: Vectors
-    images: Numbers
-    bonds: Numbers
+    places: Floats
+    images: Integers
+    bonds: Integers
     bond_types: NDArray[np.uint16]
-    angles: Numbers
+    angles: Integers
     angle_types: NDArray[np.uint8]
 
 

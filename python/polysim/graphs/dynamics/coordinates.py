@@ -1,14 +1,12 @@
 """Starting shapes: random walks whose cycles are closed. Lengths are in bead diameters."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
+from polysim.arrays import Floats, Integers
 from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.dynamics.springs import Springs
-from polysim.graphs.dynamics.topology import Numbers, walk
-
-Vectors = NDArray[np.float64]
+from polysim.graphs.dynamics.topology import walk
 
 BOND = 0.97
 """The mean length in a Kremer-Grest melt."""
@@ -19,7 +17,7 @@ _UNFOLDING_ROUNDS = 40
 _CLOSING_ROUNDS = 12
 
 
-def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Vectors:
+def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Floats:
     """For each unit of the `graphs`, a place about its molecule's centre, drawn from `random`.
 
     Beads may overlap, but no bond is longer than `LONGEST_BOND`.
@@ -33,7 +31,7 @@ def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Vectors:
     return np.asarray(places - np.repeat(centres, graphs.units, 0))
 
 
-def crowding(graphs: ColumnarGraphs, places: Vectors) -> Vectors:
+def crowding(graphs: ColumnarGraphs, places: Floats) -> Floats:
     """For each of the `graphs` at these centred `places`, its beads in each unit of volume.
 
     The volume is that of the even ball with the same radius of gyration.
@@ -42,15 +40,15 @@ def crowding(graphs: ColumnarGraphs, places: Vectors) -> Vectors:
     return np.asarray(graphs.units / (4 / 3 * np.pi * (5 / 3 * squares + 0.25) ** 1.5))
 
 
-def _dots(first: Vectors, second: Vectors) -> Vectors:
+def _dots(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", first, second))
 
 
-def _as_bonds(vectors: Vectors) -> Vectors:
+def _as_bonds(vectors: Floats) -> Floats:
     return vectors * (BOND / np.sqrt(np.maximum(_dots(vectors, vectors), 1e-24)))[:, None]
 
 
-def _steps(parents: Numbers, random: np.random.Generator) -> Vectors:
+def _steps(parents: Integers, random: np.random.Generator) -> Floats:
     """A step that folds back on the one before is drawn again, which gives a melt's stiffness."""
     steps = _as_bonds(random.normal(size=(len(parents), 3)))
     steps[parents == np.arange(len(parents))] = 0
@@ -66,7 +64,7 @@ def _steps(parents: Numbers, random: np.random.Generator) -> Vectors:
     return steps
 
 
-def _summed(steps: Vectors, parents: Numbers) -> Vectors:
+def _summed(steps: Floats, parents: Integers) -> Floats:
     """Adds up the steps from each root, doubling the reach in each round."""
     while not np.array_equal(above := parents[parents], parents):
         steps += steps.take(parents, 0)
@@ -74,7 +72,7 @@ def _summed(steps: Vectors, parents: Numbers) -> Vectors:
     return steps
 
 
-def _closed(graphs: ColumnarGraphs, places: Vectors, random: np.random.Generator) -> Vectors:
+def _closed(graphs: ColumnarGraphs, places: Floats, random: np.random.Generator) -> Floats:
     """Keeps each bond's direction and asks for its length, by least squares, over and over."""
     edges, nodes = graphs.global_edges, graphs.total_units
     signs, starts = np.tile([-1.0, 1.0], len(edges)), np.arange(0, edges.size + 1, 2)

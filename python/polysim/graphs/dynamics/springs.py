@@ -1,8 +1,9 @@
 """The balance of forces in a network of equal springs, in time that follows its size."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
+
+from polysim.arrays import Booleans, Floats
 
 _LEAST_SHARE = 0.005
 """A round that would eliminate less of the nodes is not worth its cost."""
@@ -32,7 +33,7 @@ class Springs:
             self._rounds.append((gone, kept, give[:, None], shares))
         self._junctions = matrix
 
-    def displacements(self, forces: NDArray[np.float64]) -> NDArray[np.float64]:
+    def displacements(self, forces: Floats) -> Floats:
         """How far each node moves under `forces`, which has a row for each and three columns."""
         held = []
         for gone, kept, give, shares in self._rounds:
@@ -46,7 +47,7 @@ class Springs:
         return moves
 
 
-def _iterated(matrix: csr_array, forces: NDArray[np.float64]) -> NDArray[np.float64]:
+def _iterated(matrix: csr_array, forces: Floats) -> Floats:
     """Conjugate gradients. SciPy's wait on BLAS threads, for seconds on a busy machine."""
     give = 1 / matrix.diagonal()[:, None]
     moves, direction = np.zeros_like(forces), give * forces
@@ -63,7 +64,7 @@ def _iterated(matrix: csr_array, forces: NDArray[np.float64]) -> NDArray[np.floa
     return moves
 
 
-def _apart(matrix: csr_array, random: np.random.Generator) -> NDArray[np.bool_]:
+def _apart(matrix: csr_array, random: np.random.Generator) -> Booleans:
     """Marks nodes that have at most two neighbours, and of which no two are neighbours."""
     is_thin = np.diff(matrix.indptr) <= 3  # with the diagonal
     lots = np.where(is_thin, random.random(len(is_thin)), np.inf)

@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order
 
+from polysim.arrays import Integers
 from polysim.errors import PolysimError
 from polysim.graphs.columnar import ColumnarGraphs
 from polysim.resources import memory_limit
-
-Numbers = NDArray[np.int64]
 
 ANGLE_TYPES = ("chain", "branch", "triangle")
 """At a unit with two neighbours, at one with more, and inside a ring of three units."""
@@ -17,13 +16,13 @@ ANGLE_TYPES = ("chain", "branch", "triangle")
 _BYTES_FOR_EACH_ANGLE = 120
 
 
-def neighbours_of(edges: Numbers, nodes: int) -> csr_array:
+def neighbours_of(edges: Integers, nodes: int) -> csr_array:
     """The adjacency matrix of that many `nodes`, with each neighbour once and in order."""
     ends = np.concatenate([edges, edges[:, ::-1]]).T
     return csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(nodes, nodes))
 
 
-def walk(graphs: ColumnarGraphs) -> tuple[Numbers, Numbers]:
+def walk(graphs: ColumnarGraphs) -> tuple[Integers, Integers]:
     """A depth-first walk of each of the `graphs`, from its first end if it has one.
 
     Returns:
@@ -40,7 +39,7 @@ def walk(graphs: ColumnarGraphs) -> tuple[Numbers, Numbers]:
     return order[np.argsort(graphs.node_graph[order], kind="stable")], parents
 
 
-def angles_of(edges: Numbers, nodes: int) -> tuple[Numbers, NDArray[np.uint8]]:
+def angles_of(edges: Integers, nodes: int) -> tuple[Integers, NDArray[np.uint8]]:
     """One angle for each pair of a node's distinct neighbours, so none in a ring of two units.
 
     Args:

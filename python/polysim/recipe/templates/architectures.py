@@ -104,24 +104,24 @@ def living(
     if architecture == "dendrimer":
         arms, generations = arms or DENDRIMER_ARMS, generations or USUAL_GENERATIONS
         spacer = max(round(length / shapes.segments(arms, generations)), 1) * (bonds == 2)
-        tables = shapes.dendrimer(mix, sequence, chains, arms, generations, spacer)
-        return _staged(tables, mix, architecture, sequence, initiator or core(arms))
+        data = shapes.dendrimer(mix, sequence, chains, arms, generations, spacer)
+        return _staged(data, mix, architecture, sequence, initiator or core(arms))
     arms = (arms or 4) if architecture == "star" else 1
     if length < 2 * arms:
         raise RecipeError(f"length: {arms} arms need at least {2 * arms} units in all")
 
     charges = _charges(mix, chains * length, sequence)
     if architecture == "cyclic":
-        tables = shapes.cyclic(mix, charges, chains, length)
-        return _staged(tables, mix, architecture, sequence, initiator or _LINKER)
+        data = shapes.cyclic(mix, charges, chains, length)
+        return _staged(data, mix, architecture, sequence, initiator or _LINKER)
     if architecture == "comb":
         if sequence == "block" and backbone:
             raise RecipeError("backbone: is the first block, whose share the composition gives")
         if sequence != "block":
             parts = backbone or USUAL_BACKBONE, 1 - (backbone or USUAL_BACKBONE)
             charges = [_charges(mix, chains * length * part, sequence)[0] for part in parts]
-        tables = shapes.comb(mix, charges, chains, grafting or USUAL_GRAFTING)
-        return _staged(tables, mix, architecture, sequence, initiator or _SEC_BUTYL)
+        data = shapes.comb(mix, charges, chains, grafting or USUAL_GRAFTING)
+        return _staged(data, mix, architecture, sequence, initiator or _SEC_BUTYL)
     first = "core" if architecture == "star" else "initiator"
     smiles = initiator or (core(arms) if architecture == "star" else _SEC_BUTYL)
     others = {first: smiles}
@@ -193,15 +193,15 @@ def _charges(mix: Copolymer, units: float, sequence: SequenceKind) -> list[dict[
 
 
 def _staged(
-    tables: shapes.Tables, mix: Copolymer, architecture: str, sequence: str, smiles: str
+    data: shapes.RecipeData, mix: Copolymer, architecture: str, sequence: str, smiles: str
 ) -> Recipe:
     """With the `smiles` of its first species, and its labels."""
-    first, *_ = species = tables["species"]
+    first, *_ = species = data["species"]
     helpers = {"closer", "capper", "activator", "brancher", "initiator", "core"}
     merged(mix.smiles, dict.fromkeys(helpers))
     species[first] |= {"smiles": smiles}
     info = {"architecture": architecture, "sequence": sequence}
-    return Recipe.from_dict({"info": info} | tables, f"{architecture} {sequence}")
+    return Recipe.from_dict({"info": info} | data, f"{architecture} {sequence}")
 
 
 @functools.lru_cache(maxsize=65_536)

@@ -9,7 +9,6 @@ from polysim.errors import RecipeError
 from polysim.recipe.templates.arguments import check_attachment_points, rounded, species_names
 from polysim.recipe.units import MAX_ROUNDING
 
-Floats = list[float]
 _START_RATE = 1e6
 
 
@@ -66,7 +65,7 @@ class Copolymer:
         """Molecules of each entry of `order`."""
         return [whole_molecules("composition", total * share) for share in self.fractions]
 
-    def additions(self, site: str, stem: str, rates: Floats) -> list[dict[str, Any]]:
+    def additions(self, site: str, stem: str, rates: list[float]) -> list[dict[str, Any]]:
         """The reactions in which `site` adds each monomer and leaves an end."""
         ends, heads = self.ends(stem), self.heads
         return [
@@ -81,7 +80,7 @@ class Copolymer:
             if rates[j] or len(rates) == 1
         ]
 
-    def start_rates(self) -> Floats:
+    def start_rates(self) -> list[float]:
         """Of a "start" site, which adds a monomer at once, so that every arm grows."""
         # Alternating chains all begin alike, so that the monomers run out together.
         reactivities = self.reactivities() if all(self.rates[0]) else self.rates[-1]
@@ -110,7 +109,7 @@ class Copolymer:
             reactions[0]["name"] = "propagation"
         return reactions
 
-    def reactivities(self) -> Floats:
+    def reactivities(self) -> list[float]:
         """How fast the average end adds each monomer, while the monomers are as charged."""
         if len(self.rates) == 1:
             return self.rates[0]
@@ -118,7 +117,7 @@ class Copolymer:
         balance = flows.T - np.diag(flows.sum(axis=1))
         balance[-1] = 1
         ends = np.linalg.solve(balance, np.eye(len(flows))[-1])
-        reactivities: Floats = (ends @ self.rates).tolist()
+        reactivities: list[float] = (ends @ self.rates).tolist()
         return reactivities
 
     def remove_drift(self) -> None:
@@ -148,7 +147,7 @@ def whole_molecules(argument: str, share: float) -> int:
     return round(share)
 
 
-def _fractions(composition: list[float] | None, monomers: int) -> Floats:
+def _fractions(composition: list[float] | None, monomers: int) -> list[float]:
     if composition is None:
         return [1 / monomers] * monomers
     if len(composition) == 1 < monomers:
@@ -163,7 +162,7 @@ def _fractions(composition: list[float] | None, monomers: int) -> Floats:
     return [share / total for share in composition]
 
 
-def _rates(ratios: list[list[float]] | None, monomers: int) -> list[Floats]:
+def _rates(ratios: list[list[float]] | None, monomers: int) -> list[list[float]]:
     if ratios is None:
         return [[1.0] * monomers]
     if monomers == 1:
@@ -180,5 +179,5 @@ def _rates(ratios: list[list[float]] | None, monomers: int) -> list[Floats]:
     if widths == {monomers} and (rates.diagonal() != 1).any():
         raise RecipeError("reactivity_ratios: the matrix holds k_ii / k_ij, so its diagonal is 1")
     np.fill_diagonal(rates, 1)
-    matrix: list[Floats] = rates.tolist()
+    matrix: list[list[float]] = rates.tolist()
     return matrix

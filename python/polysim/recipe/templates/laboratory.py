@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from polysim.errors import RecipeError, located, unknown
+from polysim.errors import RecipeError, located, option, unknown
 from polysim.recipe.formulas import GAS_CONSTANT
 from polysim.recipe.masses import read_smiles
 from polysim.recipe.recipe import Recipe
@@ -345,10 +345,10 @@ class _Batch:
         if stray := [given for given in self._given if given not in known]:
             raise RecipeError(unknown("constant", stray[0], known))
         if self._wanted:
-            lines = (f"  {wanted}: {meaning}" for wanted, meaning in self._wanted.items())
+            lines = "".join(f"\n  {wanted}: {meaning}" for wanted, meaning in self._wanted.items())
+            how = option("constants", flag="--set NAME=VALUE")
             raise RecipeError(
-                "polysim has no published value for these. Give each with --set NAME=VALUE, or in "
-                "Python as constants={NAME: VALUE}:\n" + "\n".join(lines)
+                f"polysim has no published value for these. Give each with {how}{lines}"
             )
         mix = self._mix
         charge = mix.charge(total)

@@ -10,7 +10,7 @@ from polysim.recipe.templates.arguments import rounded
 from polysim.recipe.templates.bonded import with_side
 from polysim.recipe.templates.copolymer import Copolymer, whole_molecules
 
-Tables = dict[str, Any]
+RecipeData = dict[str, Any]
 """A recipe's species, reactions, feeds and stop, with the first species lacking its identity."""
 
 BRANCHER = "[*]CC([*])c1ccc(C[*])cc1"
@@ -32,7 +32,7 @@ def _after(sites: list[str], add: dict[str, int]) -> dict[str, Any]:
     return {"conversion": 1, "of": sites, "add": add}
 
 
-def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: float) -> Tables:
+def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: float) -> RecipeData:
     """Chains grow from one end of a linker. A reagent then lets its other end catch theirs."""
     if not 10 <= length <= LONGEST_RING:
         raise RecipeError(f"length: a ring has from 10 to {LONGEST_RING:,} units")
@@ -57,7 +57,7 @@ def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: f
     }
 
 
-def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: float) -> Tables:
+def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: float) -> RecipeData:
     """The first stage is the backbone. Its ends are capped, and some of its units start grafts."""
     grafts = whole_molecules("grafting", grafting * sum(stages[0].values()))
     starters = sum(
@@ -104,7 +104,7 @@ def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: fl
 
 def dendrimer(
     mix: Copolymer, sequence: str, chains: int, arms: int, generations: int, spacer: int
-) -> Tables:
+) -> RecipeData:
     """Each layer has a site type of its own, so every path from the core has the same length.
 
     With no `spacer`, the monomers themselves branch.

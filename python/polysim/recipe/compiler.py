@@ -30,7 +30,7 @@ class Program(NamedTuple):
     """Gives the rule for its bonds."""
 
 
-class Tables:
+class Compiled:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._species_numbers = {name: i for i, name in enumerate(spec.species)}
@@ -55,10 +55,10 @@ class Tables:
         self.counts, self.fed = self._amounts_by(self.units.molecules)
         self.rates = self._rates_in(self.units)
         """Per site or per pair of sites, before any law or scaling of radicals."""
-        self.compiled = self._compiled(self.counts, self.fed, self.rates, self.units)
+        self.core = self._core_recipe(self.counts, self.fed, self.rates, self.units)
         if sizing and sizing.radical_scale > 1:
             radicals = self.sites(sizing.radicals)
-            self.compiled = self.compiled.with_scaled_radicals(radicals, sizing.radical_scale)
+            self.core = self.core.with_scaled_radicals(radicals, sizing.radical_scale)
 
     def sites(self, names: Sequence[str]) -> list[int]:
         return [self._site_numbers[name] for name in names]
@@ -66,7 +66,7 @@ class Tables:
     def program(self) -> Program:
         """The tables as the engine runs them."""
         try:
-            model = _core.Model(self.compiled)
+            model = _core.Model(self.core)
         except _core.RunError as error:
             raise RecipeError(str(error)) from None
         scale = self.sizing.radical_scale if self.sizing else 1.0
@@ -81,7 +81,7 @@ class Tables:
 
     def _at(self, molecules: int) -> _core.Recipe:
         units = Units(self._spec, molecules)
-        return self._compiled(*self._amounts_by(units.rounded), self._rates_in(units), units)
+        return self._core_recipe(*self._amounts_by(units.rounded), self._rates_in(units), units)
 
     def _amounts_by(self, count: Callable[[float], int]) -> tuple[list[int], list[dict[str, int]]]:
         def counted(place: str, amount: float) -> int:
@@ -101,7 +101,7 @@ class Tables:
                 rates.append(units.rate(reaction, self.formulas.rates[number][0]))
         return rates
 
-    def _compiled(
+    def _core_recipe(
         self, counts: list[int], fed: list[dict[str, int]], rates: list[float], units: Units
     ) -> _core.Recipe:
         spec = self._spec

@@ -1,0 +1,23 @@
+# lazy-loader reads this file: each name below is imported when it is first used.
+from .curves import composition_drift as composition_drift
+from .curves import kinetics as kinetics
+from .figure import save as save
+from .fits import fit as fit
+from .instruments import chromatogram as chromatogram
+from .instruments import spectrum as spectrum
+from .masses import mass_distribution as mass_distribution
+from .measurements import overlay as overlay
+from .measurements import sec as sec
+from .molecules import molecule as molecule
+from .networks import against_mn as against_mn
+from .networks import embeddings as embeddings
+from .networks import learning_curves as learning_curves
+from .networks import misclassified as misclassified
+from .panels import heat_map as heat_map
+from .panels import intervals as intervals
+from .panels import latent_maps as latent_maps
+from .predictions import calibration as calibration
+from .predictions import confusion as confusion
+from .predictions import parity as parity
+from .predictions import roc as roc
+from .speed import scaling as scaling
