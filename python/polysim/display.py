@@ -10,6 +10,11 @@ class Facts:
     """Gives a class its `repr` and its look in a notebook."""
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -25,11 +30,28 @@ class Facts:
 
 
 def as_text(rows: Rows) -> str:
+    """Lays facts out for a terminal.
+
+    Args:
+        rows: pairs of a label and a text.
+
+    Returns:
+        A line for each, with the texts aligned.
+    """
     width = max(len(name) for name, _ in rows)
     return "\n".join(f"{name:<{width}}  {value}" for name, value in rows)
 
 
 def listed(items: list[str], most: int = 8) -> str:
+    """Joins names for a message.
+
+    Args:
+        items: the names.
+        most: how many are spelled out; the rest are only counted.
+
+    Returns:
+        The names with commas, or "none".
+    """
     more = [f"and {len(items) - most} more"] if len(items) > most else []
     return ", ".join(items[:most] + more) or "none"
 
@@ -43,7 +65,16 @@ def _decimals(error: float, most: int) -> int:
 
 
 def rounded_to(value: float, error: float, most: int = 12) -> str:
-    """The `value` with the digits that its standard `error` supports, and at `most` decimals."""
+    """Prints a number with the digits that its standard error supports.
+
+    Args:
+        value: the number.
+        error: its standard error; 0 if it is exact.
+        most: decimals.
+
+    Returns:
+        The text.
+    """
     if not error > 1e-9 * abs(value) and most == 12:
         return f"{value:,.9g}"
     places = _decimals(error, most)
@@ -54,7 +85,19 @@ def rounded_to(value: float, error: float, most: int = 12) -> str:
 
 
 def with_error(value: float, error: float) -> str:
-    """As in "1,240 ± 20", for a `value` and its standard `error`."""
+    """Prints a number with its standard error.
+
+    Args:
+        value: the number.
+        error: its standard error, which is left out if it is 0.
+
+    Returns:
+        The text.
+
+    Examples:
+        >>> with_error(1243.7, 31.0)
+        '1,240 ± 30'
+    """
     if not error > 1e-9 * abs(value):
         return rounded_to(value, error)
     return f"{rounded_to(value, error)} ± {rounded_to(error, error)}"

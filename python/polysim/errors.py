@@ -30,7 +30,20 @@ class ModelError(PolysimError):
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
-    """A message for a name that does not exist, with the nearest that does."""
+    """Words the message for a name that does not exist.
+
+    Args:
+        kind: what sort of thing it should name, such as "column".
+        name: as it was given.
+        valid: the names that exist.
+
+    Returns:
+        A message with the nearest valid name, or else with up to 20 of them.
+
+    Examples:
+        >>> unknown("column", "Mnn", ["Mn", "Mw"])
+        'unknown column "Mnn"; did you mean "Mn"?'
+    """
     names = {known.casefold(): known for known in valid}
     message = f'unknown {kind} "{name}"'
     if nearest := difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.4):
@@ -71,7 +84,20 @@ def on_command_line() -> Iterator[None]:
 
 
 def whole_number(name: str, value: SupportsIndex | float, low: int, high: int = 2**63 - 1) -> int:
-    """An argument as an int. `1e6` is a whole number too."""
+    """Checks an argument that counts something. `1e6` is a whole number too.
+
+    Args:
+        name: of the argument, for the message.
+        value: as it was given.
+        low: the least that is allowed.
+        high: the most.
+
+    Returns:
+        The value as an int.
+
+    Raises:
+        PolysimError: if it is no whole number, or is out of range.
+    """
     try:
         is_whole_float = isinstance(value, float) and value.is_integer()
         number = int(value) if is_whole_float else operator.index(value)  # type: ignore[arg-type]
@@ -85,7 +111,14 @@ def whole_number(name: str, value: SupportsIndex | float, low: int, high: int = 
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Puts a file or a key in front of each line of an error's message."""
+    """Puts a file or a key in front of each line of an error's message.
+
+    Args:
+        place: the file or the key.
+
+    Yields:
+        Nothing. A `PolysimError` from the block is raised again, with its own type.
+    """
     try:
         yield
     except PolysimError as error:
@@ -95,7 +128,17 @@ def located(place: object) -> Iterator[None]:
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turns a failed import into the command that mends it."""
+    """Turns a failed import into the command that mends it.
+
+    Args:
+        extra: the name of the extra that has the package.
+
+    Yields:
+        Nothing. The block does the importing.
+
+    Raises:
+        ModuleNotFoundError: if a package is missing.
+    """
     try:
         yield
     except ModuleNotFoundError as error:

@@ -17,11 +17,17 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The text of a file, with plain line ends. Errors leave its name to the caller.
+    """Reads a text file. Errors leave its name to the caller.
 
     Args:
         path: in UTF-8, in UTF-16 with its byte-order mark, or in Windows-1252.
         max_bytes: a larger file is refused.
+
+    Returns:
+        The text, with plain line ends.
+
+    Raises:
+        PolysimError: if the file is too large, or is not text.
     """
     from charset_normalizer import from_bytes
 
@@ -37,20 +43,42 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def draft_in(folder: Path) -> Path:
-    """A hidden name that no other process will use."""
+    """Names a file that is still to be written.
+
+    Args:
+        folder: where it is to lie.
+
+    Returns:
+        A hidden path that no other process will use.
+    """
     return folder / DRAFTS.replace("*", secrets.token_hex(8))
 
 
 def flush_to_disk(path: Path) -> None:
+    """Waits until a file would survive a power cut.
+
+    Args:
+        path: the file.
+    """
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yields a path to write, which becomes `path` only if the block ends without an error.
+    """Writes a file so that it appears whole or not at all.
 
     A link is written through, and a file that is there already keeps its mode.
+
+    Args:
+        path: the file to make or to replace.
+
+    Yields:
+        A path to write, which becomes `path` only if the block ends without an error.
+
+    Raises:
+        PolysimError: if `path` is a folder or a device.
+        OSError: if writing fails. It names `path`.
     """
     target = Path(os.path.realpath(path))
     draft = draft_in(target.parent)

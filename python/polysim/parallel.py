@@ -22,10 +22,19 @@ def map_ahead(
     ahead: int,
     abandon: Callable[[], None] = lambda: None,
 ) -> Iterator[Outcome]:
-    """Like `map`, but on all cores, and up to `ahead` items ahead of the caller.
+    """Works like `map`, but on all cores and ahead of the caller.
 
-    Closing the iterator, or an error, cancels the work that has not begun. It then calls
-    `abandon`, by which long work can learn to end early.
+    Closing the iterator, or an error, cancels the work that has not begun. It then calls `abandon`,
+    by which long work can learn to end early.
+
+    Args:
+        function: is called from several threads at once.
+        items: its arguments.
+        ahead: how many items may be under way.
+        abandon: is called when the iterator ends.
+
+    Yields:
+        The outcomes, in the order of the items.
     """
     items = iter(items)
     first = list(itertools.islice(items, 2))

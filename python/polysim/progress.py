@@ -18,7 +18,11 @@ _QUIET_SECONDS = 0.25
 
 
 class _Display:
-    """A bar where someone is watching, and a line now and then in a log."""
+    """A bar where someone is watching, and a line now and then in a log.
+
+    Args:
+        title: stands before either.
+    """
 
     def __init__(self, title: str) -> None:
         self._title = title
@@ -60,7 +64,16 @@ class _Display:
 
 
 def part_of(report: Report, number: int, parts: int) -> Report:
-    """For one of several equal parts of the work."""
+    """Shares a progress report among equal parts of the work.
+
+    Args:
+        report: that of the whole work.
+        number: of this part, from 0.
+        parts: how many there are.
+
+    Returns:
+        The function to call with the share of this part that is done.
+    """
     return lambda share: report((number + share) / parts)
 
 
@@ -70,7 +83,15 @@ def _is_watched() -> bool:
 
 @contextmanager
 def reporting(option: ProgressOption, title: str) -> Iterator[Report]:
-    """Yields the function to call with the share that is done. Short work shows nothing."""
+    """Shows the progress of a block of work. Short work shows nothing.
+
+    Args:
+        option: the caller's `progress` argument.
+        title: of the progress bar.
+
+    Yields:
+        The function to call with the share that is done.
+    """
     if callable(option):
         yield option
         option(1.0)

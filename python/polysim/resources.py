@@ -22,7 +22,14 @@ _MEMORY_FILES = (
 
 
 def thread_count(threads: int | None) -> int:
-    """Those `threads`, or by default the cores of the machine, container or Dask worker."""
+    """Decides how many threads to use.
+
+    Args:
+        threads: as the user gave them, or None.
+
+    Returns:
+        Those, or by default the cores of the machine, container or Dask worker.
+    """
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -31,7 +38,11 @@ def thread_count(threads: int | None) -> int:
 
 
 def memory_limit() -> float:
-    """Bytes: most of what is free, within the limits of a container, a job or a Dask worker."""
+    """Finds how much memory the work may take.
+
+    Returns:
+        Bytes: most of what is free, within the limits of a container, a job or a Dask worker.
+    """
     import psutil
 
     free = [psutil.virtual_memory().available, *_room_in_groups()]

@@ -70,7 +70,17 @@ _PLAIN_WORDS = {
 
 @contextmanager
 def reworded(kind: type[PolysimError]) -> Iterator[None]:
-    """Turns pydantic's error into one of ours."""
+    """Turns pydantic's error into one of ours.
+
+    Args:
+        kind: the class of error to raise.
+
+    Yields:
+        Nothing. The block does the validating.
+
+    Raises:
+        PolysimError: PolysimError: of that kind, with a line for each fault.
+    """
     try:
         yield
     except ValidationError as error:

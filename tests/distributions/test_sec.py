@@ -146,7 +146,7 @@ def test_workbooks(tmp_path):
         (
             "time,signal\n" + lines(TIME, signal()),
             "a.csv",
-            "needs a calibration: give --calibration",
+            "needs a calibration: give calibration=",
         ),
         ("M,dw/dlogM\n" + lines(MASS, 0 * MASS), "a.csv", "no peak"),
         ("", "a.csv", "no two columns"),

@@ -114,6 +114,7 @@ def _options(
 
 
 def main() -> None:
+    """Runs the command line, and turns bad input into a message with no traceback."""
     # Imports make many objects and little garbage. Searching them for it, as they come and again
     # at exit, would take a fifth of a short command's time.
     gc.set_threshold(100_000)

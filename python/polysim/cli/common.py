@@ -26,6 +26,14 @@ def _count(text: str | int) -> int:
 
 
 def count_option(help: str) -> Any:
+    """Declares an option that takes a count, such as 1000 or 1e6.
+
+    Args:
+        help: its text in --help.
+
+    Returns:
+        Typer's description of the option.
+    """
     return typer.Option(parser=_count, metavar="N", help=help)
 
 
@@ -65,6 +73,18 @@ WithStructure = Annotated[
 
 
 def numbers(option: str, text: str | None) -> list[float]:
+    """Reads an option that lists numbers.
+
+    Args:
+        option: its flag, for the message.
+        text: numbers with commas, or None.
+
+    Returns:
+        The numbers; none if the option was not given.
+
+    Raises:
+        PolysimError: if a part is no number.
+    """
     try:
         return [float(part) for part in text.split(",")] if text else []
     except ValueError:
@@ -72,21 +92,54 @@ def numbers(option: str, text: str | None) -> list[float]:
 
 
 def words(text: str | None) -> list[str]:
+    """Reads an option that lists names.
+
+    Args:
+        text: names with commas, or None.
+
+    Returns:
+        The names, without the spaces around them.
+    """
     return [word.strip() for word in text.split(",")] if text else []
 
 
 def all_words(texts: list[str] | None) -> list[str]:
-    """Of an option that may repeat."""
+    """Reads an option that lists names and may repeat.
+
+    Args:
+        texts: each with commas, or None.
+
+    Returns:
+        All the names in turn.
+    """
     return words(",".join(texts or ()))
 
 
 def opened(source: str) -> "polysim.Dataset | str":
-    """x"""
+    """Decides whether an argument is a data set or a recipe.
+
+    Args:
+        source: a folder, a recipe's file or the name of an example.
+
+    Returns:
+        The opened data set for a folder, and otherwise the argument as it is.
+    """
     return polysim.open(source) if Path(source).is_dir() else source
 
 
 def with_site(source: str, site: str | None) -> "polysim.Recipe":
-    """x"""
+    """Loads a recipe, and checks --by-site before any time is spent on running it.
+
+    Args:
+        source: a recipe's file, or the name of an example.
+        site: the option's value, if it was given.
+
+    Returns:
+        The recipe.
+
+    Raises:
+        PolysimError: if it has no such site type.
+    """
     recipe = polysim.Recipe.load(source)
     if site and site not in recipe.compiled.site_types:
         raise PolysimError(unknown("site type", site, recipe.compiled.site_types))
@@ -94,7 +147,16 @@ def with_site(source: str, site: str | None) -> "polysim.Recipe":
 
 
 def check_output(path: Path, force: bool) -> None:
-    """Before the work, so that none is wasted."""
+    """Checks an output's path before the work, so that none is wasted.
+
+    Args:
+        path: the file to be written.
+        force: whether it may be overwritten.
+
+    Raises:
+        PolysimError: if it has no folder to lie in, is a folder, or exists and may not be
+            overwritten.
+    """
     if not path.parent.is_dir():
         raise PolysimError(f"{path}: there is no folder {path.parent}")
     if path.is_dir():
@@ -104,6 +166,12 @@ def check_output(path: Path, force: bool) -> None:
 
 
 def check_table_output(path: Path | None, force: bool) -> None:
+    """Does `check_output`, and checks that the ending is a table's.
+
+    Args:
+        path: the table to be written, or None for none.
+        force: whether it may be overwritten.
+    """
     if path:
         from polysim.tables.writing import check_table_name
 
@@ -112,6 +180,12 @@ def check_table_output(path: Path | None, force: bool) -> None:
 
 
 def check_image_output(path: Path | None, force: bool) -> None:
+    """Does `check_output`, and checks that the ending is an image's.
+
+    Args:
+        path: the image to be written, or None for none.
+        force: whether it may be overwritten.
+    """
     if path:
         from polysim.plots.figure import image_format
 
@@ -120,6 +194,14 @@ def check_image_output(path: Path | None, force: bool) -> None:
 
 
 def fold_choice(text: str) -> int | str:
+    """Reads --folds.
+
+    Args:
+        text: its value.
+
+    Returns:
+        A number of folds, or the name of the column that gives them.
+    """
     return int(text) if text.isdecimal() else text
 
 
@@ -131,7 +213,19 @@ def show_predictions(
     out: Path,
     as_json: bool,
 ) -> None:
-    """Writes them. It is an error only if no row at all could be read."""
+    """Writes predictions, and prints how many rows were read and flagged.
+
+    Args:
+        table: the input's rows with their predictions and flags.
+        target: whose columns are counted.
+        source: the input, as it was read.
+        inputs: the columns that the model uses.
+        out: the table to write.
+        as_json: whether to print JSON, and not text.
+
+    Raises:
+        PolysimError: only if no row at all could be read.
+    """
     unread, flags = table[f"{target}_pred"].isna(), table[f"{target}_flag"]
     if unread.all():
         raise PolysimError(f"{source.name}: no row could be read; the first has: {flags.iloc[0]}")
@@ -148,10 +242,26 @@ def show_predictions(
 
 
 def analyses(graphs: "Population", by_site: str | None, structure: bool) -> dict[str, Any]:
-    """x"""
+    """Does the analyses that --by-site and --structure ask for.
+
+    Args:
+        graphs: a result or a data set.
+        by_site: the site type to split by, if any.
+        structure: whether to analyze the arrangement of the units.
+
+    Returns:
+        Each analysis under its key in the JSON.
+    """
     found: dict[str, Any] = {"by_site": graphs.summary_by(by_site)} if by_site else {}
     return found | ({"structure": graphs.structure(progress=True)} if structure else {})
 
 
 def show(as_json: bool, data: dict[str, Any], rows: Rows) -> None:
+    """Prints a command's result.
+
+    Args:
+        as_json: whether to print JSON, and not text.
+        data: what scripts get.
+        rows: what people get.
+    """
     print(json.dumps(data, indent=1, allow_nan=False) if as_json else as_text(rows))

@@ -32,6 +32,8 @@ CurveOut = Annotated[Path | None, typer.Option(help="Write the curve as a table.
 
 
 class Masses(StrEnum):
+    """What --masses takes."""
+
     ISOTOPES = "isotopes"
     MONOISOTOPIC = "monoisotopic"
     AVERAGE = "average"

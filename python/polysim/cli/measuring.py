@@ -99,7 +99,22 @@ def chosen_method(
     columns: Text,
     others: dict[str, Any],
 ) -> "Method":
-    """x"""
+    """Builds an SEC method from a command's options.
+
+    Args:
+        saved: a method's file to start from.
+        standards: to calibrate with.
+        order: of the fit to them.
+        lists: the options that hold numbers with commas, by field of `Method`.
+        columns: two headers with a comma.
+        others: the remaining fields of `Method`.
+
+    Returns:
+        The method.
+
+    Raises:
+        PolysimError: if the options contradict each other.
+    """
     from polysim.distributions.sec import Method, calibrate
 
     if lists["calibration"] and standards:

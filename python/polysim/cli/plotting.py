@@ -23,6 +23,8 @@ from polysim.errors import PolysimError, whole_number
 
 
 class Kind(StrEnum):
+    """What --kind takes."""
+
     DISTRIBUTION = "distribution"
     KINETICS = "kinetics"
     DRIFT = "drift"

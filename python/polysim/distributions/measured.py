@@ -17,6 +17,13 @@ class Measured(Distribution):
 
     Noise below zero is taken out of the neighbouring points. Cutting it off would leave the
     positive noise in the tails, which Mn and Mz magnify.
+
+    Args:
+        mass: five or more, in g/mol and in any order.
+        dw_dlogm: the height at each.
+
+    Raises:
+        PolysimError: if the points are too few or not finite, or the curve has no peak.
     """
 
     def __init__(self, mass: ArrayLike, dw_dlogm: ArrayLike) -> None:
@@ -34,32 +41,83 @@ class Measured(Distribution):
 
     @classmethod
     def from_slices(cls, mass: ArrayLike, weight: ArrayLike) -> Self:
-        """From the weight of polymer in each slice, however the slices are spaced."""
+        """Makes the curve from slices, however they are spaced.
+
+        Args:
+            mass: five or more, in g/mol and in any order.
+            weight: of the polymer in each slice.
+
+        Returns:
+            The distribution.
+        """
         masses, weights = _sorted(mass, weight, add_repeats=True)
         return cls(masses, weights / np.gradient(np.log(masses)))
 
     @classmethod
     def from_cumulative(cls, mass: ArrayLike, weight: ArrayLike) -> Self:
-        """From the weight of polymer below each mass, or above it."""
+        """Makes the curve from a running total.
+
+        Args:
+            mass: five or more, in g/mol and in any order.
+            weight: of the polymer below each mass, or above it.
+
+        Returns:
+            The distribution.
+        """
         masses, totals = _sorted(mass, weight)
         return cls(masses, np.gradient(totals, np.log(masses)) * np.sign(totals[-1] - totals[0]))
 
     def moment(self, order: int) -> float:
+        """Works out a moment.
+
+        Args:
+            order: from 0 to 3.
+
+        Returns:
+            The mean of M to that power, by number of molecules.
+        """
         return float(self._sums[order][-1] / self._sums[0][-1])
 
     def number_density(self, mass: ArrayLike) -> Floats:
+        """Evaluates dn/dM, which has unit area.
+
+        Args:
+            mass: in g/mol.
+
+        Returns:
+            The density at each mass.
+        """
         masses = np.maximum(np.asarray(mass, dtype=np.float64), 1e-100)
         heights = np.interp(np.log(masses), self._logs, self._heights, left=0, right=0)
         return np.asarray(heights / masses**2 / self._sums[0][-1])
 
     def share_below(self, mass: Floats, order: int) -> Floats:
+        """Accumulates a moment.
+
+        Args:
+            mass: in g/mol.
+            order: of the moment; 0 is by number, and 1 by weight.
+
+        Returns:
+            The share of it that comes from molecules up to each mass.
+        """
         logs = np.log(np.maximum(mass, 1e-100))
         return np.asarray(np.interp(logs, self._fine, self._sums[order] / self._sums[order][-1]))
 
     def knots(self) -> Floats:
+        """Spans the distribution.
+
+        Returns:
+            Ascending masses, close enough to interpolate between.
+        """
         return np.asarray(np.exp(self._fine))
 
     def definition(self) -> dict[str, Any]:
+        """Says which distribution this is, for a manifest.
+
+        Returns:
+            Its kind and its parameters, as plain values.
+        """
         return {
             "kind": "measured",
             "mass": self.points[0].tolist(),

@@ -17,6 +17,21 @@ from polysim.errors import PolysimError
 def adjusted(
     shares: Floats, quantile: Callable[[Floats], Floats], order: int, mn: float, mw: float
 ) -> Floats:
+    """Turns shares into masses with exactly the given averages.
+
+    Args:
+        shares: one from each of equally likely slices.
+        quantile: gives the distribution's masses at shares.
+        order: 0 for a sample by number, and 1 by weight.
+        mn: to reach.
+        mw: likewise.
+
+    Returns:
+        A mass for each share. A single one is the sample's plain mean.
+
+    Raises:
+        PolysimError: if the masses are too few for the dispersity.
+    """
     wanted = np.log([mn, mw])
     if len(shares) == 1 or mw / mn < 1 + 1e-9:
         return np.full(len(shares), (mn, mw)[order])

@@ -30,7 +30,15 @@ class Means(NamedTuple):
 
     @classmethod
     def of(cls, mass: Floats, molecules: Floats) -> Self:
-        """For that many `molecules` of each `mass`."""
+        """Averages masses.
+
+        Args:
+            mass: in g/mol.
+            molecules: how many have each.
+
+        Returns:
+            The averages.
+        """
         sums = [float(molecules @ mass**order) for order in range(4)]
         return cls(sums[1] / sums[0], sums[2] / sums[1], sums[3] / sums[2])
 
@@ -40,7 +48,11 @@ class Means(NamedTuple):
         return self.mw / self.mn
 
     def to_dict(self) -> dict[str, float]:
-        """The three averages and the dispersity."""
+        """Describes it for scripts.
+
+        Returns:
+            The three averages and the dispersity.
+        """
         return self._asdict() | {"dispersity": self.dispersity}
 
     def __str__(self) -> str:
@@ -62,7 +74,20 @@ class Sol:
 
     @classmethod
     def of(cls, source: Sample, seed: int | None, progress: ProgressOption) -> Self:
-        """From any graphs, or from a recipe that is run with that `seed`."""
+        """Filters a sample.
+
+        Args:
+            source: any graphs, or a recipe to run.
+            seed: for a recipe.
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            The sol.
+
+        Raises:
+            PolysimError: if there is none, or a seed is given with graphs.
+        """
         if isinstance(source, Population):
             if seed is not None:
                 raise PolysimError("a seed goes with a recipe, and these graphs are already made")
@@ -77,7 +102,17 @@ class Sol:
         return cls(source, Means(sol.mn, sol.mw, sol.mz), sol.gel_fraction)
 
     def map(self, function: Any, progress: ProgressOption, title: str) -> Iterator[Any]:
-        """Calls `function` with each block's sol, and how many molecules each graph stands for."""
+        """Applies a function to each block's sol, on all cores.
+
+        Args:
+            function: takes the graphs, and how many molecules each stands for.
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+            title: of the progress bar.
+
+        Returns:
+            What it returns, for the blocks that have any sol.
+        """
 
         def work(block: Graphs) -> Any:
             sol = block[~is_gel] if (is_gel := block.is_gel).any() else block
@@ -87,7 +122,11 @@ class Sol:
         return (part for part in self.graphs.map_blocks(work, progress, title) if part is not None)
 
     def to_dict(self) -> dict[str, Any]:
-        """What the sample is, for JSON."""
+        """Describes the sample for scripts.
+
+        Returns:
+            Its size, seed, gel fraction and true averages.
+        """
         return {
             "graphs": len(self.graphs),
             "seed": getattr(self.graphs, "seed", None),
@@ -96,7 +135,11 @@ class Sol:
         }
 
     def facts(self) -> Rows:
-        """What the sample is, for people."""
+        """Describes the sample for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         seed = getattr(self.graphs, "seed", None)
         sample = f"{len(self.graphs):,} graphs" + f", seed {seed}" * (seed is not None)
         gel = f"{self.gel_fraction:.1%} of the polymer's mass is filtered out; the rest is shown"
@@ -108,16 +151,29 @@ class Sol:
 
 
 def check_ranges(settings: Mapping[str, tuple[float, float, float]]) -> None:
-    """Each of the `settings` has, under its name, its value, its lowest and its highest."""
+    """Checks an instrument's settings.
+
+    Args:
+        settings: under each one's name, its value, its lowest and its highest.
+
+    Raises:
+        PolysimError: naming the first that is out of range.
+    """
     for name, (value, low, high) in settings.items():
         if not low <= value <= high:
             raise PolysimError(f"{name} must lie between {low:g} and {high:g}, not {value:g}")
 
 
 def binned(places: Floats, weights: Floats, length: int) -> Floats:
-    """Shares each of the `weights` between the two bins around its place, which keeps the mean.
+    """Shares each weight between the two bins around its place, which keeps the mean.
 
-    What lies outside the bins from 0 to `length` - 1 is dropped.
+    Args:
+        places: in bins. What lies outside 0 to `length` - 1 is dropped.
+        weights: one for each place.
+        length: how many bins there are.
+
+    Returns:
+        The sum in each bin.
     """
     inside = (places >= 0) & (places < length - 1)
     part, whole = np.modf(places[inside])

@@ -43,14 +43,35 @@ def make_ensemble(
     out: PathLike | None = None,
     progress: ProgressOption = None,
 ) -> Ensemble:
-    """Graphs, made by the recipe within its `[search]` ranges, at masses drawn from a distribution.
+    """Makes graphs at masses drawn from a distribution, within a recipe's `[search]` ranges.
 
     Args:
+        recipe: or the path of one, or the name of a built-in example.
+        distribution: that the masses are to follow.
+        graphs: how many to make.
+        seed: by default that of the data set in `out`, or else one is drawn.
         by: whether each graph stands for one molecule or for an equal weight of polymer.
-        tolerance: how far a graph may be from its target, as a fraction of it. By default 1% or
-            one unit's mass, whichever is larger.
+        tolerance: how far a graph may be from its target, as a fraction of it. By default 1% or one
+            unit's mass, whichever is larger.
         search: "sobol" needs no torch, and takes more trials.
         out: a folder in which to store it as a data set.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The graphs, with their targets and a report of the search.
+
+    Raises:
+        SimulationError: if some target masses are out of the recipe's reach.
+        PolysimError: if an option is wrong, or the graphs would not fit in memory.
+
+    Examples:
+        >>> import polysim
+        >>> wanted = polysim.distributions.LogNormal(10_000, 12_000)
+        >>> recipe = polysim.templates.living("*CC(*)C")
+        >>> made = make_ensemble(recipe, wanted, 20, seed=1, search="sobol")
+        >>> len(made), round(made.summary().polymer.mn, -3)
+        (20, 10000.0)
     """
     recipe = Recipe.load(recipe)
     graphs = whole_number("graphs", graphs, 1, MAX_GRAPHS)
@@ -90,7 +111,17 @@ def make_ensemble(
 
 
 def unit_mass(recipe: Recipe) -> float:
-    """The mean mass that one unit adds to a molecule."""
+    """Estimates what one unit adds to a molecule.
+
+    Args:
+        recipe: whose charge and feeds are averaged over.
+
+    Returns:
+        The mean mass in g/mol, less what leaves with a bond.
+
+    Raises:
+        RecipeError: if nothing in it can bond.
+    """
     can_bond, compiled = recipe.program.model.can_bond, recipe.compiled
     charged = [
         (count + sum(feed.get(name, 0) for feed in compiled.fed)) * can

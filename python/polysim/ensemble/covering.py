@@ -29,6 +29,14 @@ _LEAST_BUDGET = 2e8
 
 
 class Covering:
+    """Chooses trials until every target mass has a graph.
+
+    Args:
+        laboratory: runs them.
+        pool: takes their graphs.
+        seed: of the choices.
+    """
+
     def __init__(self, laboratory: Laboratory, pool: Pool, seed: int) -> None:
         self._lab, self._pool, self._seed = laboratory, pool, seed
         self._space = laboratory.space
@@ -38,6 +46,14 @@ class Covering:
         self.fits = 0
 
     def run(self, search: Search) -> None:
+        """Fills the pool.
+
+        Args:
+            search: "botorch" to be guided by a surrogate, or "sobol" to try points blindly.
+
+        Raises:
+            SimulationError: if some targets are out of reach.
+        """
         lab, pool = self._lab, self._pool
         # The first trials keep the reactor as written, which makes them cheap.
         first = self._space.spread(_FIRST_TRIALS * max(len(self._space), 1), self._random)

@@ -21,6 +21,8 @@ _FIRST_WORK, _TRIAL_WORK, _CHECK_WORK = 2e5, 2e6, 2e7
 
 @dataclass(frozen=True, repr=False)
 class Optimum(Facts):
+    """What `optimize` found: the recipe, its searched `parameters` and its averages."""
+
     recipe: Recipe
     parameters: Values
     reactor_scale: int
@@ -31,12 +33,22 @@ class Optimum(Facts):
     seed: int
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         fields = dataclasses.fields(self)[1:]
         return {field.name: getattr(self, field.name) for field in fields} | {
             "mw": self.mn * self.dispersity
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         grown = f"{self.reactor_scale} times as large, because whole counts were too coarse"
         return [
             *(("Parameter", f"{path} = {value:.7g}") for path, value in self.parameters.items()),
@@ -59,10 +71,26 @@ def optimize(
     tolerance: float = 0.02,
     progress: ProgressOption = None,
 ) -> Optimum:
-    """Searches the recipe's `[search]` ranges with BoTorch.
+    """Finds the values in a recipe's `[search]` ranges that give a target Mn.
 
-    The targets are the sol's averages as `simulate` reports them. Each must be met within
-    `tolerance`, as a fraction of it.
+    The targets are the sol's averages as `simulate` reports them. It needs the `learn` extra.
+
+    Args:
+        recipe: or the path of one, or the name of a built-in example.
+        mn: the target, in g/mol.
+        dispersity: a second target.
+        seed: drawn, and recorded in the result, if not given.
+        tolerance: within which each target must be met, as a fraction of it.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The recipe with those values, and what a fresh run of it gave.
+
+    Raises:
+        RecipeError: if the recipe has no `[search]` table.
+        PolysimError: if a target or the tolerance is out of range.
+        SimulationError: if the targets are out of the recipe's reach.
     """
     recipe = Recipe.load(recipe)
     if not recipe.spec.search:

@@ -11,6 +11,13 @@ _WALL = 50
 
 
 class Pool:
+    """The best graph so far for each target mass.
+
+    Args:
+        targets: in g/mol.
+        tolerances: how far each one's graph may be from it, in g/mol.
+    """
+
     def __init__(self, targets: Floats, tolerances: Floats) -> None:
         self.targets, self.tolerances = targets, tolerances
         self.trial_of = np.full(len(targets), -1)
@@ -22,6 +29,7 @@ class Pool:
 
     @property
     def is_open(self) -> Booleans:
+        """For each target, whether it still has no graph."""
         return self._row_of < 0
 
     @property
@@ -31,10 +39,18 @@ class Pool:
 
     @property
     def aims(self) -> Floats:
+        """The masses to look for: the targets, or the smallest molecule's in their place."""
         return np.where(self.is_too_small, self._lightest, self.targets)
 
     def offer(self, graphs: Graphs, trial: int) -> None:
-        """Open targets choose first. The others then swap if something nearer is left."""
+        """Matches new graphs to targets.
+
+        Open targets choose first. The others then swap if something nearer is left.
+
+        Args:
+            graphs: at least one.
+            trial: the number of the one that made them.
+        """
         self._note_lightest(graphs.mass)
         allowed = np.where(self.is_too_small, 1e-9 * self._lightest, self.tolerances)
         allowed = np.minimum(allowed, self.errors - 1e-9 * self.targets)
@@ -52,7 +68,11 @@ class Pool:
             self.errors[winners] = abs(graphs.mass[chosen] - self.aims[winners])
 
     def graphs(self) -> Graphs:
-        """In the order of the targets."""
+        """Copies the chosen graphs, once no target is open.
+
+        Returns:
+            One for each target, in their order.
+        """
         return Graphs.gather(self._parts, self._row_of)
 
     def _note_lightest(self, masses: Floats) -> None:

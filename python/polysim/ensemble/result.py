@@ -11,6 +11,17 @@ from polysim.recipe.explaining import radical_scale_in_words
 
 
 class Ensemble(Facts, Population):
+    """Graphs whose masses follow a distribution. `make_ensemble` returns it.
+
+    Its `report` has the asked and the achieved averages, and what the search took.
+
+    Args:
+        graphs: one for each target.
+        targets: the masses that were drawn, in g/mol.
+        distribution: from which they were drawn.
+        search: what goes into the report besides the averages.
+    """
+
     def __init__(
         self, graphs: Graphs, targets: Floats, distribution: Distribution, search: dict[str, Any]
     ) -> None:
@@ -31,9 +42,19 @@ class Ensemble(Facts, Population):
         return len(self.graphs)
 
     def blocks(self) -> Iterator[Graphs]:
+        """Goes through all the graphs in order.
+
+        Returns:
+            Parts of bounded size.
+        """
         return self.graphs.blocks()
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         report = self.report
 
         def averages(of: dict[str, float]) -> str:

@@ -22,12 +22,22 @@ _MAX_GROWTH = 64
 
 @dataclass(frozen=True)
 class Axis:
+    """One of the ranges, with the dotted path of its value."""
+
     path: str
     low: float
     high: float
     is_whole: bool
 
     def value(self, share: float) -> float:
+        """Maps the unit interval onto the range: in logs, or for a conversion in log odds.
+
+        Args:
+            share: from 0 to 1.
+
+        Returns:
+            The value there. A range that does not lie above 0 is mapped evenly.
+        """
         low, high = self.low, self.high
         if self.path.endswith("conversion") and low > 0:
             # Length grows as 1 / (1 - p) in step growth, and as p in chain growth.
@@ -39,11 +49,26 @@ class Axis:
         return min(max(float(f"{value:.7g}"), low), high)
 
     def whole(self, value: float, growth: int) -> int:
+        """Rounds a count for a larger reactor.
+
+        Args:
+            value: in the reactor as written.
+            growth: how many times larger it is.
+
+        Returns:
+            The nearest whole number within the range, at that size.
+        """
         lowest, highest = math.ceil(self.low * growth), math.floor(self.high * growth)
         return min(max(round(value * growth), lowest), highest)
 
 
 class Space:
+    """The recipes that a search may try.
+
+    Args:
+        recipe: with an axis for each of its `[search]` ranges.
+    """
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         data = recipe.spec.model_dump(mode="json", exclude_none=True)
@@ -58,23 +83,42 @@ class Space:
         return len(self.axes)
 
     def spread(self, count: int, random: np.random.Generator) -> Point:
-        """At least that many Sobol points."""
+        """Covers the cube evenly.
+
+        Args:
+            count: the fewest points.
+            random: the source of random numbers.
+
+        Returns:
+            Sobol points, a row for each.
+        """
         if not self.axes:
             return np.empty((1, 0))
         sobol = qmc.Sobol(len(self), seed=random)
         return np.asarray(sobol.random_base2(math.ceil(math.log2(count))))
 
     def corners(self) -> Point:
-        """All of them in up to three dimensions, and otherwise the two of the diagonal."""
+        """Lists corners of the cube.
+
+        Returns:
+            All of them in up to three dimensions, and otherwise the two of the diagonal.
+        """
         if len(self) > 3:
             return np.outer([0.0, 1.0], np.ones(len(self)))
         return (np.arange(2 ** len(self))[:, None] >> np.arange(len(self)) & 1).astype(np.float64)
 
     def realize(self, point: Point, may_grow: bool) -> tuple[Recipe, Values, int]:
-        """The recipe at a point, the searched values in it, and how many times larger it is.
+        """Makes the recipe at a point.
 
-        Between 3 chains and 4 lie masses that neither gives. So with `may_grow`, a small count
-        is refined in a larger reactor with the same concentrations.
+        Between 3 chains and 4 lie masses that neither gives. So with `may_grow`, a small count is
+        refined in a larger reactor with the same concentrations.
+
+        Args:
+            point: in the unit cube.
+            may_grow: whether the reactor may be made larger.
+
+        Returns:
+            The recipe, the searched values in it, and how many times larger it is.
         """
         wanted = {axis: axis.value(float(at)) for axis, at in zip(self.axes, point, strict=True)}
         counts = [value for axis, value in wanted.items() if _grows(axis)]

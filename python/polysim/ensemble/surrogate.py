@@ -26,10 +26,15 @@ _MAX_POINTS = 200
 
 
 class Surrogate:
-    """The points already lie in the unit cube, as BoTorch expects."""
+    """A Gaussian process of the trials' outcomes.
+
+    Args:
+        points: a row for each trial, in the unit cube, as BoTorch expects.
+        outcomes: a row for each trial, and a column for each thing that is modelled.
+        seed: of the fit and of the choices.
+    """
 
     def __init__(self, points: Point, outcomes: Point, seed: int) -> None:
-        """One row for each trial, and a column of `outcomes` for each thing that is modelled."""
         rows = np.unique(np.linspace(0, len(points) - 1, _MAX_POINTS).round().astype(int))
         self._x, y = torch.tensor(points[rows]), torch.tensor(outcomes[rows])
         self._seed = seed % 2**31
@@ -42,7 +47,14 @@ class Surrogate:
             fit_gpytorch_mll(likelihood, optimizer_kwargs={"options": options})
 
     def predict(self, points: Point) -> tuple[Point, Point]:
-        """Means and standard deviations."""
+        """Forecasts the outcomes.
+
+        Args:
+            points: a row for each.
+
+        Returns:
+            The means and the standard deviations, with a column for each outcome.
+        """
         with self._isolated(), torch.no_grad():
             # One point to a batch, which spares the joint covariance.
             posterior = self._model.posterior(torch.tensor(points).unsqueeze(1))
@@ -51,7 +63,16 @@ class Surrogate:
     def most_promising(
         self, candidates: Point, loss: Callable[[torch.Tensor], torch.Tensor], count: int
     ) -> Point:
-        """The candidates that are expected to lower the loss of the outcomes the most."""
+        """Chooses where to try next.
+
+        Args:
+            candidates: a row for each point.
+            loss: of the outcomes, which lie along the last axis.
+            count: how many to choose.
+
+        Returns:
+            The candidates that are expected to lower the loss the most.
+        """
         with self._isolated():
             acquisition = qLogNoisyExpectedImprovement(
                 self._model,

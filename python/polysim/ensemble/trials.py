@@ -18,6 +18,8 @@ _PIECE_WORK = 2_000_000
 
 @dataclass
 class Trial:
+    """The recipe at one point, and the sums over the sol that it gave."""
+
     number: int
     point: Point
     recipe: Recipe
@@ -32,15 +34,23 @@ class Trial:
 
     @property
     def mn(self) -> float:
+        """In g/mol."""
         return self.mass / self.graphs
 
     @property
     def dispersity(self) -> float:
+        """Mw / Mn."""
         return max(self.mass_squared * self.graphs / self.mass**2, 1)
 
 
 class Laboratory:
-    """Only the sol counts."""
+    """Runs trials, and keeps them. Only the sol counts.
+
+    Args:
+        space: of the recipes.
+        seed: each trial takes a series of its own from it.
+        poll: is called now and then, for progress.
+    """
 
     def __init__(self, space: Space, seed: int, poll: Callable[[], object]) -> None:
         self.space, self._seed, self._poll = space, seed, poll
@@ -51,6 +61,7 @@ class Laboratory:
 
     @property
     def fruitful(self) -> list[Trial]:
+        """The trials that made a graph."""
         return [trial for trial in self.trials if trial.graphs]
 
     def run(
@@ -62,9 +73,17 @@ class Laboratory:
         min_degree: int = 0,
         take: Callable[[Trial, Graphs], bool] = lambda trial, graphs: False,
     ) -> Trial | None:
-        """Whole reactors for about `work` events, or until `take` says that it has enough.
+        """Runs whole reactors at one point.
 
-        None if the recipe is not valid there, or cannot be run.
+        Args:
+            point: in the unit cube.
+            work: about how many events to spend.
+            may_grow: whether the reactor may be made larger, to refine small counts.
+            min_degree: keeps only molecules in which a unit has this many bonds.
+            take: gets each portion of graphs, and returns True once it has enough.
+
+        Returns:
+            The trial. None if the recipe is not valid there, or cannot be run.
         """
         try:
             trial = Trial(len(self.trials), point, *self.space.realize(point, may_grow))
@@ -98,12 +117,21 @@ class Laboratory:
         return trial
 
     def refuse_if_barren(self) -> None:
+        """Ends a search that has nothing to go on.
+
+        Raises:
+            SimulationError: if no trial has made a graph.
+        """
         if not self.fruitful:
             cause = f"; the first failure was: {self.failures[0]}" if self.failures else ""
             raise SimulationError(f"{self.space.recipe.name}: no trial made a graph{cause}")
 
     def reach(self) -> str:
-        """For a message about what cannot be made."""
+        """Says what the trials made, for a message about what cannot be made.
+
+        Returns:
+            The ranges of mass, Mn and dispersity, and what to change.
+        """
         trials = self.fruitful
         mns, spreads = [t.mn for t in trials], [t.dispersity for t in trials]
         advice = "widen its [search] ranges" if len(self.space) else "give it a [search] table"

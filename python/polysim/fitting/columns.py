@@ -35,7 +35,16 @@ class Meaning(NamedTuple):
 
 
 def read_header(header: str, recipe: Recipe, monomers: list[str]) -> Meaning | None:
-    """None for a `header` that means nothing here. `monomers` are the recipe's, in its order."""
+    """Works out what a column holds.
+
+    Args:
+        header: its text.
+        recipe: that is being fitted.
+        monomers: the recipe's, in its order.
+
+    Returns:
+        Its meaning. None for a header that means nothing here.
+    """
     if path := _path(header, recipe):
         return Meaning(header, "setting", path)
     if (bare := re.sub(_SPREAD, "", header)) != header:
@@ -60,7 +69,15 @@ def read_header(header: str, recipe: Recipe, monomers: list[str]) -> Meaning | N
 
 
 def full_path(name: str, recipe: Recipe) -> str:
-    """A parameter's bare `name` stands for its dotted path."""
+    """Lets a parameter's bare name stand for its dotted path.
+
+    Args:
+        name: a parameter's, in any case, or a dotted path.
+        recipe: that is being fitted.
+
+    Returns:
+        The dotted path.
+    """
     known = {parameter.casefold(): parameter for parameter in recipe.spec.parameters}
     parameter = name if name in recipe.spec.parameters else known.get(name.casefold())
     return f"parameters.{parameter}" if parameter else name

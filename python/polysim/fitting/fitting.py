@@ -39,13 +39,22 @@ def fit(
         seed: drawn, and recorded in the result, if not given.
         against: "time" or "conversion", for rows that have both; by default the time.
         of: the site types whose conversion is meant, as for `simulate`.
-        progress: as for `simulate`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
         The fitted recipe, and each value with its standard error.
 
     Raises:
         PolysimError: if the table or a path is wrong, or the recipe does not work as it starts.
+
+    Examples:
+        >>> import pandas, polysim
+        >>> measured = polysim.simulate("living", 1, conversions=[0.2, 0.4, 0.6, 0.8]).series
+        >>> found = fit("living", measured[["time", "conversion"]], "reactions.0.rate", seed=2)
+        >>> rate = found.parameters["reactions.0.rate"]
+        >>> round(rate.value / rate.start, 1)
+        1.0
     """
     source = None if isinstance(recipe, Recipe) else find(recipe)
     recipe = Recipe.load(recipe)

@@ -39,7 +39,14 @@ class Linear:
         return errors
 
     def misfit(self, values: Floats) -> float:
-        """The weighted distance of those `values` from the measurements."""
+        """Measures how far responses are from the measurements.
+
+        Args:
+            values: one for each measurement.
+
+        Returns:
+            The distance, in standard deviations.
+        """
         return float(np.linalg.norm((values - self.measured) / self.spreads))
 
 
@@ -54,6 +61,9 @@ def solve(
         given: their standard deviations, or NaN where the residuals must show them.
         repeats: a row of responses for each run at the centre.
         slopes: two or more independent estimates, each with a column for each parameter.
+
+    Returns:
+        The step to the optimum, its covariance, and the directions that the data leave open.
     """
     mean = repeats.mean(axis=0)
     gap, noise = measured - mean, repeats.var(axis=0, ddof=1) / len(repeats)

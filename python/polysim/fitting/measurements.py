@@ -29,7 +29,17 @@ class Experiment(NamedTuple):
 
 
 class Measurements:
-    """Each measured value, with its quantity, its row, its experiment and its point in that."""
+    """Each measured value, with its quantity, its row, its experiment and its point in that.
+
+    Args:
+        table: a file or a DataFrame.
+        recipe: whose parameters and monomers the headers may name.
+        of: the site types whose conversion is meant.
+        against: "time" or "conversion", for rows that have both; None for the time.
+
+    Raises:
+        PolysimError: if a header or a cell is wrong, or there is nothing to fit.
+    """
 
     def __init__(
         self, table: TableLike, recipe: Recipe, of: Sequence[str], against: str | None

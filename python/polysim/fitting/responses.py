@@ -22,7 +22,19 @@ _MOST_GROWTH = 20
 
 
 class Responses:
-    """A position gives the log of each parameter over its start, so none changes its sign."""
+    """Runs a recipe for every experiment, at any values of the varied parameters.
+
+    A position gives the log of each parameter over its start, so none changes its sign.
+
+    Args:
+        recipe: with the values to start from.
+        vary: dotted paths, or names of parameters.
+        data: the measurements.
+        of: the site types whose conversion is meant.
+
+    Raises:
+        PolysimError: if a path does not lead to a number that can be fitted.
+    """
 
     def __init__(
         self, recipe: Recipe, vary: Sequence[str], data: Measurements, of: Sequence[str]
@@ -37,19 +49,41 @@ class Responses:
         self._recipe_at = functools.lru_cache(4 * len(data.experiments))(self._build)
 
     def scaled(self, values: Floats) -> Floats:
-        """Masses count by their ratio, and fractions by their difference."""
+        """Takes logs of the masses, so that they count by their ratio. Fractions stay.
+
+        Args:
+            values: one for each measurement, along the last axis.
+
+        Returns:
+            The values as they are fitted.
+        """
         return np.where(self.data.is_mass, np.log(np.where(self.data.is_mass, values, 1)), values)
 
     def values_at(self, position: Sequence[float] | Floats) -> dict[str, float]:
-        """By dotted path."""
+        """Turns a position into the recipe's units.
+
+        Args:
+            position: a log for each parameter.
+
+        Returns:
+            The values by dotted path, with counts rounded.
+        """
         values = (self.starts * np.exp(position)).tolist()
         return self._rounded(dict(zip(self.paths, values, strict=True)))
 
     def at(self, trials: Sequence[tuple[Floats, int]], report: Report) -> Floats:
-        """A row of `scaled` values for each trial, which is a position and a seed.
+        """Simulates the measurements.
+
+        Args:
+            trials: each a position and a seed.
+            report: is called with the share that is done.
+
+        Returns:
+            A row of `scaled` values for each trial.
 
         Raises:
-            PolysimError: if a recipe cannot be made there, or does not reach a measurement.
+            PolysimError: if a recipe cannot be made there.
+            SimulationError: if a run does not reach a measurement.
         """
         data, count = self.data, len(self.data.experiments)
         runs = [
@@ -76,13 +110,31 @@ class Responses:
         return self.scaled(table)
 
     def run(self, position: tuple[float, ...], number: int, seed: int, points: Floats) -> Run:
-        """Of the experiment with that `number`, recorded at these times or conversions."""
+        """Prepares one run of one experiment.
+
+        Args:
+            position: a log for each parameter.
+            number: of the experiment.
+            seed: of the run.
+            points: the times or conversions to record.
+
+        Returns:
+            The function that runs it.
+        """
         recipe = self._recipe_at(position, number)
         asked: dict[str, Any] = {f"{self.data.experiments[number].against}s": points}
         return lambda poll: simulate(recipe, seed, of=self.of, progress=poll, **asked)
 
     def columns(self, result: Result, points: int) -> dict[str, Floats]:
-        """The `result`'s series at its `points`, with the compositions F_NAME and f_NAME."""
+        """Reads from a run all that a table could measure.
+
+        Args:
+            result: of the run.
+            points: how many it recorded.
+
+        Returns:
+            Its series by column, with the compositions F_NAME and f_NAME.
+        """
         columns = result.at_points(points)
         for letter, stem in {"F": "bonded", "f": "unreacted"}.items():
             counts = {n: columns.get(f"{stem}_{n}", np.zeros(points)) for n in self.data.monomers}

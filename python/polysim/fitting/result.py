@@ -40,7 +40,15 @@ class Estimate:
 
 
 class Fit(Facts):
-    """A fitted recipe, with the errors of its values."""
+    """A fitted recipe, with the errors of its values. `fit` returns it.
+
+    Args:
+        responses: the recipe and the measurements.
+        optimum: where the search ended.
+        names: of the varied values, as they were given.
+        seed: of the fit.
+        source: the recipe's file, if it came from one.
+    """
 
     def __init__(
         self,
@@ -125,10 +133,16 @@ class Fit(Facts):
         return {(a, b): matrix[i, j] for (i, a), (j, b) in itertools.combinations(places, 2)}
 
     def curves(self, *, progress: ProgressOption = None) -> list[pd.DataFrame]:
-        """For each experiment, a time series of the fitted recipe up to its last measurement.
+        """Runs the fitted recipe once more for each experiment, up to its last measurement.
 
-        Beside the usual columns it has `experiment`, `against`, and `F_NAME` and `f_NAME` for each
-        monomer's share of the polymer and of the monomer that is left.
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            A time series for each. Beside the usual columns it has `experiment`, `against`, and
+            `F_NAME` and `f_NAME` for each monomer's share of the polymer and of the monomer that is
+            left.
         """
         responses, experiments = self._responses, self._responses.data.experiments
         shares = np.linspace(0, 1, _CURVE_POINTS + 1)
@@ -147,7 +161,11 @@ class Fit(Facts):
         ]
 
     def save(self, path: PathLike) -> None:
-        """Writes the fitted recipe. From one TOML file to another, its comments are kept."""
+        """Writes the fitted recipe. From one TOML file to another, its comments are kept.
+
+        Args:
+            path: the file, as .toml or .json.
+        """
         suffixes = {Path(file).suffix.lower() for file in (path, self._source or ".json")}
         if self._source is None or ".json" in suffixes:
             return self.recipe.save(path)
@@ -170,7 +188,11 @@ class Fit(Facts):
             draft.write_text(document.as_string(), encoding="utf-8")
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON takes it."""
+        """Describes it for scripts.
+
+        Returns:
+            The estimates, their correlations, the cautions and what was used, as JSON takes them.
+        """
         data, correlations = self._responses.data, self.correlations
         return {
             "recipe": self.recipe.name,
@@ -189,6 +211,11 @@ class Fit(Facts):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         data = self._responses.data
         rows = [
             ("Recipe", f"{self.recipe.name}, seed {self.seed}, {self.runs:,} runs"),

@@ -41,6 +41,14 @@ class _NearEnoughError(Exception):
 
 
 class LeastSquares:
+    """One search for the values that fit best.
+
+    Args:
+        responses: the recipe and the measurements.
+        seeds: for the runs, without end.
+        report: is called with the share that is done.
+    """
+
     def __init__(self, responses: Responses, seeds: Iterator[int], report: Report) -> None:
         self._responses, self._seeds, self._report = responses, seeds, report
         self._seed = next(seeds)
@@ -49,7 +57,11 @@ class LeastSquares:
         self._trials, self._are_stretched = 0, False
 
     def run(self) -> Endpoint:
-        """From the recipe's own values."""
+        """Searches from the recipe's own values.
+
+        Returns:
+            Where it ended.
+        """
         start = np.zeros(len(self._steps))
         first, second = self._at([start, start], [self._seed, next(self._seeds)])
         self._note_noise(np.array([first, second]))

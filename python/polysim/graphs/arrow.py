@@ -13,16 +13,40 @@ from polysim.arrays import Integers
 
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
-    """Flattened."""
+    """Views a NumPy array in Arrow.
+
+    Args:
+        values: numbers of any shape.
+
+    Returns:
+        The same numbers, flattened.
+    """
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, values.size, [None, pa.py_buffer(values.ravel())])
 
 
 def to_numpy(values: pa.Array) -> NDArray[Any]:
+    """Views an Arrow array in NumPy.
+
+    Args:
+        values: numbers, with none missing.
+
+    Returns:
+        The same numbers, read-only.
+    """
     return np.from_dlpack(values)
 
 
 def repeated(text: str | None, times: int) -> pa.Array:
+    """Makes a column with one text in every row.
+
+    Args:
+        text: or None for missing values.
+        times: the rows.
+
+    Returns:
+        The column.
+    """
     if text is None:
         return pa.nulls(times, pa.string())
     data = text.encode()
@@ -31,5 +55,13 @@ def repeated(text: str | None, times: int) -> pa.Array:
 
 
 def offsets_of(rows: NDArray[np.integer], count: int) -> Integers:
-    """Where each of `count` lists starts, and the last ends, for items in these sorted `rows`."""
+    """Finds the offsets of a column of lists.
+
+    Args:
+        rows: for each item, its list; ascending.
+        count: of the lists.
+
+    Returns:
+        Where each list starts, and where the last ends.
+    """
     return np.bincount(rows + 1, minlength=count + 1).cumsum()

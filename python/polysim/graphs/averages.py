@@ -30,6 +30,8 @@ _AVERAGES = {
 
 
 class Sizes(NamedTuple):
+    """What the averages need of a block: each graph's mass and gel flag, and the totals."""
+
     mass: Floats
     is_gel: Booleans
     units: int
@@ -51,7 +53,14 @@ class Averages:
     digits are printed; replicates give the true one."""
 
     def text(self, name: str) -> str:
-        """The average with that `name`, in the digits that so many molecules support."""
+        """Prints an average with the digits that so many molecules support.
+
+        Args:
+            name: "mn", "mw", "mz" or "dispersity".
+
+        Returns:
+            The text.
+        """
         most = 3 if name == "dispersity" else 1
         return rounded_to(getattr(self, name), self.errors.get(name, 0), most)
 
@@ -63,6 +72,12 @@ class Averages:
 
 @dataclass(frozen=True, repr=False)
 class Summary(Facts):
+    """The counts and the molar mass averages of some graphs.
+
+    `polymer` leaves out unreacted monomer. `with_unreacted` counts it, and is None where its amount
+    is not known.
+    """
+
     graphs: int
     units: int
     bonds: int
@@ -76,7 +91,11 @@ class Summary(Facts):
         return (self.with_unreacted or self.polymer).gel_fraction
 
     def to_dict(self) -> dict[str, Any]:
-        """The averages at the top are `polymer`'s. NaN becomes None, as JSON needs."""
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name. The averages at the top are `polymer`'s, and NaN becomes None.
+        """
 
         def plain(averages: Averages) -> dict[str, float | None]:
             values = ((name, getattr(averages, name)) for name in (*_AVERAGES, "gel_fraction"))
@@ -94,6 +113,11 @@ class Summary(Facts):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         rows = [("Graphs", f"{self.graphs:,}, with {self.units:,} units and {self.bonds:,} bonds")]
         part = "Sol" if self.gel_fraction else "Polymer"
         counted = "counted" if self.with_unreacted else "not counted"
@@ -118,7 +142,11 @@ class Split(Facts):
     lacking: Summary
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON takes it, with each part's `share` of the graphs."""
+        """Describes it for scripts.
+
+        Returns:
+            The summaries `with` and `without` the site, each with its `share` of the graphs.
+        """
         total = max(self.having.graphs + self.lacking.graphs, 1)
         return {"site": self.site} | {
             key: part.to_dict() | {"share": part.graphs / total}
@@ -126,6 +154,11 @@ class Split(Facts):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         total = max(self.having.graphs + self.lacking.graphs, 1)
         rows = []
         for key, part in {"With": self.having, "Without": self.lacking}.items():
@@ -143,12 +176,32 @@ def sizes_of(
     bonds: Integers,
     is_gel: NDArray[Any] | None = None,
 ) -> Sizes:
-    """Of graphs with these columns. Without `is_gel`, their cycle ranks tell."""
+    """Gathers what the averages need from a block's columns.
+
+    Args:
+        mass: of each graph.
+        units: likewise.
+        bonds: likewise.
+        is_gel: likewise. Without it, their cycle ranks tell.
+
+    Returns:
+        The block's sizes.
+    """
     gels = bonds - units + 1 >= _core.GEL_CYCLE_RANK if is_gel is None else is_gel != 0
     return Sizes(mass, gels, int(units.sum()), int(bonds.sum()))
 
 
 def summarize(parts: Iterable[Sizes], unreacted: Unreacted, by_weight: bool) -> Summary:
+    """Works out the averages in one pass.
+
+    Args:
+        parts: the sizes of each block.
+        unreacted: the mass and the molecules of each unreacted species; None if they are not known.
+        by_weight: whether each graph stands for an equal weight of polymer.
+
+    Returns:
+        The counts, and the averages without and with unreacted monomer.
+    """
     graphs = units = bonds = 0
     # Row 0 sums what each graph stands for, times the powers of its mass. Row 1 has its square.
     gel_mass, sums = 0.0, np.zeros((2, 7))
@@ -195,6 +248,21 @@ def mass_distribution(
     bins: int,
     heaviest_unit: float,
 ) -> "pandas.DataFrame":
+    """Sorts the sol into bins of log mass.
+
+    Args:
+        parts: gives the sizes of each block. It is called twice.
+        unreacted: the mass and the molecules of each unreacted species; None if they are not known.
+        by_weight: whether each graph stands for an equal weight of polymer.
+        bins: how many.
+        heaviest_unit: its mass, which tells a step between two lengths from a gap.
+
+    Returns:
+        The table that `Population.mass_distribution` describes.
+
+    Raises:
+        PolysimError: if there is no sol, or `unreacted` is None.
+    """
     import pandas
 
     if unreacted is None:

@@ -23,8 +23,8 @@ class Bonding:
     Args:
         rules: of the recipes that made the graphs.
         rule_of: for each graph, an index into those.
-        runs: rows of a graph, its first edge in the run, their number and their kind, by graph.
-            A row with a negative kind has a unit, a number of groups on it, and their role.
+        runs: rows of a graph, its first edge in the run, their number and their kind, by graph. A
+            row with a negative kind has a unit, a number of groups on it, and their role.
         gels: for each graph, 1 if it is a gel and 0 if not, or -1 if its cycle rank tells.
     """
 
@@ -41,7 +41,17 @@ class Bonding:
     def of_one_recipe(
         rule: KindRule, graphs: int, runs: NDArray[np.int32] | None, gels: NDArray[np.uint8] | None
     ) -> "Bonding":
-        """For that many `graphs` from the engine, which leaves out what it has no need for."""
+        """Wraps what the engine gives, which leaves out what it has no need for.
+
+        Args:
+            rule: the recipe's.
+            graphs: how many there are.
+            runs: as in the class, if there are any.
+            gels: for each graph, 1 if it is a gel; None if the cycle ranks tell.
+
+        Returns:
+            Their record.
+        """
         flags = np.full(graphs, _BY_CYCLE_RANK, np.int8) if gels is None else gels.view(np.int8)
         return Bonding(
             [rule], np.zeros(graphs, np.int32), _NO_RUNS if runs is None else runs, flags
@@ -53,11 +63,25 @@ class Bonding:
         return kinds_of(self.rules)
 
     def is_gel(self, cycle_rank: Integers) -> Booleans:
-        """For graphs of that `cycle_rank`."""
+        """Tells the gels from the sol.
+
+        Args:
+            cycle_rank: of each graph.
+
+        Returns:
+            For each graph, whether it is a gel.
+        """
         return np.where(self.gels < 0, cycle_rank >= _core.GEL_CYCLE_RANK, self.gels > 0)
 
     def edge_kind(self, columns: Columns) -> NDArray[np.uint16]:
-        """For each edge in the graphs' `columns`, an index into `names`."""
+        """Spells the rules and the runs out.
+
+        Args:
+            columns: those of the same graphs.
+
+        Returns:
+            For each edge, an index into `names`.
+        """
         species, node_offsets, edges, edge_offsets, _ = columns
         numbers = {name: number for number, name in enumerate(self.names)}
         own = np.array([numbers[name] for rule in self.rules for name in rule.names] or [0])
@@ -82,13 +106,25 @@ class Bonding:
         return kinds
 
     def carriers(self) -> dict[str, NDArray[np.int32]]:
-        """For the first graph, by site type, the unit of each group that can move or react."""
+        """Finds the first graph's groups that can move or react.
+
+        Returns:
+            By site type, the unit of each.
+        """
         rule, rows = self.rules[self.rule_of[0]], self.runs[self.runs[:, 0] == 0]
         found = ((group.site, rows[rows[:, 3] == group.role]) for group in rule.groups)
         return {site: np.repeat(own[:, 1], own[:, 2]) for site, own in found if len(own)}
 
     def slice(self, start: int, rows: int | None) -> "Bonding":
-        """That many `rows` from `start` on; by default, all."""
+        """Cuts out some graphs in a row.
+
+        Args:
+            start: the first.
+            rows: how many; None for all that follow.
+
+        Returns:
+            Their record.
+        """
         rule_of, runs = self.rule_of[start:][:rows], self.runs
         if len(runs) and len(rule_of) < len(self.rule_of):
             low, high = (bisect.bisect_left(runs[:, 0], g) for g in (start, start + len(rule_of)))
@@ -96,7 +132,14 @@ class Bonding:
         return Bonding(self.rules, rule_of, runs, self.gels[start:][:rows])
 
     def taken(self, rows: Integers) -> "Bonding":
-        """A copy of these `rows`."""
+        """Copies some graphs.
+
+        Args:
+            rows: their numbers.
+
+        Returns:
+            Their record.
+        """
         low, high = (self.runs[:, 0].searchsorted(rows, side) for side in ("left", "right"))
         runs = self.runs[ranges(low, high - low)]
         runs[:, 0] = np.repeat(np.arange(len(rows)), high - low)
@@ -104,7 +147,14 @@ class Bonding:
 
     @staticmethod
     def joined(parts: Sequence["Bonding"]) -> "Bonding":
-        """The rows of all the `parts` in turn."""
+        """Puts records together, and keeps each rule once.
+
+        Args:
+            parts: the records.
+
+        Returns:
+            One for the graphs of all the parts in turn.
+        """
         if len(parts) == 1:
             return parts[0]
         numbers: dict[KindRule, int] = {}
@@ -125,5 +175,12 @@ BOND_KINDS = "bonds' kinds"
 
 
 def kinds_of(rules: Sequence[KindRule]) -> tuple[str, ...]:
-    """The names in all these `rules`, each once."""
+    """Gathers the names of the kinds of bond.
+
+    Args:
+        rules: of one recipe or of several.
+
+    Returns:
+        Each name once, in the order in which they come.
+    """
     return tuple({name: None for rule in rules for name in (*rule.known, *rule.names)})

@@ -32,11 +32,18 @@ _GRAPHS_FOR_A_THREAD = 1 << 14
 
 
 class ColumnarGraphs:
-    """Graph g has the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its
+    """The columns of `Graphs`, and all that needs nothing else. The exports take this.
+
+    Graph g has the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its
     edges, whose node numbers are local to it. All arrays are read-only.
 
-    Chains from the engine are held as stretches of like units. `node_species` and `edges` are
-    spelled out when they are first asked for; sizes, compositions and selections need neither.
+    Args:
+        columns: the arrays, spelled out or as stretches.
+        species_table: what the numbers in `node_species` stand for.
+        labels: a row for each graph, which says where it comes from.
+        by_weight: whether each graph stands for an equal weight of polymer.
+        sites: their free sites, if those were recorded.
+        bonds: their kinds of bond, likewise.
     """
 
     def __init__(
@@ -69,10 +76,18 @@ class ColumnarGraphs:
 
     @property
     def carried_sites(self) -> tuple[str, ...]:
+        """The site types that a graph can have free; none if they were not recorded."""
         return () if self._sites is None else self.free_sites.carried
 
     def split_by(self, site: str) -> tuple[Self, Self]:
-        """The graphs with a free `site`, such as the living chains, and the others."""
+        """Separates the graphs that have a free site of one type, such as the living chains.
+
+        Args:
+            site: the site type.
+
+        Returns:
+            The graphs that have one, and the others.
+        """
         has_any = self.free_sites[site] > 0
         return self[has_any], self[~has_any]
 
@@ -92,7 +107,11 @@ class ColumnarGraphs:
 
     @cached_property
     def edge_kind(self) -> NDArray[np.uint16]:
-        """For each edge, an index into `bond_kinds`."""
+        """The kinds of the bonds.
+
+        Returns:
+            For each edge, an index into `bond_kinds`.
+        """
         kinds = self.bonding.edge_kind(self.columns)
         kinds.setflags(write=False)
         return kinds
@@ -138,7 +157,15 @@ class ColumnarGraphs:
 
     @classmethod
     def gather(cls, parts: Sequence[Self], chosen: ArrayLike | None = None) -> Self:
-        """Copies the chosen graphs, numbered through all the parts in turn; by default, all."""
+        """Copies graphs from several parts.
+
+        Args:
+            parts: all with the same species.
+            chosen: the graphs' numbers, counted through all the parts in turn; by default, all.
+
+        Returns:
+            The copies, in that order.
+        """
         numbers = np.arange(sum(map(len, parts))) if chosen is None else np.asarray(chosen)
         graphs = next(cls.gather_in_steps(parts, numbers, max(len(numbers), 1)))
         graphs.labels = graphs.labels  # so that they do not keep all the parts' labels alive
@@ -148,7 +175,19 @@ class ColumnarGraphs:
 
     @classmethod
     def gather_in_steps(cls, parts: Sequence[Self], chosen: Integers, step: int) -> Iterator[Self]:
-        """Like `gather`, but yields the copies in portions of `step` graphs; at least one."""
+        """Does what `gather` does, a portion at a time.
+
+        Args:
+            parts: all with the same species.
+            chosen: the graphs' numbers, counted through all the parts in turn.
+            step: the graphs in a portion.
+
+        Yields:
+            The copies, in at least one portion.
+
+        Raises:
+            PolysimError: if there is no part, or their species differ.
+        """
         if not parts or any(part.species_table != parts[0].species_table for part in parts):
             raise PolysimError("joining graphs needs one part or more, all with the same species")
         shelf = Shelf([part.storage for part in parts])
@@ -169,7 +208,14 @@ class ColumnarGraphs:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The parts as one, which takes a copy unless there is only one."""
+        """Puts parts together.
+
+        Args:
+            parts: all with the same species.
+
+        Returns:
+            All their graphs in turn, which is a copy unless there is only one part.
+        """
         if len(parts) == 1:
             return parts[0]
         numbers = np.arange(sum(map(len, parts)))
@@ -183,7 +229,14 @@ class ColumnarGraphs:
     @overload
     def __getitem__(self, key: Selection) -> Self: ...
     def __getitem__(self, key: int | np.integer[Any] | Selection) -> Graph | Self:
-        """A number gives one graph, a slice a view, and numbers or a mask a copy."""
+        """Chooses graphs.
+
+        Args:
+            key: a number, a slice, a list of numbers or a mask.
+
+        Returns:
+            One graph for a number, a view for a slice, and otherwise a copy.
+        """
         if isinstance(key, int | np.integer):
             g = range(len(self))[key]
             is_spelled = self.storage.node_species is not None and self.storage.edges is not None
@@ -215,10 +268,22 @@ class ColumnarGraphs:
             yield from map(block.__getitem__, range(len(block)))
 
     def blocks(self) -> Iterator[Self]:
+        """Goes through all the graphs in order.
+
+        Returns:
+            Parts of bounded size.
+        """
         return self.pieces(units=1 << 20)
 
     def pieces(self, units: int) -> Iterator[Self]:
-        """Views of at most that many units each, except for a single larger graph."""
+        """Cuts the graphs into views.
+
+        Args:
+            units: the most that a view may have. A larger graph comes alone.
+
+        Yields:
+            The views, in order.
+        """
         start = 0
         while start < len(self):
             fits = np.searchsorted(self.node_offsets, self.node_offsets[start] + units, "right")
@@ -228,14 +293,17 @@ class ColumnarGraphs:
 
     @property
     def units(self) -> Integers:
+        """For each graph, its number of units."""
         return np.diff(self.node_offsets)
 
     @property
     def bonds(self) -> Integers:
+        """For each graph, its number of bonds."""
         return np.diff(self.edge_offsets)
 
     @property
     def cycle_rank(self) -> Integers:
+        """For each graph, its number of independent cycles; 0 for a chain or a tree."""
         return self.bonds - self.units + 1
 
     @property
@@ -277,10 +345,13 @@ class ColumnarGraphs:
 
     @cached_property
     def rg2(self) -> Floats:
-        """For each graph, its mean squared radius of gyration, in squared bond lengths.
+        """The mean squared radius of gyration.
 
         The units are equal beads on ideal springs. It is exact, except in a large gel, where its
         standard error is 0.5% or less.
+
+        Returns:
+            A value for each graph, in squared bond lengths.
         """
         starts = range(0, max(len(self), 1), _GRAPHS_FOR_A_THREAD)
         parts = (self.storage.part(g, g + _GRAPHS_FOR_A_THREAD) for g in starts)
@@ -296,7 +367,11 @@ class ColumnarGraphs:
 
     @cached_property
     def elasticity(self) -> Elasticity:
-        """For each graph, its active strands, dangling share, loops and moduli."""
+        """What bears load in the gels.
+
+        Returns:
+            For each graph, its active strands, dangling share, loops and moduli.
+        """
         found = np.zeros((len(self), 4))
         found[:, 3] = 1
         if (is_gel := self.is_gel).any():
@@ -305,7 +380,17 @@ class ColumnarGraphs:
         return elasticity_of(found, self.cycle_rank, self.mass)
 
     def measure(self, name: str) -> NDArray[Any]:
-        """For each graph, the quantity with that `name`, which is one of `MEASURES`."""
+        """Looks a quantity up by its name.
+
+        Args:
+            name: one of `MEASURES`, such as "mass" or "rg2".
+
+        Returns:
+            Its value for each graph.
+
+        Raises:
+            PolysimError: if there is no such quantity.
+        """
         if name not in MEASURES:
             raise PolysimError(unknown("measure", name, MEASURES))
         values: NDArray[Any] = getattr(
@@ -319,7 +404,11 @@ class ColumnarGraphs:
         return _core.composition(self.storage, len(self.species_table.names))
 
     def to_smiles(self) -> list[str]:
-        """For each graph, the whole molecule. See `Graph.to_smiles`."""
+        """Writes each whole molecule, as `Graph.to_smiles` does.
+
+        Returns:
+            A SMILES for each graph.
+        """
         from polysim.graphs.smiles import smiles_of
 
         bounds = itertools.accumulate(map(len, self.pieces(1 << 16)), initial=0)
@@ -333,7 +422,11 @@ class ColumnarGraphs:
         ]
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
-        """The block-diagonal adjacency matrix, in which a double edge counts 2."""
+        """Gives the bonds of all the graphs to SciPy.
+
+        Returns:
+            The block-diagonal adjacency matrix, in which a double edge counts 2.
+        """
         return adjacency(self.global_edges, self.total_units)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -347,7 +440,18 @@ class ColumnarGraphs:
 
 
 def positions(key: Selection, length: int) -> Integers:
-    """What a slice, a mask or a list of numbers selects, in time that follows the key's size."""
+    """Turns a selection into numbers, in time that follows the selection's size.
+
+    Args:
+        key: a slice, a mask or a list of numbers.
+        length: how many graphs there are.
+
+    Returns:
+        The chosen graphs' numbers, none of them negative.
+
+    Raises:
+        IndexError: if the key is of another kind, or is out of range.
+    """
     if isinstance(key, slice):
         return np.arange(*key.indices(length))
     chosen = np.asarray(key)

@@ -32,7 +32,16 @@ class Elasticity(NamedTuple):
 
 
 def elasticity_of(found: Floats, cycle_rank: Integers, mass: Floats) -> Elasticity:
-    """From the rows that the core has `found`, for graphs with that `cycle_rank` and `mass`."""
+    """Works out the moduli from the core's counts.
+
+    Args:
+        found: for each graph its strands, junctions, doubled strands and dangling share.
+        cycle_rank: of each graph.
+        mass: likewise.
+
+    Returns:
+        The counts and the moduli.
+    """
     strands, junctions, doubled, dangling = found.T
     cycles = strands - junctions + (dangling < 1)
     each = GAS_CONSTANT * _JOULES_IN_KILOJOULE * _KELVIN * _GRAMS_IN_CUBIC_METRE / mass

@@ -67,10 +67,17 @@ class Format(NamedTuple):
 
 
 def export_format(path: PathLike, options: Mapping[str, Any]) -> Format:
-    """The format that the ending of `path` stands for.
+    """Finds the format that a file's ending stands for.
+
+    Args:
+        path: the file to write.
+        options: those of `Population.export` by name, with None for one that is not given.
+
+    Returns:
+        The format.
 
     Raises:
-        PolysimError: if there is none, or it does not take one of the `options` that is not None.
+        PolysimError: if there is none, or it does not take an option that is given.
     """
     name = Path(path).name.lower()
     if not (ending := next((known for known in FORMATS if name.endswith(known)), None)):
@@ -89,7 +96,18 @@ def export_format(path: PathLike, options: Mapping[str, Any]) -> Format:
 def export(
     source: _Exportable, path: PathLike, progress: ProgressOption, options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Does the work of `Population.export`, which explains the arguments and the result."""
+    """Does the work of `Population.export`.
+
+    Args:
+        source: the graphs.
+        path: the file to write.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+        options: those of `Population.export` by name, with None for one that is not given.
+
+    Returns:
+        What `Population.export` returns.
+    """
     write, about = export_format(path, options).write, None
     if write is None:
         write_table(source._tables(progress, _TITLE), path)

@@ -20,6 +20,8 @@ _HYDROLYSED = Chem.MolFromSmarts("[#0]-[$([C,S,P]=O),$([Si]O)]")
 
 
 class Piece(NamedTuple):
+    """A unit or a group, ready to be joined to others."""
+
     fragment: _core.Fragment
     caps: tuple[str | None, ...]
     """For each `*`, the SMILES that ends it, or None where an implicit hydrogen does."""
@@ -29,9 +31,14 @@ class Piece(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def read_piece(smiles: str, has_twins: bool = True) -> Piece:
-    """Reads a `smiles`, whose stars count from the left unless they are [*:1], [*:2] and so on.
+    """Reads the SMILES of a unit or a group.
 
-    With `has_twins`, two open ends on neighbouring atoms form a double bond.
+    Args:
+        smiles: its stars count from the left, unless they are [*:1], [*:2] and so on.
+        has_twins: whether two open ends on neighbouring atoms form a double bond.
+
+    Returns:
+        Its atoms, and the cap for each of its stars.
     """
     # Numbered stars differ, so RDKit keeps a stereocentre that lies between two like branches.
     numbers = itertools.count(1)

@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """A node is a unit, and an edge is a bond from the unit with the reaction's first site."""
+    """One molecule, as `graphs[i]` gives it.
+
+    A node is a unit, and an edge is a bond from the unit with the reaction's first site. `mass` is
+    in g/mol.
+    """
 
     species_table: SpeciesTable
     node_species: NDArray[np.uint16]
@@ -63,9 +67,12 @@ class Graph:
         return self.node_species, nodes, self.edges, edges, np.array([self.mass])
 
     def to_smiles(self) -> str:
-        """The whole molecule, with its end groups and stereochemistry.
+        """Writes the whole molecule, with its end groups and stereochemistry.
 
         An open end gets a hydrogen, or a hydroxyl if it is an acyl or a siloxane.
+
+        Returns:
+            Its SMILES.
 
         Raises:
             PolysimError: naming a species or a group that has no SMILES with the * that it needs.
@@ -76,7 +83,11 @@ class Graph:
         return smiles_of(self._columns, self.species_table, bonding, self._number)[0]
 
     def to_rdkit(self) -> Any:
-        """The RDKit molecule of `to_smiles`."""
+        """Gives the molecule of `to_smiles` to RDKit.
+
+        Returns:
+            An RDKit `Mol`.
+        """
         from polysim.graphs.smiles import molecule_of
 
         return molecule_of(self.to_smiles())
@@ -92,17 +103,30 @@ class Graph:
 
     @property
     def degrees(self) -> Integers:
+        """For each unit, its number of bonds."""
         return np.bincount(self.edges.ravel(), minlength=len(self))
 
     @property
     def cycle_rank(self) -> int:
+        """Its number of independent cycles; 0 for a chain or a tree."""
         return len(self.edges) - len(self) + 1
 
     def sequence(self) -> list[str]:
-        """The species along a linear chain.
+        """Reads a linear chain from end to end.
 
-        It starts at the end whose species is rarer in the chain, as an initiator is, and
-        otherwise in the direction of the bonds.
+        It starts at the end whose species is rarer in the chain, as an initiator is, and otherwise
+        in the direction of the bonds.
+
+        Returns:
+            The name of each unit's species.
+
+        Raises:
+            PolysimError: if it has a branch point or a cycle.
+
+        Examples:
+            >>> import polysim
+            >>> polysim.simulate("living", seed=1).graphs[0].sequence()[:3]
+            ['initiator', 'styrene', 'styrene']
         """
         from scipy.sparse.csgraph import breadth_first_order
 
@@ -118,12 +142,20 @@ class Graph:
         return names
 
     def to_scipy(self) -> "scipy.sparse.csr_array":
-        """The symmetric adjacency matrix, in which a double edge counts 2."""
+        """Gives the bonds to SciPy.
+
+        Returns:
+            The symmetric adjacency matrix, in which a double edge counts 2.
+        """
         return adjacency(self.edges, len(self))
 
     def to_networkx(self) -> "networkx.MultiGraph":
-        """A multigraph, because two units can share two bonds. Nodes have a `species` name,
-        and edges a `kind`."""
+        """Gives the graph to NetworkX.
+
+        Returns:
+            A multigraph, because two units can share two bonds. Nodes have a `species` name, and
+            edges a `kind`.
+        """
         import networkx
 
         graph = networkx.MultiGraph(mass=self.mass, **self.labels)
@@ -142,6 +174,15 @@ class Graph:
 
 
 def adjacency(edges: NDArray[np.integer[Any]], nodes: int) -> "scipy.sparse.csr_array":
+    """Builds a symmetric adjacency matrix.
+
+    Args:
+        edges: a pair of nodes for each bond.
+        nodes: how many there are.
+
+    Returns:
+        The matrix, in which a double edge counts 2.
+    """
     from scipy.sparse import csr_array
 
     ones = np.ones(edges.size, dtype=np.int32)

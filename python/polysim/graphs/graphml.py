@@ -21,9 +21,14 @@ _GRAPHML_HEAD = b"""<?xml version="1.0" encoding="UTF-8"?>
 
 
 def write_graphml(file: BinaryIO, parts: Iterable[ColumnarGraphs], species: SpeciesTable) -> None:
-    """Writes to `file` all the `parts`, whose nodes are of these `species`.
+    """Writes graphs as GraphML.
 
     They are the components of one graph, because most readers take only one.
+
+    Args:
+        file: takes the text, in UTF-8.
+        parts: the graphs.
+        species: what their nodes stand for.
     """
     attributes = pa.array(
         f'<data key="s">{escape(name)}</data>'

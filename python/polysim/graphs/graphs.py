@@ -23,6 +23,11 @@ _BLOCKS_AHEAD = 24
 
 
 class Population:
+    """Anything that holds many molecules: `Graphs`, a `Result`, a `Dataset` or an `Ensemble`.
+
+    Its analyses go block by block, so a data set need not fit in memory.
+    """
+
     species_table: SpeciesTable
     unreacted: dict[str, float] | None = None
     """Molecules with no bond, by species, of the species that can bond. None if not known."""
@@ -35,7 +40,11 @@ class Population:
         raise NotImplementedError
 
     def blocks(self) -> Iterator["Graphs"]:
-        """All the graphs in order, in parts of bounded size."""
+        """Goes through all the graphs in order.
+
+        Returns:
+            Parts of bounded size.
+        """
         raise NotImplementedError
 
     @property
@@ -44,11 +53,25 @@ class Population:
         raise NotImplementedError
 
     def split_by(self, site: str) -> "tuple[Population, Population]":
-        """The graphs with a free `site`, such as the living chains, and the others."""
+        """Separates the graphs that have a free site of one type, such as the living chains.
+
+        Args:
+            site: the site type.
+
+        Returns:
+            The graphs that have one, and the others.
+        """
         raise NotImplementedError
 
     def summary_by(self, site: str) -> Split:
-        """The averages of the graphs with a free `site`, and those of the others."""
+        """Summarizes the graphs that have a free site of one type, and the others.
+
+        Args:
+            site: the site type.
+
+        Returns:
+            The two summaries.
+        """
         return Split(site, *(part.summary() for part in self.split_by(site)))
 
     @property
@@ -58,10 +81,26 @@ class Population:
 
     @property
     def smiles(self) -> tuple[str | None, ...]:
+        """Each species' SMILES, in the order of `species`; None where it has only a mass."""
         return self.species_table.smiles
 
     def summary(self, *, progress: ProgressOption = None) -> Summary:
-        """Mn, Mw, Mz and dispersity, without and with unreacted monomer, and the gel fraction."""
+        """Works out the molar mass averages.
+
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            Mn, Mw, Mz and dispersity of the sol, without and with unreacted monomer, and the gel
+            fraction.
+
+        Examples:
+            >>> import polysim
+            >>> summary = polysim.simulate("living", seed=1).summary()
+            >>> round(summary.polymer.dispersity, 2)
+            1.01
+        """
         with reporting(progress, "Summarizing") as report:
 
             def sizes() -> Iterator[Sizes]:
@@ -73,9 +112,20 @@ class Population:
             return summarize(sizes(), self._unreacted_masses(), self.by_weight)
 
     def mass_distribution(self, bins: int = 60, *, unreacted: bool = False) -> "pandas.DataFrame":
-        """The sol in bins of log mass: `mass`, `number_fraction`, `weight_fraction`, `dw_dlogm`.
+        """Sorts the sol into bins of log mass.
 
         Each mass is spread halfway to its neighbours, so that short chains give a smooth curve.
+
+        Args:
+            bins: how many.
+            unreacted: whether unreacted monomer counts.
+
+        Returns:
+            A row for each bin, with its `mass`, `low`, `high`, `number_fraction`, `weight_fraction`
+            and `dw_dlogm`.
+
+        Raises:
+            PolysimError: if there is no sol, or unreacted monomer is asked for and is not known.
         """
         extra = self._unreacted_masses() if unreacted else []
         return mass_distribution(
@@ -83,11 +133,30 @@ class Population:
         )
 
     def structure(self, *, progress: ProgressOption = None) -> Structure:
-        """Composition, dyads, block lengths, branching and cycles."""
+        """Analyzes how the units are arranged.
+
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            Composition, dyads, block lengths, branching and cycles.
+        """
         return analyze(self.map_blocks(count_parts, progress, "Analyzing"), self.species)
 
     def table(self, *, progress: ProgressOption = None) -> "pandas.DataFrame":
-        """One row for each graph: its size, shape, composition and labels."""
+        """Lists the graphs.
+
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            One row for each, with its size, shape, composition and labels.
+
+        Raises:
+            PolysimError: if there are no graphs.
+        """
         import pyarrow
 
         frame: pandas.DataFrame = pyarrow.concat_tables(
@@ -108,17 +177,22 @@ class Population:
         """Writes a file for another tool.
 
         Args:
-            path: its ending chooses the format: a table such as .csv or .parquet, .graphml, a
-                SciPy .npz, .smi, a LAMMPS .data, a HOOMD-blue .gsd, or .polyply.json.
+            path: its ending chooses the format: a table such as .csv or .parquet, .graphml, a SciPy
+                .npz, .smi, a LAMMPS .data, a HOOMD-blue .gsd, or .polyply.json.
             density: for .data and .gsd, beads in each cubed bead diameter; 0.85 by default.
             seed: for those two, of the starting coordinates; 0 by default.
             angles: for those two, False leaves the angles out.
             names: for those two and polyply, other names for species, as in `{"styrene": "PS"}`.
-            progress: as for `summary`.
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
 
         Returns:
             `out` and `graphs`. For beads, also their counts, the `box`'s width, the settings, and
             the names in `bead_types`, `bond_types` and `angle_types`.
+
+        Raises:
+            PolysimError: if the ending is unknown, or its format does not take an option that is
+                given.
         """
         from polysim.graphs.exports import export
 
@@ -132,10 +206,11 @@ class Population:
 
         Args:
             function: takes a block. It is called from several threads at once.
-            progress: as for `summary`.
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
             title: of the progress bar.
 
-        Returns:
+        Yields:
             What the function returns, in the order of the blocks.
         """
 
@@ -172,10 +247,33 @@ class Population:
 
 
 class Graphs(ColumnarGraphs, Population):
-    """Many molecules, in columns."""
+    """Many molecules, in read-only columns.
+
+    Graph g has the nodes from `node_offsets[g]` up to `node_offsets[g + 1]`, and likewise its
+    edges, whose node numbers are local to it. A number as an index gives one `Graph`, a slice gives
+    a view, and a list of numbers or a mask gives a copy.
+
+    Chains from the engine are held as stretches of like units. `node_species` and `edges` are
+    spelled out when they are first asked for; sizes, compositions and selections need neither.
+
+    Examples:
+        >>> import polysim
+        >>> graphs = polysim.simulate("living", seed=1).graphs
+        >>> long = graphs[graphs.units > 110]
+        >>> bool(long.mass.min() > graphs.mass.mean())
+        True
+    """
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> Any:
-        """One PyTorch Geometric `Batch`."""
+        """Gives the graphs to PyTorch Geometric. Needs the `learn` extra.
+
+        Args:
+            features: a row for each species, or a row by name, for `x`. One-hot by default.
+            labels: each becomes an attribute with a value for each graph, and the first is `y`.
+
+        Returns:
+            One `Batch`, with both directions of each bond.
+        """
         from polysim.graphs.pyg import Converter
 
         return Converter(self.species, features, labels).batch(self)

@@ -24,7 +24,11 @@ Joinable = TypeVar("Joinable", bound=_Joinable)
 
 
 class LazyTable(Generic[Sliced]):
-    """Stands for the table that a function returns, or for some of its rows."""
+    """Stands for the table that a function returns, or for some of its rows.
+
+    Args:
+        make: returns the whole table. It is called once, when that is first needed.
+    """
 
     def __init__(self, make: Callable[[], Sliced]) -> None:
         self._source: list[Any] = [make]  # slices share it
@@ -32,13 +36,25 @@ class LazyTable(Generic[Sliced]):
         self._rows: int | None = None
 
     def slice(self, start: int, rows: int) -> "LazyTable[Sliced]":
-        """That many `rows` from `start` on, still unmade."""
+        """Cuts out some rows.
+
+        Args:
+            start: the first.
+            rows: how many.
+
+        Returns:
+            Those rows, still unmade.
+        """
         part: LazyTable[Sliced] = LazyTable.__new__(LazyTable)
         part._source, part._start, part._rows = self._source, self._start + start, rows
         return part
 
     def made(self) -> Sliced:
-        """The table, which is made at the first call."""
+        """Makes the table, unless that has been done.
+
+        Returns:
+            The rows that this stands for.
+        """
         if callable(table := self._source[0]):
             table = self._source[0] = table()
         part: Sliced = table.slice(self._start, self._rows)
@@ -49,12 +65,30 @@ Labels: TypeAlias = "pyarrow.Table | LazyTable[pyarrow.Table] | None"
 
 
 def made(table: Sliced | LazyTable[Sliced]) -> Sliced:
-    """The `table` itself, if it was yet to be made."""
+    """Makes a table, if it is yet to be made.
+
+    Args:
+        table: made or not.
+
+    Returns:
+        The table itself.
+    """
     return table.made() if isinstance(table, LazyTable) else table
 
 
 def recorded(table: Sliced | LazyTable[Sliced] | None, what: str) -> Sliced:
-    """The `table`, or a PolysimError that says why the graphs have no record of `what`."""
+    """Makes a table that old data sets lack.
+
+    Args:
+        table: made or not; None if it was not recorded.
+        what: it holds, for the message.
+
+    Returns:
+        The table itself.
+
+    Raises:
+        PolysimError: if it was not recorded.
+    """
     if table is None:
         raise PolysimError(
             f"these graphs have no record of their {what}, which data sets keep from format 3 "
@@ -66,7 +100,15 @@ def recorded(table: Sliced | LazyTable[Sliced] | None, what: str) -> Sliced:
 def chosen_from(
     parts: Sequence[Joinable | LazyTable[Joinable] | None], rows: Integers
 ) -> LazyTable[Joinable] | None:
-    """The `rows`, numbered through all the `parts` in turn. None if a part is None."""
+    """Chooses rows from records such as free sites.
+
+    Args:
+        parts: the records.
+        rows: numbered through all the parts in turn.
+
+    Returns:
+        Those rows, still unmade. None if a part is None.
+    """
     present = [part for part in parts if part is not None]
 
     def take() -> Any:
@@ -77,7 +119,15 @@ def chosen_from(
 
 
 def chosen_rows(parts: Sequence[Labels], rows: Integers) -> "LazyTable[pyarrow.Table] | None":
-    """The rows are numbered through all the parts in turn. None if a part has no labels."""
+    """Chooses rows from Arrow tables of labels.
+
+    Args:
+        parts: the tables.
+        rows: numbered through all the parts in turn.
+
+    Returns:
+        Those rows, still unmade. None if a part has no labels.
+    """
 
     def take() -> "pyarrow.Table":
         import pyarrow

@@ -13,7 +13,7 @@ def write_lines(file: IO[bytes], *parts: Any) -> None:
 
     Args:
         file: takes the text, in UTF-8.
-        parts: strings, and at least one array. The arrays are of one length.
+        *parts: strings, and at least one array. The arrays are of one length.
     """
     rows = next(len(part) for part in parts if not isinstance(part, str))
     for start in range(0, rows, _ROWS_AT_ONCE):

@@ -25,7 +25,16 @@ _DATA_BATCH = type(Batch())
 
 
 class Converter:
-    """Turns graphs into tensors, which never share memory with the read-only arrays."""
+    """Turns graphs into tensors, which never share memory with the read-only arrays.
+
+    Args:
+        species: the names, in the order of their numbers.
+        features: a row for each species, or a row by name, for `x`. One-hot by default.
+        labels: each becomes an attribute with a value for each graph, and the first is `y`.
+
+    Raises:
+        PolysimError: if a species has no features, or a label is unknown.
+    """
 
     def __init__(
         self,
@@ -33,11 +42,6 @@ class Converter:
         features: ArrayLike | Mapping[str, ArrayLike] | None = None,
         labels: str | Sequence[str] = (),
     ) -> None:
-        """
-        Args:
-            features: a row for each species, or a row by name, for `x`. One-hot by default.
-            labels: each becomes an attribute with a value for each graph, and the first is `y`.
-        """
         if isinstance(features, Mapping):
             if missing := [name for name in species if name not in features]:
                 raise PolysimError(f'features: there is none for the species "{missing[0]}"')
@@ -56,7 +60,14 @@ class Converter:
                 raise PolysimError(f"labels: {unknown('label', name, valid)}")
 
     def batch(self, graphs: ColumnarGraphs) -> Batch:
-        """What `Batch.from_data_list` would give, with both directions of each bond."""
+        """Converts many graphs at once.
+
+        Args:
+            graphs: with the converter's species.
+
+        Returns:
+            What `Batch.from_data_list` would give, with both directions of each bond.
+        """
         x, edge_index, membership = self._joined(graphs)
         ptr = torch.tensor(graphs.node_offsets)
         values = self._label_values(graphs)
@@ -72,7 +83,14 @@ class Converter:
         return batch
 
     def data(self, graph: ColumnarGraphs) -> Data:
-        """For a `Graphs` of one."""
+        """Converts one graph.
+
+        Args:
+            graph: a slice that holds only that one.
+
+        Returns:
+            Its `Data`.
+        """
         x, edge_index, _ = self._joined(graph)
         return Data(x=x, edge_index=edge_index, **self._label_values(graph))
 

@@ -12,7 +12,17 @@ _CHUNK_UNITS = 500_000
 def mixed(
     parts: Iterable[Graphs], graphs: int, buffer: int, random: "np.random.Generator"
 ) -> Iterator[Graphs]:
-    """Shuffles a stream of that many graphs, `buffer` or a few more at a time."""
+    """Shuffles a stream.
+
+    Args:
+        parts: the stream.
+        graphs: how many it holds in all.
+        buffer: the fewest that are shuffled together.
+        random: the source of random numbers.
+
+    Yields:
+        The same graphs, in other parts and another order.
+    """
     held: list[Graphs] = []
     count = 0
     for part in parts:
@@ -27,9 +37,15 @@ def mixed(
 
 
 def regrouped(chunks: Iterable[Graphs], sizes: Iterator[int], max_nodes: int) -> Iterator[Graphs]:
-    """Batches of these sizes, cut short at `max_nodes` units. A larger graph comes alone.
+    """Cuts a stream into batches.
 
-    A batch is a view, unless it spans two chunks.
+    Args:
+        chunks: the stream.
+        sizes: the graphs for each batch in turn.
+        max_nodes: cuts a batch short at this many units. A larger graph comes alone.
+
+    Yields:
+        The batches. Each is a view, unless it spans two chunks.
     """
     held: list[Graphs] = []
     graphs_left, nodes_left = next(sizes, 0), max_nodes

@@ -49,21 +49,50 @@ class FreeSites(Mapping[str, Counts]):
         return f"<FreeSites of {len(self.counts):,} graphs: {', '.join(self.carried) or 'none'}>"
 
     def slice(self, start: int, rows: int | None) -> "FreeSites":
-        """A view of that many `rows` from `start` on; by default, of all."""
+        """Cuts out some graphs in a row.
+
+        Args:
+            start: the first.
+            rows: how many; None for all that follow.
+
+        Returns:
+            A view of their counts.
+        """
         return FreeSites(self.carried, self.counts[start:][:rows], self.known)
 
     def taken(self, rows: Integers) -> "FreeSites":
-        """A copy of these `rows`."""
+        """Copies some graphs.
+
+        Args:
+            rows: their numbers.
+
+        Returns:
+            Their counts.
+        """
         return FreeSites(self.carried, self.counts[rows], self.known)
 
     def of_graph(self, number: int) -> dict[str, int]:
-        """The free sites of the graph with that `number`, for the types of which it has any."""
+        """Lists one graph's free sites.
+
+        Args:
+            number: of the graph.
+
+        Returns:
+            The counts by site type, for the types of which it has any.
+        """
         pairs = zip(self.carried, self.counts[number].tolist(), strict=True)
         return {site: count for site, count in pairs if count}
 
     @staticmethod
     def joined(parts: Sequence["FreeSites"]) -> "FreeSites":
-        """The rows of all the `parts` in turn, with the columns of any."""
+        """Puts counts together.
+
+        Args:
+            parts: whose site types may differ.
+
+        Returns:
+            The rows of all the parts in turn, with the site types of any.
+        """
         if len(parts) == 1:
             return parts[0]
         carried = list(dict.fromkeys(site for part in parts for site in part.carried))

@@ -15,9 +15,19 @@ from polysim.recipe.ports import Port
 
 
 def smiles_of(columns: Columns, species: SpeciesTable, bonding: Bonding, first: int) -> list[str]:
-    """One for each graph in these `columns`, which have those `species` and that `bonding`.
+    """Joins the units' atoms into whole molecules.
 
-    The graphs' numbers, from `first` on, seed the choice among like sites.
+    Args:
+        columns: of the graphs.
+        species: with the units' SMILES.
+        bonding: the graphs' kinds of bond and groups.
+        first: the first graph's number. The numbers seed the choice among like sites.
+
+    Returns:
+        A SMILES for each graph.
+
+    Raises:
+        PolysimError: if a species or a group has no SMILES with the * that it needs.
     """
     numbers = {name: number for number, name in enumerate(bonding.names)}
 
@@ -57,7 +67,17 @@ def smiles_of(columns: Columns, species: SpeciesTable, bonding: Bonding, first: 
 
 
 def molecule_of(smiles: str) -> Any:
-    """The RDKit molecule for a `smiles` from `smiles_of`."""
+    """Reads a whole molecule into RDKit.
+
+    Args:
+        smiles: from `smiles_of`.
+
+    Returns:
+        An RDKit `Mol`.
+
+    Raises:
+        PolysimError: if RDKit refuses it.
+    """
     if (molecule := Chem.MolFromSmiles(smiles)) is None:
         raise PolysimError("RDKit finds no valid molecule; check the order of each species' *")
     return molecule

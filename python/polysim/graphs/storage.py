@@ -30,21 +30,37 @@ class Storage(NamedTuple):
     stretch_offsets: Integers | None = None
 
     def with_species(self) -> Self:
-        """The same graphs, with `node_species` spelled out."""
+        """Spells `node_species` out, if it fits in memory.
+
+        Returns:
+            The same graphs, with that column.
+        """
         if self.node_species is not None:
             return self
         _check_room("node_species", int(self.node_offsets[-1]), 2)
         return self._replace(node_species=_core.spell_species(self))
 
     def with_edges(self) -> Self:
-        """The same graphs, with `edges` spelled out."""
+        """Spells `edges` out, if they fit in memory.
+
+        Returns:
+            The same graphs, with that column.
+        """
         if self.edges is not None:
             return self
         _check_room("edges", int(self.edge_offsets[-1]), 8)
         return self._replace(edges=_core.spell_edges(self))
 
     def part(self, start: int, stop: int) -> "Storage":
-        """A view of the graphs from `start` up to `stop`."""
+        """Cuts out some graphs in a row.
+
+        Args:
+            start: the first.
+            stop: the one after the last.
+
+        Returns:
+            A view.
+        """
 
         def cut(values: NDArray[Any] | None, offsets: Integers | None) -> Any:
             if offsets is None:
@@ -61,7 +77,11 @@ class Storage(NamedTuple):
 
 
 class Shelf:
-    """Several parts, whose graphs are numbered through all of them in turn."""
+    """Several parts, whose graphs are numbered through all of them in turn.
+
+    Args:
+        parts: spelled out or as stretches.
+    """
 
     def __init__(self, parts: Sequence[Storage]) -> None:
         if any(part.stretches is None for part in parts):
@@ -72,17 +92,40 @@ class Shelf:
         self._parts = _core.Shelf(parts)
 
     def take(self, chosen: Integers) -> Storage:
-        """A copy of these graphs. It stays in stretches if all the parts have them."""
+        """Copies graphs.
+
+        Args:
+            chosen: their numbers.
+
+        Returns:
+            The copy. It stays in stretches if all the parts have them.
+        """
         return Storage(*self._parts.take(chosen))
 
 
 def gather(parts: Sequence[Storage], chosen: Integers) -> Storage:
-    """A copy of the `chosen` graphs, numbered through all the `parts` in turn."""
+    """Copies graphs from several parts.
+
+    Args:
+        parts: spelled out or as stretches.
+        chosen: the graphs' numbers, counted through all the parts in turn.
+
+    Returns:
+        The copy.
+    """
     return Shelf(parts).take(chosen)
 
 
 def ranges(starts: NDArray[np.integer], counts: NDArray[np.integer]) -> Integers:
-    """The numbers of several ranges in turn, each with one of the `starts` and of the `counts`."""
+    """Does `arange` for many ranges at once.
+
+    Args:
+        starts: of each range.
+        counts: their lengths.
+
+    Returns:
+        The numbers of all the ranges in turn.
+    """
     ends = np.cumsum(counts, dtype=np.int64)
     numbers: Integers = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
     return numbers

@@ -17,7 +17,7 @@ from polysim.graphs.columnar import ColumnarGraphs
 
 @dataclass(frozen=True, repr=False)
 class Structure(Facts):
-    """Of all molecules with a bond, sol and gel alike."""
+    """How the units are arranged, in all molecules with a bond, sol and gel alike."""
 
     composition: dict[str, float]
     """Mole fractions of the units."""
@@ -36,16 +36,23 @@ class Structure(Facts):
 
     @property
     def branch_points(self) -> int:
+        """How many units have more than two bonds."""
         return sum(units for degree, units in self.degrees.items() if degree > 2)
 
     @property
     def mean_block_length(self) -> dict[str, float]:
+        """By species, the units in a block, averaged over the blocks."""
         return {
             name: sum(length * n for length, n in blocks.items()) / sum(blocks.values())
             for name, blocks in self.block_lengths.items()
         }
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         return dataclasses.asdict(self) | {
             "dyads": [{"species": pair, "fraction": share} for pair, share in self.dyads.items()],
             "mean_block_length": self.mean_block_length,
@@ -53,6 +60,12 @@ class Structure(Facts):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
+
         def largest_first(values: dict[str, float], style: str) -> str:
             ranked = sorted(values.items(), key=lambda item: -item[1])
             return listed([f"{name} {value:{style}}" for name, value in ranked])
@@ -81,7 +94,14 @@ class Arrangement(NamedTuple):
 
 
 def count_parts(graphs: ColumnarGraphs) -> Arrangement:
-    """The dyads, blocks, degrees and cycle ranks of one block of `graphs`."""
+    """Counts the arrangement of one block.
+
+    Args:
+        graphs: the block.
+
+    Returns:
+        Its dyads, blocks, degrees and cycle ranks.
+    """
     keys, counts = np.unique(2 * graphs.cycle_rank + graphs.is_ring, return_counts=True)
     return Arrangement(
         *_core.arrangement(graphs.spelled), np.stack([*divmod(keys, 2), counts], axis=1)
@@ -89,6 +109,15 @@ def count_parts(graphs: ColumnarGraphs) -> Arrangement:
 
 
 def analyze(parts: Iterable[Arrangement], species: tuple[str, ...]) -> Structure:
+    """Adds the blocks' counts up.
+
+    Args:
+        parts: what `count_parts` gave for each.
+        species: the names, in the order of their numbers.
+
+    Returns:
+        The structure of all the graphs together.
+    """
     totals = Arrangement(*[np.zeros((0, 3), np.int64)] * 4)
     parts = iter(parts)
     while some := list(itertools.islice(parts, 256)):

@@ -11,7 +11,17 @@ from polysim.graphs.columnar import MEASURES, ColumnarGraphs
 
 
 def numbered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Adds the graphs' numbers."""
+    """Numbers the graphs through all the blocks.
+
+    Args:
+        tables: what `table_of` gave for each block.
+
+    Yields:
+        Each with a first column `graph`.
+
+    Raises:
+        PolysimError: if there are no graphs.
+    """
     done = 0
     for table in tables:
         yield table.add_column(0, "graph", to_arrow(np.arange(done, done + len(table))))
@@ -21,6 +31,15 @@ def numbered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def table_of(graphs: ColumnarGraphs, sites: tuple[str, ...]) -> pa.Table:
+    """Tabulates one block.
+
+    Args:
+        graphs: the block.
+        sites: the site types that get a column.
+
+    Returns:
+        A row for each graph, with its measures, labels, free sites and composition.
+    """
     columns = {name: to_arrow(graphs.measure(name)) for name in MEASURES}
     if graphs.labels is not None:
         columns |= dict(zip(graphs.labels.column_names, graphs.labels.columns, strict=True))

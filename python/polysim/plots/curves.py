@@ -50,11 +50,19 @@ def kinetics(
         run: a result, a recipe or its file; or several, in a list or in a dict by label.
         seed: for the recipes.
         measured: a table as `polysim.fit` takes it, whose values are drawn as points.
-        progress: as for `simulate`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
-        A figure with the panels conversion, first order, Mn and Mw, and dispersity. A gel
-        fraction has a second axis in the last.
+        A figure with the panels conversion, first order, Mn and Mw, and dispersity. A gel fraction
+        has a second axis in the last.
+
+    Raises:
+        PolysimError: if the runs' times are in different units, or the table is wrong.
+
+    Examples:
+        >>> kinetics("living", seed=1).axes[0].get_ylabel()
+        'Conversion (%)'
     """
     given: list[tuple[str, Run]] = named(run)
     runs = [(name, as_result(one, seed, progress)) for name, one in given]
@@ -134,7 +142,8 @@ def composition_drift(
         run: a result, a recipe or its file.
         seed: for a recipe.
         measured: a table as `polysim.fit` takes it. Its cumulative compositions become points.
-        progress: as for `simulate`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
         A figure of one panel, against conversion.

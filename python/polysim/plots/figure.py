@@ -30,6 +30,16 @@ class _NotebookFigure(Figure):
 
 
 def new_figure(panels: int = 1, height: float = 4.0, columns: int = 6) -> tuple[Figure, list[Axes]]:
+    """Starts a figure whose labels keep apart.
+
+    Args:
+        panels: how many.
+        height: of each, in inches.
+        columns: the most panels in a row.
+
+    Returns:
+        The figure and its panels.
+    """
     columns = min(panels, columns)
     rows = math.ceil(panels / columns)
     size = (6.8 if panels == 1 else 4.1 * columns, height * rows)
@@ -41,11 +51,25 @@ def new_figure(panels: int = 1, height: float = 4.0, columns: int = 6) -> tuple[
 
 
 def colour(number: int) -> Any:
-    """Ten strong colours, and then their pale forms."""
+    """Picks from ten strong colours, and then from their pale forms.
+
+    Args:
+        number: of the curve, from 0.
+
+    Returns:
+        The colour, as RGBA.
+    """
     return matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2)
 
 
 def add_legend(axes: Axes, handles: Sequence[Any], labels: Iterable[str]) -> None:
+    """Puts a legend inside a panel.
+
+    Args:
+        axes: the panel.
+        handles: what is drawn for each entry.
+        labels: are users' text, and are shown as they are.
+    """
     _legend(axes, handles, labels, 36)
 
 
@@ -60,7 +84,13 @@ def _legend(
 
 
 def legend_beside(axes: Axes, handles: Sequence[Any], labels: Iterable[str]) -> None:
-    """To the right of the panel, in as many columns as it needs. The figure grows to hold it."""
+    """Puts a legend to the right of a panel, in as many columns as it needs. The figure grows.
+
+    Args:
+        axes: the panel.
+        handles: what is drawn for each entry.
+        labels: are users' text, and are shown as they are.
+    """
     figure, labels = axes.get_figure(root=True), list(labels)
     assert figure
     corner: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "width": 24}
@@ -73,7 +103,14 @@ def legend_beside(axes: Axes, handles: Sequence[Any], labels: Iterable[str]) -> 
 def legend_below(
     figure: Figure, handles: Sequence[Any], labels: Iterable[str], *, width: int = 60
 ) -> None:
-    """Under the panels, in as many columns as fit. The figure grows to hold it."""
+    """Puts a legend under the panels, in as many columns as fit. The figure grows.
+
+    Args:
+        figure: that holds them.
+        handles: what is drawn for each entry.
+        labels: are users' text, and are shown as they are.
+        width: the characters at which a label wraps.
+    """
     labels = list(labels)
     for columns in range(min(len(handles), 4), 0, -1):
         legend = _legend(figure, handles, labels, width, loc="outside lower center", ncols=columns)
@@ -86,7 +123,12 @@ def legend_below(
 
 
 def name_columns(axes: Axes, names: Sequence[str]) -> None:
-    """Labels the places 0, 1, 2 along x. Names that would not fit side by side stand upright."""
+    """Labels the places 0, 1, 2 along x. Names that would not fit side by side stand upright.
+
+    Args:
+        axes: the panel.
+        names: one for each place.
+    """
     names = [short(str(name), 24) for name in names]
     is_upright = len(names) * (max(map(len, names)) + 1) > 40
     size = "small" if is_upright else "medium"
@@ -94,6 +136,17 @@ def name_columns(axes: Axes, names: Sequence[str]) -> None:
 
 
 def image_format(path: PathLike) -> str:
+    """Reads an image's format from its name.
+
+    Args:
+        path: the image.
+
+    Returns:
+        Its ending, such as "png".
+
+    Raises:
+        PolysimError: if matplotlib cannot write that.
+    """
     kind = Path(path).suffix.lower().lstrip(".")
     kinds = FigureCanvasBase.get_supported_filetypes()
     if kind not in kinds:
@@ -102,7 +155,15 @@ def image_format(path: PathLike) -> str:
 
 
 def save(figure: Figure, path: PathLike) -> None:
-    """In the format that the name's ending says. An earlier file stays whole on failure."""
+    """Writes a figure. An earlier file stays whole on failure.
+
+    Args:
+        figure: from any of the plots.
+        path: its ending chooses the format, such as .png, .svg or .pdf.
+
+    Raises:
+        PolysimError: if the ending is unknown.
+    """
     kind = image_format(path)
     with replacing(path) as draft:
         figure.savefig(draft, format=kind, dpi=150)

@@ -20,7 +20,11 @@ def fit(found: "Fit", *, progress: ProgressOption = None) -> Figure:
 
     Args:
         found: what `polysim.fit` returned.
-        progress: as for `simulate`. Each experiment is run once more.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The figure.
     """
     curves = {(c["experiment"][0], c["against"][0]): c for c in found.curves(progress=progress)}
     labels = list(dict.fromkeys(label for label, _ in curves))

@@ -29,6 +29,14 @@ class TidyLayout(ConstrainedLayoutEngine):
         self._hidden: list[Text] = []
 
     def execute(self, fig: Figure) -> Any:
+        """Lays a figure out, each time that it is drawn.
+
+        Args:
+            fig: the figure.
+
+        Returns:
+            What matplotlib's constrained layout returns.
+        """
         while self._hidden:
             self._hidden.pop().set_visible(True)
         for text in fig.texts:
@@ -47,19 +55,39 @@ class TidyLayout(ConstrainedLayoutEngine):
 
 
 def short(label: str, most: int) -> str:
-    """Without its middle, because names often differ only at one end."""
+    """Cuts a label's middle out, because names often differ only at one end.
+
+    Args:
+        label: the text.
+        most: characters.
+
+    Returns:
+        The label, with … where it was cut.
+    """
     return label if len(label) <= most else f"{label[: most // 2]}…{label[-((most - 1) // 2) :]}"
 
 
 def wrapped(label: str, width: int) -> str:
-    """In a few lines of at most `width` characters."""
+    """Breaks a label into a few lines.
+
+    Args:
+        label: the text.
+        width: the most characters in a line.
+
+    Returns:
+        The lines, shortened if they would be too many.
+    """
     if len(label) <= width:
         return label
     return textwrap.fill(short(label, _MOST_LINES * width), width)
 
 
 def log_axis(axis: Axis) -> None:
-    """Makes it logarithmic, with round numbers that suit its range."""
+    """Makes an axis logarithmic, with round numbers that suit its range.
+
+    Args:
+        axis: the x or the y axis of a panel.
+    """
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     axis.set_major_locator(_RoundLogs())
     axis.set_major_formatter(_Numbers())

@@ -23,12 +23,22 @@ _MOST_SLENDER = 14
 
 
 class Layout(NamedTuple):
+    """A point in the plane for each unit."""
+
     points: Floats
     backbone: Units | None = None
     """Of a comb, in order."""
 
 
 def layout(graph: Graph) -> Layout:
+    """Places a molecule's units, in the way that suits its shape.
+
+    Args:
+        graph: the molecule.
+
+    Returns:
+        The points, and for a comb its backbone.
+    """
     bonds, degrees = graph.to_scipy(), graph.degrees
     if graph.cycle_rank == 0:
         if degrees.max() <= 2:

@@ -77,11 +77,20 @@ def mass_distribution(
         by_site: a site type. The graphs that have one free, and the others, each get a curve.
         times: shows each result as it was at these times. The run is repeated for each.
         conversions: likewise, at these conversions.
-        progress: as for `simulate`, for those repeats.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
-        A figure of one panel. A single distribution has its Mn and Mw marked, and several have
-        them in the legend.
+        A figure of one panel. A single distribution has its Mn and Mw marked, and several have them
+        in the legend.
+
+    Raises:
+        PolysimError: if there are too many curves, or the options do not go together.
+
+    Examples:
+        >>> import polysim
+        >>> figure = mass_distribution(polysim.simulate("living", seed=1))
+        >>> polysim.plots.save(figure, "masses.png")
     """
     if unreacted and by_site:
         raise PolysimError("a split by site is of the graphs, so it cannot count unreacted monomer")

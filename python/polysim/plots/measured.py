@@ -21,7 +21,16 @@ _MARKERS = "os^vD<>ph*"
 
 
 class Points:
-    """Read as `polysim.fit` reads them. Without a table there are none."""
+    """The measured values that a plot shows.
+
+    Args:
+        table: as `polysim.fit` takes it. Without one there are no points.
+        result: the run that they are drawn over.
+        shown: the quantities that the plot has room for.
+
+    Raises:
+        PolysimError: if the table has none of them, or too many experiments.
+    """
 
     def __init__(self, table: "TableLike | None", result: Result, shown: Collection[str]) -> None:
         self._rows: DataFrame | None = None
@@ -68,14 +77,37 @@ class Points:
             warnings.warn(f"{data.name}: not drawn: {listed(unused)}", stacklevel=3)
 
     def has(self, quantity: str) -> bool:
+        """Looks for a quantity.
+
+        Args:
+            quantity: such as "mn" or "conversion".
+
+        Returns:
+            Whether any point is of it.
+        """
         return self._rows is not None and bool((self._rows["quantity"] == quantity).any())
 
     def fit_on(self, against: str) -> bool:
-        """Whether every point has a time, or a conversion."""
+        """Tries an x axis.
+
+        Args:
+            against: "time" or "conversion".
+
+        Returns:
+            Whether every point has a value on it.
+        """
         return self._rows is None or bool(self._rows[against].notna().all())
 
     def draw(self, axes: Axes, quantity: str, against: str, shade: Any, form: Any = None) -> None:
-        """Conversion is in percent along x. `form` is a function that gives y from the values."""
+        """Draws one quantity, with error bars if the table has them.
+
+        Args:
+            axes: the panel.
+            quantity: such as "mn" or "conversion".
+            against: "time", or "conversion", which is drawn in percent.
+            shade: the colour.
+            form: a function that gives y from the values.
+        """
         if self._rows is None:
             return
         rows = self._rows[self._rows["quantity"] == quantity]
@@ -91,6 +123,11 @@ class Points:
             axes.plot(x, y, **self._style(str(label), shade))
 
     def legend(self) -> list[tuple[Line2D, str]]:
+        """Makes the legend's entries.
+
+        Returns:
+            A marker and a label for each experiment.
+        """
         return [
             (Line2D([], [], **self._style(label, "black")), f"measured{', ' * bool(label)}{label}")
             for label in self._experiments

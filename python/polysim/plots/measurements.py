@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 
 
 def sec(analysis: "Analysis") -> Figure:
-    """What was integrated: the trace with its baseline and limits, and the distribution."""
+    """Shows what was integrated in an SEC file.
+
+    Args:
+        analysis: from `polysim.sec.read`.
+
+    Returns:
+        A figure with the distribution, after the trace with its baseline and limits if there is
+        one.
+    """
     trace, curve = analysis.trace, analysis.distribution
     figure, panels = new_figure(1 if trace is None else 2)
     if trace is not None and analysis.limits and analysis.baseline is not None:
@@ -46,7 +54,14 @@ def sec(analysis: "Analysis") -> Figure:
 
 
 def overlay(ensemble: "Ensemble") -> Figure:
-    """The asked distribution, and the graphs' masses, by number and by weight."""
+    """Lays an ensemble's masses over the distribution that was asked for.
+
+    Args:
+        ensemble: from `polysim.make_ensemble`.
+
+    Returns:
+        A figure with one panel by number and one by weight.
+    """
     figure, panels = new_figure(2)
     asked, achieved = ensemble.distribution, ensemble.report["achieved"]
     masses = ensemble.graphs.mass
@@ -77,7 +92,12 @@ def _curve(distribution: "Distribution", low: float, high: float, by: str) -> li
 
 
 def label_masses(axes: Axes, by: str) -> None:
-    """Gives `axes` a logarithmic mass, and the density `by` number or weight."""
+    """Gives a panel a logarithmic axis of mass, and an axis of density.
+
+    Args:
+        axes: the panel.
+        by: "number" or "weight".
+    """
     ylabel = "dn / dlog M" if by == "number" else "dw / dlog M"
     axes.set(xlabel="Molar mass (g/mol)", ylabel=ylabel, ylim=(0, None))
     log_axis(axes.xaxis)

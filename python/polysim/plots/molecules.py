@@ -23,6 +23,9 @@ def molecule(graph: Graph) -> Figure:
 
     Returns:
         A figure of one panel. A comb has a line along its backbone.
+
+    Raises:
+        PolysimError: if it has over 50,000 units.
     """
     if len(graph) > MAX_UNITS:
         raise PolysimError(f"a drawing can have {MAX_UNITS:,} units, and this has {len(graph):,}")
@@ -33,7 +36,15 @@ def molecule(graph: Graph) -> Figure:
 
 
 def draw_molecule(axes: Axes, graph: Graph) -> tuple[list[Any], list[str]]:
-    """Returns the handles and labels for a legend."""
+    """Draws a molecule into a panel.
+
+    Args:
+        axes: the panel.
+        graph: the molecule.
+
+    Returns:
+        The handles and the labels for a legend.
+    """
     points, backbone = layout(graph)
     axes.add_collection(LineCollection(list(points[graph.edges]), colors="0.5", linewidths=0.8))
 

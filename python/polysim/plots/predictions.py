@@ -12,7 +12,17 @@ from polysim.plots.labels import log_axis, short
 
 
 def parity(measured: ArrayLike, predicted: ArrayLike, name: str, *, is_log: bool = False) -> Figure:
-    """Predicted against measured; with `is_log`, on logarithmic axes."""
+    """Plots predicted against measured values.
+
+    Args:
+        measured: a value for each row. Rows with NaN are left out.
+        predicted: likewise.
+        name: of the quantity, for the axes.
+        is_log: whether the axes are logarithmic.
+
+    Returns:
+        A figure with the mean absolute error in its title.
+    """
     points = np.array([measured, predicted], dtype=np.float64)
     x, y = points[:, ~np.isnan(points).any(axis=0)]
     figure, (axes,) = new_figure(height=5)
@@ -31,7 +41,16 @@ def parity(measured: ArrayLike, predicted: ArrayLike, name: str, *, is_log: bool
 
 
 def calibration(measured: ArrayLike, predicted: ArrayLike, std: ArrayLike) -> Figure:
-    """The share of rows inside an interval, against the share that it claims."""
+    """Plots the share of rows inside an interval against the share that it claims.
+
+    Args:
+        measured: a value for each row. Rows with NaN are left out.
+        predicted: likewise.
+        std: each prediction's standard deviation.
+
+    Returns:
+        A figure in which honest intervals follow the diagonal.
+    """
     misses = abs(np.subtract(measured, predicted)) / np.asarray(std)
     misses, claimed = np.sort(misses[~np.isnan(misses)]), np.linspace(0, 0.99, 100)
     figure, (axes,) = new_figure(height=5)
@@ -42,7 +61,16 @@ def calibration(measured: ArrayLike, predicted: ArrayLike, std: ArrayLike) -> Fi
 
 
 def roc(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
-    """Each class against the rest. `truth` holds class numbers."""
+    """Plots the ROC curve of each class against the rest.
+
+    Args:
+        classes: their names.
+        truth: for each row, the number of its class.
+        chances: for each row, the predicted chance of each class.
+
+    Returns:
+        A figure with the area under each curve in its legend.
+    """
     from sklearn.metrics import auc, roc_curve
 
     truth, chances = np.asarray(truth, dtype=np.float64), np.asarray(chances)
@@ -61,7 +89,16 @@ def roc(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
 
 
 def confusion(classes: Sequence[str], truth: ArrayLike, chances: ArrayLike) -> Figure:
-    """For each true class, the shares that were taken for each class."""
+    """Plots, for each true class, the shares that were taken for each class.
+
+    Args:
+        classes: their names.
+        truth: for each row, the number of its class.
+        chances: for each row, the predicted chance of each class.
+
+    Returns:
+        A figure with the true classes as rows.
+    """
     edges = np.arange(len(classes) + 1)
     counts = np.histogram2d(np.asarray(truth), np.argmax(chances, axis=1), [edges, edges])[0]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -25,7 +25,14 @@ MAX_CURVES = 20
 
 
 def named(runs: Several[T]) -> list[tuple[str, T]]:
-    """Each with its key in a mapping, and otherwise with no name yet."""
+    """Lists the runs that a plot was given.
+
+    Args:
+        runs: one, a list of them, or a dict by label.
+
+    Returns:
+        Each with its label, which is empty if it has none.
+    """
     if isinstance(runs, Mapping):
         pairs = [(str(name), run) for name, run in runs.items()]
     else:
@@ -35,12 +42,28 @@ def named(runs: Several[T]) -> list[tuple[str, T]]:
 
 
 def check_count(curves: int) -> None:
+    """Checks that a plot's curves can be told apart.
+
+    Args:
+        curves: how many there are.
+
+    Raises:
+        PolysimError: if there are none, or more than there are colours.
+    """
     if not 0 < curves <= MAX_CURVES:
         raise PolysimError(f"a plot can show 1 to {MAX_CURVES} runs or times, not {curves}")
 
 
 def legend_names(runs: Sequence[tuple[str, Population]]) -> list[str]:
-    """A run without a name takes that of its recipe or folder. Equal names are numbered."""
+    """Names runs for a legend.
+
+    Args:
+        runs: each with its label, which may be empty.
+
+    Returns:
+        The labels. An empty one becomes the name of the recipe or the folder, and equal ones are
+        numbered.
+    """
     names = [name or _own_name(run) for name, run in runs]
     counts = Counter(names)
     return [f"{name} ({i})" if counts[name] > 1 else name for i, name in enumerate(names, 1)]
@@ -53,11 +76,27 @@ def _own_name(run: Population) -> str:
 
 
 def seconds(result: Result, unit: str) -> str:
-    """The `unit`, if the recipe's time is in seconds."""
+    """Marks a time that has a unit.
+
+    Args:
+        result: a finished run.
+        unit: the text for seconds, such as " (s)".
+
+    Returns:
+        That text if the recipe's time is in seconds, and otherwise nothing.
+    """
     return unit if result.recipe.spec.has_concentrations else ""
 
 
 def outlasts_conversion(result: Result) -> bool:
+    """Tells whether time is the better axis.
+
+    Args:
+        result: a finished run.
+
+    Returns:
+        Whether the run goes on changing at a steady conversion, as where bonds break or in a tank.
+    """
     spec = result.recipe.spec
     return result.stop_reason != "conversion" and bool(
         spec.breaks_bonds or spec.reactor.residence_time
@@ -65,6 +104,20 @@ def outlasts_conversion(result: Result) -> bool:
 
 
 def as_result(run: Run, seed: int | None, progress: ProgressOption) -> Result:
+    """Runs a recipe if need be.
+
+    Args:
+        run: a result, a recipe or its file.
+        seed: for a recipe.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The result.
+
+    Raises:
+        PolysimError: for a data set, which keeps no time series.
+    """
     if isinstance(run, Result):
         return run
     if isinstance(run, Population):
@@ -77,7 +130,21 @@ def as_result(run: Run, seed: int | None, progress: ProgressOption) -> Result:
 def with_series(
     result: Result, points: int, progress: ProgressOption, follows_time: bool = False
 ) -> Result:
-    """The `result` if it has a series, and otherwise its repeat with one."""
+    """Makes sure that a run has a time series.
+
+    Args:
+        result: a finished run.
+        points: even steps of conversion to record.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+        follows_time: whether to record as many even steps of time too.
+
+    Returns:
+        The result if it has a series, and otherwise its repeat with one.
+
+    Raises:
+        PolysimError: if nothing was converted.
+    """
     if len(result.series) > 1:
         return result
     outlasts = follows_time and outlasts_conversion(result)
@@ -97,7 +164,21 @@ def with_series(
 def earlier_states(
     run: Population, times: Sequence[float], conversions: Sequence[float], progress: ProgressOption
 ) -> list[tuple[str, Population]]:
-    """The run, repeated with its seed up to each time and each conversion, with a name for each."""
+    """Repeats a run with its seed, up to earlier moments.
+
+    Args:
+        run: a result.
+        times: at which to stop.
+        conversions: likewise.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        Each moment's name and result.
+
+    Raises:
+        PolysimError: if the run is no result, or a moment lies outside it.
+    """
     if not isinstance(run, Result):
         raise PolysimError(f"{_own_name(run)}: keeps no earlier states; plot its recipe instead")
     for key, values, end in (

@@ -8,7 +8,14 @@ from polysim.simulation.scaling import Scaling
 
 
 def scaling(measured: Scaling) -> Figure:
-    """Time and memory against the reactor's size, and speed against threads."""
+    """Plots time and memory against the reactor's size, and speed against threads.
+
+    Args:
+        measured: from `polysim.measure_scaling`.
+
+    Returns:
+        A figure of three panels.
+    """
     figure, (time, memory, speed) = new_figure(3, height=3.6)
     molecules = [point.molecules for point in measured.sizes]
     line = time.plot(molecules, [point.seconds for point in measured.sizes], "o-")

@@ -31,6 +31,15 @@ class Program(NamedTuple):
 
 
 class Compiled:
+    """A recipe in the engine's numbers: molecules, masses, and rates per site or per pair.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Raises:
+        RecipeError: if a SMILES, an amount or a rate cannot be used.
+    """
+
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._species_numbers = {name: i for i, name in enumerate(spec.species)}
@@ -61,10 +70,25 @@ class Compiled:
             self.core = self.core.with_scaled_radicals(radicals, sizing.radical_scale)
 
     def sites(self, names: Sequence[str]) -> list[int]:
+        """Numbers site types.
+
+        Args:
+            names: of the site types; "" for none.
+
+        Returns:
+            Their numbers in the engine, with -1 for none.
+        """
         return [self._site_numbers[name] for name in names]
 
     def program(self) -> Program:
-        """The tables as the engine runs them."""
+        """Builds the engine's state machine.
+
+        Returns:
+            What the engine runs.
+
+        Raises:
+            RecipeError: if the recipe is beyond one of the engine's limits.
+        """
         try:
             model = _core.Model(self.core)
         except _core.RunError as error:
@@ -74,7 +98,11 @@ class Compiled:
         return Program(model, scale, self.refusal, site_types=sites, kinds=self.rule)
 
     def rule(self) -> KindRule:
-        """`kinds` with the ports and groups, which are traced when they are first needed."""
+        """Traces the ports and the groups, when they are first needed.
+
+        Returns:
+            `kinds`, with those.
+        """
         if not self.kinds.ports:
             self.kinds = with_ports(self.kinds, self._spec)
         return self.kinds

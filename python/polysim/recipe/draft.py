@@ -34,12 +34,26 @@ class OutOfReachError(RecipeError):
     nearest: Callable[[], Recipe]
 
     def near(self, nearest: Callable[[], Recipe]) -> Self:
-        """This error, with a function that makes a recipe of the same species."""
+        """Adds a recipe that can stand in.
+
+        Args:
+            nearest: makes a recipe of the same species.
+
+        Returns:
+            This error.
+        """
         self.nearest = nearest
         return self
 
 
 def identities(recipe: Recipe) -> list[Identity]:
-    """Those of the `recipe`'s species, in order."""
+    """Lists a recipe's species.
+
+    Args:
+        recipe: a finished one.
+
+    Returns:
+        The name, the SMILES and the mass of each, in order.
+    """
     rows = zip(recipe.spec.species.items(), recipe.compiled.masses, strict=True)
     return [(name, species.smiles, mass) for (name, species), mass in rows]

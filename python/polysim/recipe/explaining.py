@@ -11,6 +11,8 @@ from polysim.recipe.schema import Arrhenius, Feed, Reaction, Spec, Trigger
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
+    """A recipe in words, with a line for each species, reaction and feed."""
+
     species: list[str]
     reactions: list[str]
     feeds: list[str]
@@ -34,6 +36,15 @@ class Explanation:
 
 
 def explain(spec: Spec, compiled: Compiled) -> Explanation:
+    """Puts a recipe into words.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        compiled: the same recipe in the engine's numbers.
+
+    Returns:
+        The lines, with warnings of what can never react.
+    """
     species = []
     for (name, row), count, mass in zip(
         spec.species.items(), compiled.counts, compiled.masses, strict=True
@@ -92,7 +103,15 @@ def explain(spec: Spec, compiled: Compiled) -> Explanation:
 
 
 def reactor_facts(spec: Spec, compiled: Compiled) -> Rows:
-    """What polysim has decided about a reactor in concentrations."""
+    """Says what polysim has decided about a reactor in concentrations.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        compiled: the same recipe in the engine's numbers.
+
+    Returns:
+        Its size and the scale of its radicals; nothing for a recipe of counts.
+    """
     if not (sizing := compiled.sizing):
         return []
     origin = "as given" if spec.reactor.molecules else "chosen by polysim"
@@ -104,11 +123,27 @@ def reactor_facts(spec: Spec, compiled: Compiled) -> Rows:
 
 
 def radical_scale_in_words(scale: float) -> str:
-    """Says what a `scale` of the radicals means."""
+    """Says what a scale of the radicals means.
+
+    Args:
+        scale: above 1.
+
+    Returns:
+        A phrase whose subject is the radicals.
+    """
     return f"scaled to {scale:,.10g} times their number and their lifetime in bulk"
 
 
 def rate_unit(spec: Spec, reaction: Reaction) -> str:
+    """Names the unit of a rate.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        reaction: one of the recipe's.
+
+    Returns:
+        The unit, such as "L/(mol s)" or "per site".
+    """
     if spec.has_concentrations:
         return "L/(mol s)" if reaction.is_second_order else "1/s"
     if reaction.breaks:
@@ -117,6 +152,14 @@ def rate_unit(spec: Spec, reaction: Reaction) -> str:
 
 
 def reaction_in_words(reaction: Reaction) -> str:
+    """Says what a reaction does, apart from its rate.
+
+    Args:
+        reaction: one of the recipe's.
+
+    Returns:
+        Clauses joined by semicolons.
+    """
     changes = zip(reaction.sites, reaction.becomes or (), strict=False)
     turns = " and ".join(_change(old, new) for old, new in changes)
     if reaction.breaks:
@@ -155,6 +198,14 @@ def _breaking(reaction: Reaction) -> str:
 
 
 def feed_in_words(feed: Feed) -> str:
+    """Says when a feed fires and what it does.
+
+    Args:
+        feed: one of the recipe's.
+
+    Returns:
+        A phrase such as "at time 60, add 100 styrene".
+    """
     added = " and ".join(f"{amount:.10g} {name}" for name, amount in feed.add.items())
     spread = f", evenly over a time of {feed.duration:g}" if feed.duration else ""
     again = f" and then every {feed.every:g}, {feed.firings:,} times in all" if feed.every else ""
@@ -166,6 +217,14 @@ def feed_in_words(feed: Feed) -> str:
 
 
 def stop_in_words(spec: Spec) -> str:
+    """Says when a run ends.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        A phrase such as "at time 60, or when nothing more can react".
+    """
     events = [] if spec.stop.events is None else [f"after {spec.stop.events:,} events"]
     return ", or ".join([*_moments(spec.stop), *events, "when nothing more can react"])
 

@@ -30,7 +30,13 @@ class Step(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> tuple[Step, ...]:
-    """The steps of an expression, each after its operands.
+    """Reads an expression.
+
+    Args:
+        text: as the recipe has it.
+
+    Returns:
+        Its steps, each after its operands.
 
     Raises:
         RecipeError: if the `text` is no expression, or is too long or too deep.

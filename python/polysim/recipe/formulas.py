@@ -38,10 +38,18 @@ Value = float | Term
 
 
 class Formulas:
-    """Terms that are equal are kept once, so laws share the work on their common parameters."""
+    """A recipe's expressions, worked out as far as they are constant.
+
+    Terms that are equal are kept once, so laws share the work on their common parameters.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Raises:
+        RecipeError: with its place, for an expression that cannot be used.
+    """
 
     def __init__(self, spec: Spec) -> None:
-        """Raises a RecipeError, with its place, for an expression of `spec` that cannot be used."""
         self._spec = spec
         self._site_numbers = {site: i for i, site in enumerate(spec.site_types)}
         self._terms: dict[tuple[str, int, int, float], Term] = {}
@@ -72,7 +80,14 @@ class Formulas:
         """For each reaction, a constant and the term by which it is multiplied, or -1."""
 
     def compiled(self, molecules_per_molar: float) -> _core.Formulas:
-        """For a reactor in which 1 mol/L is that many molecules at the start."""
+        """Hands the terms to the engine.
+
+        Args:
+            molecules_per_molar: how many molecules 1 mol/L is at the start.
+
+        Returns:
+            The engine's table, which is empty if every rate is constant.
+        """
         temperature = self._spec.reactor.temperature
         is_used = isinstance(self.volume, Term) or any(
             law >= 0 for _, law in [*self.rates, *self.reverses]

@@ -26,23 +26,53 @@ class KindRule(NamedTuple):
     groups: tuple[Group, ...] = ()
 
     def ports_of(self, species: int) -> Ports:
-        """Those of the `species` with that number."""
+        """Looks a species' ports up.
+
+        Args:
+            species: its number.
+
+        Returns:
+            Its own ports, or else the usual ones.
+        """
         known = dict(self.ports)
         return known.get(species) or known.get(ANY, Ports(()))
 
     def group(self, role: int) -> Group:
-        """The one with that `role`."""
+        """Looks a group up.
+
+        Args:
+            role: its negative number.
+
+        Returns:
+            The group.
+        """
         return next(group for group in self.groups if group.role == role)
 
     def in_library(self, labels: Sequence[int], known: tuple[str, ...]) -> "KindRule":
-        """For the species numbered by these `labels`, among the `known` kinds."""
+        """Renumbers the rule for a library.
+
+        Args:
+            labels: for each of the recipe's species, its number in the library.
+            known: the kinds of the whole library.
+
+        Returns:
+            The rule for the library's graphs.
+        """
         pairs = ((a if a == ANY else labels[a], labels[b], kind) for a, b, kind in self.pairs)
         ports = ((s if s == ANY else labels[s], own) for s, own in self.ports)
         return self._replace(pairs=tuple(pairs), known=known, ports=tuple(ports))
 
 
 def with_ports(rule: KindRule, spec: Spec) -> KindRule:
-    """The `rule` of the recipe `spec`, with its ports and groups."""
+    """Adds what SMILES need to a rule.
+
+    Args:
+        rule: from `plan_kinds`.
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        The rule with its ports and groups.
+    """
     traced = enumerate(zip(trace_ports(spec, rule.names), spec.species.values(), strict=True))
     bonding = [(s.amount, n, own) for n, (own, s) in traced if any(p.roles for p in own.ports)]
     usual = max(bonding)[2] if bonding else Ports(())
@@ -51,7 +81,14 @@ def with_ports(rule: KindRule, spec: Spec) -> KindRule:
 
 
 def plan_kinds(spec: Spec) -> tuple[KindRule, set[int]]:
-    """The rule for the recipe `spec`, and the numbers of the reactions that it cannot cover."""
+    """Works out which kinds of bond follow from their two species.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        The rule, and the numbers of the reactions that it cannot cover.
+    """
     names = tuple(dict.fromkeys(spec.bond_kinds.values()))
     if len(names) < 2:
         return KindRule(names), set()

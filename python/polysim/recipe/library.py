@@ -24,12 +24,16 @@ from polysim.schemas import Name, PositiveCount, Schema, reworded
 
 
 class LibrarySpec(Schema):
+    """A library, as its file describes it."""
+
     graphs_per_draw: PositiveCount | None = None
     monomers: dict[Name, Smiles] = Field(default_factory=dict)
     entries: Annotated[tuple[Entry, ...], Field(min_length=1, max_length=10_000)]
 
 
 class Draw(NamedTuple):
+    """One of a library's recipes, with the parameters that were drawn for it, ready to run."""
+
     name: str
     parameters: dict[str, Any]
     program: Program
@@ -38,7 +42,23 @@ class Draw(NamedTuple):
 
 
 class Library:
-    """Weighted templates and recipes, with monomers and parameters to draw from."""
+    """Weighted templates and recipes, with monomers and parameters to draw from.
+
+    Make one with `load` or `from_dict`, and give it to `generate` or `write`.
+
+    Args:
+        spec: the library, as its file describes it.
+        name: for messages and labels.
+        folder: from which recipe files are looked for.
+
+    Raises:
+        RecipeError: if an entry is wrong for any of its choices, or at an end of a range.
+
+    Examples:
+        >>> library = Library.load("library")
+        >>> library.draw(1, 0).parameters == library.draw(1, 0).parameters
+        True
+    """
 
     def __init__(self, spec: LibrarySpec, name: str, folder: Path) -> None:
         self.spec, self.name = spec, name
@@ -82,18 +102,45 @@ class Library:
     def from_dict(
         cls, data: Mapping[str, Any], name: str = "library", folder: PathLike = "."
     ) -> Self:
-        """Recipe files are looked for from `folder`."""
+        """Builds a library in Python.
+
+        Args:
+            data: with the structure of a library file.
+            name: for messages and labels.
+            folder: from which recipe files are looked for.
+
+        Returns:
+            The checked library.
+
+        Raises:
+            RecipeError: naming the key that is wrong.
+        """
         with reworded(RecipeError):
             return cls(LibrarySpec.model_validate(data), name, Path(folder))
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
+        """Reads a library.
+
+        Args:
+            source: a TOML or JSON file, or the name of a built-in example.
+
+        Returns:
+            The checked library.
+
+        Raises:
+            RecipeError: naming the file and the key that is wrong.
+        """
         path = find(source)
         with located(source):
             return cls.from_dict(parse(path), path.stem, path.parent)
 
     def to_dict(self) -> dict[str, Any]:
-        """With the recipe files written out, so that it stands alone."""
+        """Gives the structure of its file.
+
+        Returns:
+            What `from_dict` takes, with the recipe files written out, so that it stands alone.
+        """
         data = self.spec.model_dump(mode="json", exclude_defaults=True)
         for entry, maker in zip(data["entries"], self._makers, strict=True):
             if maker.base is not None:
@@ -101,7 +148,19 @@ class Library:
         return data
 
     def draw(self, seed: int, number: int) -> Draw:
-        """The recipe with that number, which depends on nothing but the seed."""
+        """Draws a recipe, which depends on nothing but the seed and its number.
+
+        Args:
+            seed: of the job.
+            number: of the draw, from 0.
+
+        Returns:
+            The recipe with its parameters.
+
+        Raises:
+            RecipeError: if the drawn values make a species that the library lacks.
+            PolysimError: if they do not work together in any other way.
+        """
         random = Random(seed << 64 | number)
         entry = bisect.bisect_left(self._weights, random.random() * self._weights[-1])
         maker = self._makers[entry]
@@ -156,13 +215,33 @@ def _numbers_of(made: Recipe | Draft, labels: list[int]) -> _core.Numbers:
 
 
 def from_dict(data: Mapping[str, Any], name: str, folder: PathLike = ".") -> Recipe | Library:
+    """Builds a recipe or a library, whichever the data describe.
+
+    Args:
+        data: with the structure of either file.
+        name: for messages and labels.
+        folder: from which recipe files are looked for.
+
+    Returns:
+        The checked recipe or library.
+    """
     if "entries" in data or isinstance(data.get("monomers"), Mapping):
         return Library.from_dict(data, name, folder)
     return Recipe.from_dict(data, name)
 
 
 def load(source: Recipe | Library | PathLike) -> Recipe | Library:
-    """Whichever of the two a file or a built-in example holds."""
+    """Reads a recipe or a library, whichever the file holds.
+
+    Args:
+        source: a file, the name of a built-in example, or one that is already loaded.
+
+    Returns:
+        The checked recipe or library.
+
+    Raises:
+        RecipeError: naming the file and the key that is wrong.
+    """
     if isinstance(source, Recipe | Library):
         return source
     path = find(source)

@@ -43,7 +43,13 @@ class Entry(Schema):
 
 
 class Maker:
-    """Turns values of an entry's parameters into a recipe, or into the draft of one."""
+    """Turns values of an entry's parameters into a recipe, or into the draft of one.
+
+    Args:
+        entry: of the library.
+        monomers: the library's SMILES, by name.
+        folder: from which a recipe file is looked for.
+    """
 
     def __init__(self, entry: Entry, monomers: dict[str, str], folder: Path) -> None:
         self._entry, self._monomers = entry, monomers
@@ -76,7 +82,16 @@ class Maker:
         self._places = _places_of_ranges(self.base, self.parameters) if self.base else {}
 
     def make(self, values: Values, is_drawn: bool = False) -> Recipe | Draft:
-        """Values that were drawn come after the extremes, so less of them needs checking."""
+        """Makes the recipe for some values.
+
+        Args:
+            values: one for each parameter.
+            is_drawn: whether they were drawn. Those come after the extremes, so less of them needs
+                checking.
+
+        Returns:
+            The recipe, or its draft.
+        """
         if self.base is not None:
             return self._varied(self.base, values)
         names = values["monomers"]
@@ -98,7 +113,11 @@ class Maker:
         return template.unchecked(**arguments)
 
     def extremes(self) -> Iterator[Values]:
-        """Values that between them show every choice, and both ends of every range."""
+        """Lists the values with which an entry is checked.
+
+        Yields:
+            Values that between them show every choice, and both ends of every range.
+        """
         options = {
             key: value.extremes() if isinstance(value, Drawn) else [value]
             for key, value in self.parameters.items()

@@ -9,12 +9,24 @@ MAX_SMILES = 5000
 
 
 class Formula(NamedTuple):
+    """A molar mass in g/mol, and a number of `*`."""
+
     mass: float
     attachment_points: int
 
 
 def read_molecule(smiles: str) -> Any:
-    """An RDKit molecule that has an atom, and in which each `*` has one neighbour."""
+    """Reads a SMILES strictly.
+
+    Args:
+        smiles: of a whole molecule, or of a part with a `*` for each bond.
+
+    Returns:
+        An RDKit molecule that has an atom, and in which each `*` has one neighbour.
+
+    Raises:
+        RecipeError: if the text gives no such molecule.
+    """
     from rdkit import Chem, rdBase
     from rdkit.Chem import rdqueries
 
@@ -38,7 +50,18 @@ def read_molecule(smiles: str) -> Any:
 
 @lru_cache(maxsize=65_536)
 def read_smiles(smiles: str) -> Formula:
-    """The mass in g/mol, in which `*` weighs nothing, and the number of `*`."""
+    """Weighs a SMILES.
+
+    Args:
+        smiles: of a whole molecule, or of a part with a `*` for each bond.
+
+    Returns:
+        The mass in g/mol, in which `*` weighs nothing, and the number of `*`.
+
+    Examples:
+        >>> read_smiles("*CC*")
+        Formula(mass=28.054, attachment_points=2)
+    """
     from rdkit import Chem
 
     atoms = Chem.AddHs(read_molecule(smiles)).GetAtoms()

@@ -6,7 +6,19 @@ from polysim.errors import RecipeError, unknown
 
 
 def locate(data: Any, path: str, *, must_exist: bool = True) -> tuple[Any, str | int]:
-    """The table or list that holds the value, and its key there."""
+    """Follows a dotted path.
+
+    Args:
+        data: a recipe as a dict.
+        path: in a list, a part is a number or a `name`.
+        must_exist: if False, a missing last key is added, as is a missing section such as `stop`.
+
+    Returns:
+        The dict or the list that holds the value, and its key there.
+
+    Raises:
+        RecipeError: if a part of the path is not there.
+    """
     keys = _keys(data)
     # A name may itself hold dots, so the longest one that fits wins.
     cuts = [len(path), *(i for i in range(len(path) - 1, 0, -1) if path[i] == ".")]

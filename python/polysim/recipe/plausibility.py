@@ -13,7 +13,15 @@ _COLD, _FROZEN_EXPONENT = 250, 35
 
 
 def implausibility(spec: Spec, formulas: Formulas) -> str | None:
-    """Why the recipe `spec`, which has these `formulas`, must not run, if there is a reason."""
+    """Looks for slips, such as a temperature in Celsius or a run with no end.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        formulas: the recipe's.
+
+    Returns:
+        Why it must not run, or None.
+    """
     return (
         _in_celsius(spec, formulas.reads_temperature) or _creates_monomer(spec) or _never_ends(spec)
     )

@@ -51,6 +51,17 @@ class _Input(Schema):
 
 
 def translate(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Turns polymcsim's input into a recipe.
+
+    Args:
+        data: its JSON, parsed.
+
+    Returns:
+        The structure of a recipe file.
+
+    Raises:
+        RecipeError: if a monomer appears twice, or a reaction is not one that polymcsim allows.
+    """
     given = _Input.model_validate(data)
     params = given.params
     marker = [_UNREACTED] if 0 < params.max_conversion < 1 else []

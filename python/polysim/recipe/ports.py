@@ -34,7 +34,14 @@ class Group(NamedTuple):
 
 
 def groups_of(spec: Spec) -> tuple[Group, ...]:
-    """Those of the recipe `spec`."""
+    """Lists the groups that free sites carry.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        One for each site type under `[sites]`.
+    """
     touched = {site for reaction in spec.reactions for site in (*reaction.used, *reaction.made)}
     return tuple(
         Group(~number, site, spec.sites[site].smiles, site not in touched)
@@ -44,7 +51,15 @@ def groups_of(spec: Spec) -> tuple[Group, ...]:
 
 
 def trace_ports(spec: Spec, kinds: Sequence[str]) -> list[Ports]:
-    """For each species of the recipe `spec`, whose bonds have these `kinds`."""
+    """Follows each site through all that it can turn into.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        kinds: the names of the recipe's kinds of bond.
+
+    Returns:
+        The ports of each species.
+    """
     tracer = _Tracer(spec, kinds)
     return [tracer.ports_of(species) for species in spec.species.values()]
 

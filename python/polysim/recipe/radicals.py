@@ -5,9 +5,13 @@ from polysim.recipe.schema import Reaction, Spec
 
 
 def paired_enders(spec: Spec) -> set[str]:
-    """The site types that are made as the run goes on, and end each other in pairs.
+    """Finds the radicals, as what is made as the run goes on and ends in pairs.
 
-    There are none unless they, or what they turn into, grow chains.
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        Their site types. There are none unless they, or what they turn into, grow chains.
     """
     if not any(map(_is_like_pair, spec.reactions)):
         return set()
@@ -22,7 +26,15 @@ def paired_enders(spec: Spec) -> set[str]:
 
 
 def offspring(spec: Spec, radicals: set[str]) -> set[str]:
-    """The site types that radicals lead to, that are not charged and that could go on to bond."""
+    """Finds what radicals lead to.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        radicals: the site types that are radicals.
+
+    Returns:
+        The site types among those that are not charged, and that could go on to bond.
+    """
     charged = {site for row in spec.species.values() if row.amount for site in row.all_sites}
     possible = bonding_sites(spec) - charged
     family, size = set(radicals), 0
@@ -34,7 +46,15 @@ def offspring(spec: Spec, radicals: set[str]) -> set[str]:
 
 
 def has_initiation(spec: Spec, radicals: set[str]) -> bool:
-    """Whether radicals come from anything but waking dormant chains, as they do in ATRP."""
+    """Looks for a source of radicals.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        radicals: the site types that are radicals.
+
+    Returns:
+        Whether they come from anything but waking dormant chains, as they do in ATRP.
+    """
     asleep = {
         new
         for reaction in spec.reactions
@@ -50,7 +70,15 @@ def has_initiation(spec: Spec, radicals: set[str]) -> bool:
 
 
 def has_pulses(spec: Spec, radicals: set[str]) -> bool:
-    """Whether `radicals` are fed again and again. Living longer, they would blur the pulses."""
+    """Looks for pulses of radicals, which a longer life would blur.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        radicals: the site types that are radicals.
+
+    Returns:
+        Whether radicals are fed again and again.
+    """
     pulses = (feed for feed in spec.feeds if feed.firings > 1 and feed.duration < (feed.every or 0))
     return any(
         radicals.intersection(spec.species[n].all_sites) for feed in pulses for n in feed.add

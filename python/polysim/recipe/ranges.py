@@ -29,9 +29,18 @@ class Range(Schema):
 
     @property
     def is_whole(self) -> bool:
+        """Whether it gives whole numbers."""
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     def draw(self, random: Random) -> Any:
+        """Draws a value.
+
+        Args:
+            random: the source of random numbers.
+
+        Returns:
+            A whole number, or else one of six digits.
+        """
         low, top, is_whole = self.low, self.high, self.is_whole
         high, u = top + is_whole, random.random()
         value = low * (high / low) ** u if self.log else low + (high - low) * u
@@ -39,16 +48,36 @@ class Range(Schema):
         return min(max(value, low), top)
 
     def extremes(self) -> list[Any]:
+        """Lists the values with which a library is checked.
+
+        Returns:
+            Both ends.
+        """
         return [self.low, self.high]
 
 
 class Choice(Schema):
+    """One of several values, all equally likely."""
+
     choices: Annotated[tuple[Any, ...], Field(min_length=1)]
 
     def draw(self, random: Random) -> Any:
+        """Draws a value.
+
+        Args:
+            random: the source of random numbers.
+
+        Returns:
+            One of the choices.
+        """
         return self.choices[int(random.random() * len(self.choices))]
 
     def extremes(self) -> list[Any]:
+        """Lists the values with which a library is checked.
+
+        Returns:
+            All the choices.
+        """
         return list(self.choices)
 
 
@@ -59,11 +88,23 @@ class Pick(Schema):
     among: tuple[Name, ...] = ()
 
     def draw(self, random: Random) -> Any:
+        """Draws monomers.
+
+        Args:
+            random: the source of random numbers.
+
+        Returns:
+            Their names.
+        """
         left = list(self.among)
         return [left.pop(int(random.random() * len(left))) for _ in range(self.pick)]
 
     def extremes(self) -> list[Any]:
-        """Lists that hold every monomer between them."""
+        """Lists the values with which a library is checked.
+
+        Returns:
+            Lists that hold every monomer between them.
+        """
         twice = list(self.among) * 2
         return [twice[i : i + self.pick] for i in range(0, len(self.among), self.pick)]
 

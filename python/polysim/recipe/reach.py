@@ -14,6 +14,8 @@ _BOND = "\n"
 
 @dataclass(frozen=True)
 class Reach:
+    """What can ever exist and fire in a recipe."""
+
     present: set[str]
     """Site types that can exist."""
     live: list[Reaction]
@@ -21,11 +23,20 @@ class Reach:
 
     @property
     def used(self) -> set[str]:
+        """Site types that can exist, and that a reaction can take away or change."""
         return {site for reaction in self.live for site in reaction.used} & self.present
 
 
 def reach(spec: Spec, without_feeds_from: int | None = None) -> Reach:
-    """Leaves out the feeds by conversion from that number on, if one is given."""
+    """Follows the reactions from what is charged and fed.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        without_feeds_from: leaves out the feeds by conversion from this number on.
+
+    Returns:
+        What can exist and fire.
+    """
     charged = {name for name, species in spec.species.items() if species.amount}
     charged.update(name for name, amount in spec.reactor.inflow.items() if amount)
     for number, feed in enumerate(spec.feeds):
@@ -63,7 +74,14 @@ def _broken(reaction: Reaction) -> list[str]:
 
 
 def bonding_sites(spec: Spec) -> set[str]:
-    """The site types that can bond, at once or after they have turned into others."""
+    """Finds what can bond, at once or after it has turned into something else.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        The site types.
+    """
     sources: dict[str, set[str]] = {}
     for reaction in spec.reactions:
         changes = [pair for table in reaction.maps for pair in table.items()]
@@ -78,7 +96,14 @@ def bonding_sites(spec: Spec) -> set[str]:
 
 
 def monomer_sites(spec: Spec) -> tuple[str, ...]:
-    """The site types whose conversion is reported when none are named."""
+    """Decides whose conversion is reported when none is named.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Returns:
+        `stop.of`, or else the site types that bonding uses up.
+    """
     if spec.stop.of:
         return spec.stop.of
     made = {site for reaction in spec.reactions for site in reaction.made}
@@ -92,9 +117,15 @@ def monomer_sites(spec: Spec) -> tuple[str, ...]:
 
 
 def monomer_species(spec: Spec, of: Sequence[str]) -> list[str]:
-    """The species that can link two units and that the conversion of these site types follows.
+    """Decides which species are the monomers of a composition.
 
-    Where that is only one, as in step growth, they are all that can link two.
+    Args:
+        spec: the recipe, as its file describes it.
+        of: the site types whose conversion is meant.
+
+    Returns:
+        The species that have such a site and can link two units. Where that is only one, as in step
+        growth, they are all that can link two.
     """
     bonding = bonding_sites(spec)
     linking = {

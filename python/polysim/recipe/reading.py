@@ -13,11 +13,27 @@ _EXAMPLES = Path(__file__).parent / "examples"
 
 
 def example_names() -> list[str]:
+    """Lists the built-in examples.
+
+    Returns:
+        The names that stand for a recipe's file, in alphabetical order.
+    """
     return sorted(path.stem for path in _EXAMPLES.glob("*.toml"))
 
 
 def find(source: PathLike, folder: Path = Path()) -> Path:
-    """A file of that name if there is one, and otherwise the built-in example."""
+    """Finds a recipe's file.
+
+    Args:
+        source: a path, or the name of a built-in example.
+        folder: from which a path is followed.
+
+    Returns:
+        A file of that name if there is one, and otherwise the example's.
+
+    Raises:
+        RecipeError: if there is neither.
+    """
     path = folder / source
     if path.exists() and not path.is_dir():
         return path
@@ -29,7 +45,17 @@ def find(source: PathLike, folder: Path = Path()) -> Path:
 
 
 def parse(path: Path) -> dict[str, Any]:
-    """Errors leave the file's name to the caller."""
+    """Reads TOML, or JSON if the name ends in .json. Errors leave the file's name to the caller.
+
+    Args:
+        path: the file.
+
+    Returns:
+        Its contents.
+
+    Raises:
+        RecipeError: if it cannot be read, or is not valid.
+    """
     is_json = path.suffix.lower() == ".json"
     try:
         text = read_text(path, MAX_FILE_BYTES)

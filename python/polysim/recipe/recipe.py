@@ -17,7 +17,24 @@ from polysim.schemas import reworded
 
 
 class Recipe:
-    """A checked and compiled recipe. It never changes: `replace` and `scaled` make new ones."""
+    """A checked and compiled recipe. It never changes: `replace` and `scaled` make new ones.
+
+    Make one with `load`, `from_dict` or a template.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        name: for messages and labels.
+
+    Raises:
+        RecipeError: naming the key that is wrong.
+
+    Examples:
+        >>> recipe = Recipe.load("living")
+        >>> recipe.species
+        ('initiator', 'styrene')
+        >>> recipe.scaled(10).molecules == 10 * recipe.molecules
+        True
+    """
 
     def __init__(self, spec: Spec, name: str) -> None:
         self.notes: dict[str, str] = {}
@@ -30,7 +47,18 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], name: str = "recipe") -> Self:
-        """From the structure of a recipe file, or of polymcsim's JSON."""
+        """Builds a recipe in Python.
+
+        Args:
+            data: with the structure of a recipe file, or of polymcsim's JSON.
+            name: for messages and labels.
+
+        Returns:
+            The checked recipe.
+
+        Raises:
+            RecipeError: naming the key that is wrong.
+        """
         with reworded(RecipeError):
             if isinstance(data, Mapping) and "monomers" in data and "species" not in data:
                 data = polymcsim.translate(data)
@@ -38,7 +66,18 @@ class Recipe:
 
     @classmethod
     def load(cls, source: "Recipe | PathLike") -> "Recipe":
-        """From a TOML or JSON file, or the name of a built-in example."""
+        """Reads a recipe.
+
+        Args:
+            source: a TOML or JSON file, or the name of a built-in example. A recipe is returned as
+                it is.
+
+        Returns:
+            The checked recipe.
+
+        Raises:
+            RecipeError: if the file is missing or wrong, or is a library.
+        """
         if isinstance(source, Recipe):
             return source
         path = find(source)
@@ -49,24 +88,47 @@ class Recipe:
             return cls.from_dict(data, path.stem)
 
     def to_dict(self) -> dict[str, Any]:
+        """Gives the structure of its file.
+
+        Returns:
+            What `from_dict` takes, without the values that are defaults.
+        """
         data = self.spec.model_dump(mode="json", exclude_defaults=True)
         return {key: value for key, value in data.items() if value}
 
     def to_toml(self) -> str:
-        """With comments that explain it."""
+        """Writes it out.
+
+        Returns:
+            The text of a recipe file, with comments that explain it.
+        """
         from polysim.recipe.writing import to_toml
 
         return to_toml(self.spec, self.to_dict(), self.notes)
 
     def save(self, path: PathLike) -> None:
-        """As JSON if the name ends in .json, and otherwise as TOML."""
+        """Writes its file, whole or not at all.
+
+        Args:
+            path: it is JSON if the name ends in .json, and otherwise TOML.
+        """
         is_json = Path(path).suffix.lower() == ".json"
         text = json.dumps(self.to_dict(), indent=1) if is_json else self.to_toml()
         with replacing(path) as draft:
             draft.write_text(text, encoding="utf-8")
 
     def replace(self, values: Mapping[str, Any]) -> Self:
-        """With other values at dotted paths, as in `{"species.styrene.count": 5000}`."""
+        """Changes values.
+
+        Args:
+            values: by dotted path, as in `{"species.styrene.count": 5000}`.
+
+        Returns:
+            A new recipe.
+
+        Raises:
+            RecipeError: if a path leads nowhere, or the new recipe is wrong.
+        """
         data = self.to_dict()
         for path, value in values.items():
             with located(path):
@@ -75,7 +137,17 @@ class Recipe:
         return self.from_dict(data, self.name)
 
     def scaled(self, factor: float) -> Self:
-        """The same chemistry in a reactor `factor` times the size, with no `[search]` table."""
+        """Puts the same chemistry into a reactor of another size.
+
+        Args:
+            factor: the new size over the old.
+
+        Returns:
+            A new recipe, with no `[search]` table.
+
+        Raises:
+            RecipeError: if the factor is out of range, or a count rounds to nothing.
+        """
         if not 0 < factor < 1e15:
             raise RecipeError(f"a reactor cannot be scaled by {factor:g}")
 
@@ -117,7 +189,11 @@ class Recipe:
         return self.from_dict(data, self.name)
 
     def large_enough(self) -> Self:
-        """This recipe or, if it is refused for too few radicals, the same at a size that does."""
+        """Mends a reactor that is refused for too few radicals.
+
+        Returns:
+            The same recipe at a size that will do, or this one if there is nothing to mend.
+        """
         sizing = self.compiled.sizing
         return (
             self.replace({"reactor.molecules": sizing.advised})
@@ -126,11 +202,16 @@ class Recipe:
         )
 
     def explain(self) -> explaining.Explanation:
-        """The recipe in words, and what in it can never react."""
+        """Says what the recipe means, as `polysim check` does.
+
+        Returns:
+            The recipe in words, and what in it can never react.
+        """
         return explaining.explain(self.spec, self.compiled)
 
     @property
     def species(self) -> tuple[str, ...]:
+        """The names, in the order of their numbers in the graphs."""
         return tuple(self.spec.species)
 
     @property

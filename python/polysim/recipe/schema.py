@@ -70,6 +70,8 @@ class Group(Schema):
 
 
 class Species(Schema):
+    """One of `[species]`: its amount, its mass or SMILES, and its sites."""
+
     count: Count | None = None
     concentration: NonNegative | None = None
     smiles: Smiles | None = None
@@ -90,14 +92,18 @@ class Species(Schema):
 
     @property
     def amount(self) -> float:
+        """Its count or its concentration, whichever it has."""
         return self.count or self.concentration or 0
 
     @property
     def all_sites(self) -> tuple[str, ...]:
+        """Its sites, and then its dormant ones."""
         return self.sites + self.dormant
 
 
 class Arrhenius(Schema):
+    """The rate a exp(-ea / RT), with `ea` in kJ/mol."""
+
     a: NonNegative
     ea: Number
 
@@ -114,6 +120,8 @@ def _is_list(value: object) -> str:
 
 
 class Reaction(Schema):
+    """One of `[[reactions]]`: it bonds two sites, changes sites, or breaks a bond."""
+
     name: Name | None = None
     bond: Name | None = None
     sites: Annotated[tuple[Name, ...], Field(max_length=2)] = ()
@@ -198,6 +206,7 @@ class Reaction(Schema):
 
     @property
     def makes_bond(self) -> bool:
+        """Whether there is one more bond afterwards."""
         return self.bonds and not self.breaks
 
     @property
@@ -207,6 +216,7 @@ class Reaction(Schema):
 
     @property
     def is_second_order(self) -> bool:
+        """Whether two reactants must meet, so that its rate depends on the volume."""
         return self.reactants == 2 and self.distance is None
 
     @property
@@ -241,6 +251,8 @@ class Reaction(Schema):
 
 
 class Trigger(Schema):
+    """A moment in a run: a time, or a conversion of some site types."""
+
     time: NonNegative | None = None
     conversion: Fraction | None = None
     of: tuple[Name, ...] = ()
@@ -253,6 +265,8 @@ class Trigger(Schema):
 
 
 class Feed(Trigger):
+    """One of `[[feeds]]`: what is added or taken out, and when."""
+
     add: dict[Name, NonNegative] = Field(default_factory=dict)
     duration: NonNegative = 0.0
     every: Positive | None = None
@@ -276,10 +290,13 @@ class Feed(Trigger):
 
     @property
     def firings(self) -> int:
+        """How many times it fires."""
         return self.repeat or 1
 
 
 class Stop(Trigger):
+    """`[stop]`: the run ends at the first of a time, a conversion and a number of events."""
+
     events: Count | None = None
 
 
@@ -306,6 +323,8 @@ Programme = Annotated[
 
 
 class Reactor(Schema):
+    """`[reactor]`: its size, temperature and volume, its radicals, and a tank's flow."""
+
     molecules: PositiveCount | None = None
     temperature: Annotated[
         Annotated[Programme, Tag("<list>")] | Annotated[Kelvin | None, Tag("<other>")],
@@ -333,15 +352,21 @@ class Reactor(Schema):
 
 
 class Generate(Schema):
+    """`[generate]`: which molecules a data set keeps."""
+
     min_degree: Annotated[Count, Field(le=MAX_SITES)] = 0
 
 
 class Info(Schema):
+    """`[info]`: labels for the graphs in a data set."""
+
     architecture: Architecture | None = None
     sequence: SequenceKind | None = None
 
 
 class Spec(Schema):
+    """A recipe, as its file describes it."""
+
     info: Info = Field(default_factory=Info)
     reactor: Reactor = Field(default_factory=Reactor)
     parameters: Annotated[
@@ -358,6 +383,7 @@ class Spec(Schema):
 
     @property
     def has_concentrations(self) -> bool:
+        """Whether it is in mol/L and seconds, and not in counts."""
         return next(iter(self.species.values())).concentration is not None
 
     @property
@@ -372,6 +398,7 @@ class Spec(Schema):
 
     @property
     def breaks_bonds(self) -> bool:
+        """Whether any reaction breaks a bond, or has a reverse."""
         return any(reaction.reverse or reaction.breaks for reaction in self.reactions)
 
     @property
@@ -401,4 +428,5 @@ class Spec(Schema):
 
     @property
     def site_types(self) -> tuple[str, ...]:
+        """Those on species and then those that reactions make, in the engine's order."""
         return (*self.carried | {site: None for step in self.reactions for site in step.made},)

@@ -35,7 +35,7 @@ class Sizing(NamedTuple):
 
 
 def choose_size(spec: Spec, compiled_at: Callable[[int], _core.Recipe]) -> Sizing:
-    """For a recipe in concentrations.
+    """Decides on the size of a recipe in concentrations, and on the scale of its radicals.
 
     Args:
         spec: the recipe.

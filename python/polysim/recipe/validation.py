@@ -12,6 +12,14 @@ from polysim.recipe.schema import Arrhenius, Feed, Spec
 
 
 def validate(spec: Spec) -> None:
+    """Checks that a recipe's tables agree with each other.
+
+    Args:
+        spec: the recipe, as its file describes it.
+
+    Raises:
+        RecipeError: naming the first key that is wrong.
+    """
     _check_units(spec)
     _check_names(spec)
     _check_dormant(spec)
@@ -24,12 +32,33 @@ def validate(spec: Spec) -> None:
 
 
 def check_known(place: str, kind: str, names: Iterable[str], valid: Collection[str]) -> None:
+    """Checks names against those that exist.
+
+    Args:
+        place: where they stand, for the message.
+        kind: what sort of thing they name, such as "species".
+        names: to check.
+        valid: those that exist.
+
+    Raises:
+        RecipeError: with the nearest valid name.
+    """
     for name in names:
         if name not in valid:
             raise RecipeError(f"{place}: {unknown(kind, name, valid)}")
 
 
 def check_conversion_sites(place: str, of: Iterable[str], spec: Spec) -> None:
+    """Checks that site types have a conversion.
+
+    Args:
+        place: where they stand, for the message.
+        of: the site types.
+        spec: the recipe, as its file describes it.
+
+    Raises:
+        RecipeError: if no species carries one of them.
+    """
     carried = spec.carried
     for site in of:
         if site not in carried and site in spec.site_types:
@@ -120,7 +149,15 @@ def _check_idle_names(spec: Spec) -> None:
 
 
 def likely_slips(idle: Iterable[str], used: Collection[str]) -> dict[str, str]:
-    """For each of the `idle` site types that looks like a misspelling, which `used` one it is."""
+    """Looks for misspelt site types.
+
+    Args:
+        idle: those that nothing uses.
+        used: the others.
+
+    Returns:
+        For each idle one that looks like a slip, the used one that was probably meant.
+    """
     by_stem = {_stem(site).casefold(): site for site in sorted(used)}
     stems, slips = {_stem(site) for site in used}, {}
     for site in idle:

@@ -11,7 +11,16 @@ from polysim.recipe.schema import Spec
 
 
 def to_toml(spec: Spec, data: dict[str, Any], notes: Mapping[str, str]) -> str:
-    """The recipe `spec`, whose tables are `data`, with `notes` by table or by parameter."""
+    """Writes a recipe out.
+
+    Args:
+        spec: the recipe, as its file describes it.
+        data: the same as a dict, without its defaults.
+        notes: further comments, by table or by parameter.
+
+    Returns:
+        The text of its file.
+    """
     amounts = "concentration is in mol/L" if spec.has_concentrations else "count is in molecules"
     degree = spec.generate.min_degree
     parts = ["# A polysim recipe. After editing it, run: polysim check FILE\n"]

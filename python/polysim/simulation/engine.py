@@ -35,6 +35,14 @@ class UnfiredFeedWarning(UserWarning):
 
 
 def chosen_seed(seed: int | None) -> int:
+    """Checks a seed, or draws one.
+
+    Args:
+        seed: as the user gave it, or None.
+
+    Returns:
+        The seed to use.
+    """
     # 53 bits survive any JSON reader.
     return secrets.randbits(53) if seed is None else whole_number("seed", seed, 0, 2**64 - 1)
 
@@ -61,6 +69,9 @@ def run_reactors(
 
     Returns:
         For each job, its graphs and the counts of what it took to make them.
+
+    Raises:
+        SimulationError: if a recipe is refused, cannot be run to its end, or runs out of memory.
     """
     for name, program, _ in jobs:
         if program.refusal:
@@ -97,13 +108,25 @@ def _free_sites(
 
 
 def warn_of_stalled(name: object, reactors: int) -> None:
-    """Says so if any `reactors` of the recipe with that `name` ended short of their conversion."""
+    """Warns if any reactors ended short of their conversion.
+
+    Args:
+        name: of the recipe.
+        reactors: how many did.
+    """
     if reactors:
         warnings.warn(f"{name}: {stalled_in_words(reactors)}", stacklevel=3)
 
 
 def stalled_in_words(reactors: int) -> str:
-    """For that many `reactors` that ended short of their conversion."""
+    """Says that reactors ended short of their conversion.
+
+    Args:
+        reactors: how many did.
+
+    Returns:
+        The sentence.
+    """
     return (
         f"{reactors:,} reactors ended short of stop.conversion, because nothing more could react; "
         "polysim simulate shows what ran out"
@@ -111,6 +134,12 @@ def stalled_in_words(reactors: int) -> str:
 
 
 def warn_of_unfired(name: object, feeds: Iterable[int]) -> None:
+    """Warns if any feeds never fired.
+
+    Args:
+        name: of the recipe.
+        feeds: their numbers.
+    """
     if feeds := sorted(feeds):
         places = ", ".join(f"feeds.{number}" for number in feeds[:5])
         warnings.warn(

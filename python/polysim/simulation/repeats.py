@@ -24,7 +24,14 @@ class _AbandonedError(Exception):
 
 
 def seeds_from(seed: int) -> Iterator[int]:
-    """That `seed`, and then others that follow from it. Two seeds have none in common."""
+    """Derives many seeds from one. Two seeds have none in common.
+
+    Args:
+        seed: the first.
+
+    Yields:
+        That seed, and then others without end.
+    """
     yield seed
     generator = np.random.default_rng(seed)
     while True:
@@ -41,7 +48,16 @@ class Runner:
     def each(
         self, runs: Sequence[Run], measure: Callable[[int, Result], T], report: Report
     ) -> list[T]:
-        """What `measure` makes of each run's number and result, in order. No result is kept."""
+        """Runs reactors, and keeps no result.
+
+        Args:
+            runs: one for each reactor.
+            measure: takes a run's number and its result. It may be called from several threads.
+            report: is called with the share that is done.
+
+        Returns:
+            What `measure` returned for each run, in order.
+        """
         is_abandoned = False
         outcomes: list[T] = []
 

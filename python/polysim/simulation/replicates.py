@@ -63,10 +63,19 @@ def replicate(
         structure: whether to add composition, dyads, block lengths and branching.
         by_site: a site type by which to split the averages, such as the living end.
         measure: gives further numbers, by name, from each reactor's result.
-        progress: as for `simulate`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
         The mean of each figure over the reactors, and its standard error.
+
+    Raises:
+        PolysimError: if `by_site` is unknown, or the time series would be too large.
+
+    Examples:
+        >>> found = replicate("living", 4, seed=1)
+        >>> found.standard_error["mw"] < 0.01 * found.mean["mw"]
+        True
     """
     loaded = Recipe.load(recipe)
     replicates, seed = whole_number("replicates", replicates, 2, MAX_REPLICATES), chosen_seed(seed)
@@ -139,7 +148,15 @@ def _statistics(values: Floats) -> tuple[Floats, Floats]:
 
 
 class Replicates(Facts):
-    """The figures of several reactors. One that a reactor lacks is averaged over the others."""
+    """The figures of several reactors. One that a reactor lacks is averaged over the others.
+
+    Args:
+        recipe: that all of them ran.
+        seeds: one for each reactor.
+        of: the site types whose conversion is meant.
+        rows: each reactor's figures, by their keys.
+        series: each reactor's time series, by column.
+    """
 
     def __init__(
         self,
@@ -169,7 +186,11 @@ class Replicates(Facts):
         """Of each mean, under the same keys."""
 
     def table(self) -> "pandas.DataFrame":
-        """A row for each reactor, with its seed and its figures."""
+        """Lists the reactors.
+
+        Returns:
+            A row for each, with its seed and its figures.
+        """
         import pandas
 
         frame = pandas.DataFrame(self._values, columns=[".".join(path) for path in self._paths])
@@ -177,9 +198,11 @@ class Replicates(Facts):
 
     @cached_property
     def series(self) -> "pandas.DataFrame":
-        """The mean of each column of `Result.series`, and its standard error as `NAME_se`.
+        """The time series, averaged over the reactors.
 
-        `replicates` says how many reactors reached the point.
+        Returns:
+            The mean of each column of `Result.series`, and its standard error as `NAME_se`.
+            `replicates` says how many reactors reached the point.
         """
         import pandas
 
@@ -194,7 +217,11 @@ class Replicates(Facts):
         return table[table["replicates"] > 0].sort_values("time", kind="stable", ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """The means at the top, as one run has its figures, and `standard_errors` beside them."""
+        """Describes it for scripts.
+
+        Returns:
+            The means at the top, as one run has its figures, and `standard_errors` beside them.
+        """
         about = {
             "recipe": self.recipe.name,
             "seed": self.seeds[0],
@@ -206,6 +233,12 @@ class Replicates(Facts):
         return about | self.mean | {"standard_errors": self.standard_error}
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
+
         def text(*path: str, factor: float = 1) -> str:
             mean, error = self._at(self.mean, path), self._at(self.standard_error, path)
             return "none" if mean is None else with_error(factor * mean, factor * (error or 0))

@@ -26,6 +26,16 @@ _STOPS = {
 
 
 class Result(Facts, Population):
+    """What one reactor made, and the state in which it stopped. `simulate` returns it.
+
+    Args:
+        recipe: that was run.
+        seed: which gives this run again.
+        of: the site types whose conversion is meant.
+        graphs: the molecules.
+        run: the engine's counts.
+    """
+
     def __init__(
         self, recipe: Recipe, seed: int, of: tuple[str, ...], graphs: Graphs, run: _core.Batch
     ) -> None:
@@ -60,18 +70,36 @@ class Result(Facts, Population):
         return True
 
     def blocks(self) -> Iterator[Graphs]:
+        """Goes through all the graphs in order.
+
+        Returns:
+            Parts of bounded size.
+        """
         return self.graphs.blocks()
 
     @property
     def carried_sites(self) -> tuple[str, ...]:
+        """The site types that a graph can have free; none if they were not recorded."""
         return self.graphs.carried_sites
 
     def split_by(self, site: str) -> tuple[Graphs, Graphs]:
+        """Separates the graphs that have a free site of one type, such as the living chains.
+
+        Args:
+            site: the site type.
+
+        Returns:
+            The graphs that have one, and the others.
+        """
         return self.graphs.split_by(site)
 
     @cached_property
     def ring_fraction(self) -> float:
-        """The share of the graphs that are one cycle with nothing hanging from it."""
+        """How common plain rings are.
+
+        Returns:
+            The share of the graphs that are one cycle with nothing hanging from it.
+        """
         return float(self.graphs.is_ring.sum() / max(len(self), 1))
 
     @property
@@ -90,21 +118,28 @@ class Result(Facts, Population):
 
     @cached_property
     def series(self) -> "pandas.DataFrame":
-        """A row for each asked time or conversion that the run reached, in order of time.
+        """The time series that `simulate` was asked to record.
 
-        `mn`, `mw` and `dispersity` are the sol's, and leave out unreacted monomer unless their
-        name says otherwise. `gel_fraction` counts it as sol. `conversion` is of the whole charge,
-        and `conversion_of_fed` of what has been fed so far.
+        `mn`, `mw` and `dispersity` are the sol's, and leave out unreacted monomer unless their name
+        says otherwise. `gel_fraction` counts it as sol. `conversion` is of the whole charge, and
+        `conversion_of_fed` of what has been fed so far.
+
+        Returns:
+            A row for each asked time or conversion that the run reached, in order of time.
         """
         import pandas
 
         return pandas.DataFrame(self._columns())
 
     def at_points(self, count: int) -> dict[str, Floats]:
-        """The columns of `series`, with a row for each of the `count` points that were asked for.
+        """Gives the columns of `series` in the order of the asked points.
 
-        The distinct times come first and then the conversions, both ascending. A point that the
-        run did not reach has NaN.
+        Args:
+            count: how many distinct points were asked for.
+
+        Returns:
+            The columns by name. The times come first and then the conversions, both ascending. A
+            point that the run did not reach has NaN.
         """
         columns = self._columns()
         table = np.full((len(columns), count), np.nan)
@@ -145,6 +180,11 @@ class Result(Facts, Population):
         return columns
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         return {
             "recipe": self.recipe.name,
             "seed": self.seed,
@@ -165,6 +205,11 @@ class Result(Facts, Population):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         seconds = " s" if self.recipe.spec.has_concentrations else ""
         # Unless it was asked for, one run gives the time to a few parts in a thousand at best.
         time = self.time if self.time == self.recipe.spec.stop.time else float(f"{self.time:.3g}")

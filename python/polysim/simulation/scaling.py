@@ -24,6 +24,8 @@ _LARGEST_RUN_EVENTS = 3e7
 
 @dataclass(frozen=True)
 class SizePoint:
+    """The time and the memory that one reactor of this many molecules took."""
+
     molecules: int
     events: int
     seconds: float
@@ -32,6 +34,8 @@ class SizePoint:
 
 @dataclass(frozen=True)
 class ThreadPoint:
+    """The speed at this many threads, and its ratio to that at the fewest."""
+
     threads: int
     graphs_per_second: float
     speedup: float
@@ -39,6 +43,8 @@ class ThreadPoint:
 
 @dataclass(frozen=True, repr=False)
 class Scaling(Facts):
+    """What `measure_scaling` found."""
+
     recipe: str
     sizes: list[SizePoint]
     threads: list[ThreadPoint]
@@ -46,9 +52,19 @@ class Scaling(Facts):
     """Of time against molecules, fitted on log axes."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         return dataclasses.asdict(self)
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         rows = [
             (
                 f"{p.molecules:,} molecules",
@@ -72,10 +88,21 @@ def measure_scaling(
     repeats: int = 3,
     progress: ProgressOption = None,
 ) -> Scaling:
-    """Times `simulate` at each size in molecules, and `generate` at each number of threads.
+    """Times `simulate` at several sizes, and `generate` at several numbers of threads.
 
-    By default the sizes go up in powers of ten to some ten million events, and the threads in
-    powers of two to all cores. Each time is the best of `repeats`.
+    Args:
+        recipe: or the path of one, or the name of a built-in example.
+        sizes: in molecules. By default they go up in powers of ten to some ten million events.
+        threads: by default, powers of two up to all cores.
+        repeats: each time is the best of this many.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The times, the memory and the speeds.
+
+    Raises:
+        PolysimError: if the recipe makes no graph, or only one size is given.
     """
     recipe = Recipe.load(recipe)
     repeats = whole_number("repeats", repeats, 1)

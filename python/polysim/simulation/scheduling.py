@@ -23,6 +23,8 @@ Outcome = tuple[Tally, T]
 
 @dataclasses.dataclass(frozen=True)
 class Workers:
+    """Where tasks run: on threads, or on a cluster."""
+
     start: Callable[..., Future]  # type: ignore[type-arg]
     """Calls a function in the background, with the given arguments and then a poll."""
     capacity: Callable[[Tally], int]
@@ -32,7 +34,14 @@ class Workers:
 
 @contextmanager
 def local_workers(threads: int) -> Iterator[Workers]:
-    """On leaving, tasks that still run are stopped at their next poll."""
+    """Runs tasks on threads. On leaving, those that still run are stopped at their next poll.
+
+    Args:
+        threads: how many.
+
+    Yields:
+        The workers.
+    """
     abandoned = threading.Event()
 
     def poll(share: float) -> None:
@@ -59,9 +68,18 @@ def run_in_order(
     task_work: Callable[[float], float],
     report: Report,
 ) -> Iterator[Outcome[T]]:
-    """Yields outcomes that hold exactly `graphs` graphs between them.
+    """Runs a whole job.
 
-    `task_work` gives the work for one task from an estimate of the whole job's.
+    Args:
+        name: of the recipe, for messages.
+        graphs: how many to make.
+        start: begins a task in the background.
+        capacity: gives how many tasks may be under way, from the tally so far.
+        task_work: gives the work for one task, from an estimate of the whole job's.
+        report: is called with the share that is done.
+
+    Yields:
+        Each task's outcome. Between them they hold exactly `graphs` graphs.
     """
     done = Tally()
     pending: deque[tuple[Task, Future[Outcome[T]]]] = deque()

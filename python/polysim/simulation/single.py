@@ -38,6 +38,21 @@ def simulate(
         times: moments to record in `Result.series`. Asking does not change the run.
         conversions: likewise, as fractions.
         of: the site types whose conversion is meant; by default `stop.of`, or else the monomers'.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The molecules, the state at the stop, and the time series if one was asked for.
+
+    Raises:
+        RecipeError: if the recipe is wrong.
+        SimulationError: if it cannot be run to its end.
+        PolysimError: if the times or conversions are out of range, or too many.
+
+    Examples:
+        >>> result = simulate("living", seed=1, conversions=[0.5])
+        >>> result.conversion, result.series["conversion"].tolist()
+        (1.0, [0.5])
     """
     recipe = Recipe.load(recipe)
     seed = chosen_seed(seed)

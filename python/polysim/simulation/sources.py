@@ -34,6 +34,8 @@ _BARREN_WORK = 30_000_000
 
 
 class Task(NamedTuple):
+    """Some steps in a row, which end early if they have given `max_graphs` graphs."""
+
     number: int
     first_step: int
     steps: int | None
@@ -43,6 +45,8 @@ class Task(NamedTuple):
 
 @dataclass(slots=True)
 class Tally:
+    """The counts of what some steps gave, and of what that took."""
+
     graphs: int = 0
     steps: int = 0
     events: int = 0
@@ -63,6 +67,11 @@ class Tally:
     """By species number, the mass of the groups on the unreacted molecules."""
 
     def add(self, other: "Tally") -> None:
+        """Counts further steps in.
+
+        Args:
+            other: their tally.
+        """
         self.graphs += other.graphs
         self.steps += other.steps
         self.events += other.events
@@ -80,6 +89,14 @@ class Tally:
             self.groups[species] = self.groups.get(species, 0) + mass
 
     def refuse_if_barren(self, name: object) -> None:
+        """Ends a job that would otherwise run for ever.
+
+        Args:
+            name: of the recipe, for the message.
+
+        Raises:
+            SimulationError: if much work has given no graph at all.
+        """
         if self.graphs == 0 and self.steps >= 3 and self.work > _BARREN_WORK:
             raise SimulationError(
                 f"{name}: makes no graph; {self.steps:,} reactors in a row gave none. "
@@ -101,12 +118,19 @@ class _Copies:
     known_sites: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        """For messages."""
         draw = self.draw
         return f"{self.library}: {draw.name} with {draw.parameters}" if self.library else draw.name
 
     def job(self, task: Task, tally: Tally) -> Job:
-        """For the next piece of the task."""
+        """Asks for the next piece of a task.
+
+        Args:
+            task: which steps to take.
+            tally: of the task so far.
+
+        Returns:
+            The engine's job.
+        """
         request = Request(
             seed=self.seed,
             series=self.series,
@@ -123,7 +147,18 @@ class _Copies:
     def pieces(
         self, task: Task, tally: Tally, poll: Report, first: tuple[Graphs, Batch] | None = None
     ) -> Iterator[Graphs]:
-        """`first` is the outcome of the first job, if that has been run already."""
+        """Runs a task.
+
+        Args:
+            task: which steps to take.
+            tally: starts empty. What the task does is added to it.
+            poll: is called now and then with the share of a reactor that is done; it may raise to
+                stop.
+            first: the outcome of the first job, if that has been run already.
+
+        Yields:
+            Its graphs, in parts of bounded size.
+        """
         program = self.draw.program
         while tally.graphs < task.max_graphs and tally.steps < (task.steps or 1):
             graphs, batch = (
@@ -149,12 +184,30 @@ class _Copies:
 
 
 class RecipeSource:
+    """The copies of one recipe's reactor.
+
+    Args:
+        recipe: to run.
+        seed: of the job.
+        labelled: whether the graphs get labels, as a data set needs.
+    """
+
     def __init__(self, recipe: Recipe, seed: int, labelled: bool) -> None:
         self.recipe, self.name, self._seed, self._labelled = recipe, recipe.name, seed, labelled
         self.species_table = SpeciesTable.from_rows(identities(recipe))
 
     def pieces(self, task: Task, tally: Tally, poll: Report) -> Iterator[Graphs]:
-        """Runs the task, and adds what it did to `tally`, which starts empty."""
+        """Runs a task.
+
+        Args:
+            task: which steps to take.
+            tally: starts empty. What the task does is added to it.
+            poll: is called now and then with the share of a reactor that is done; it may raise to
+                stop.
+
+        Yields:
+            Its graphs, in parts of bounded size.
+        """
         recipe = self.recipe
         draw = Draw(self.name, {}, recipe.program, recipe)
         for graphs in _Copies(draw, self.species_table, self._seed).pieces(task, tally, poll):
@@ -166,6 +219,14 @@ class RecipeSource:
 
 
 class LibrarySource:
+    """The recipes that a library draws.
+
+    Args:
+        library: to draw from.
+        seed: of the job.
+        graphs: of the whole job, from which follows how many each draw gives.
+    """
+
     def __init__(self, library: Library, seed: int, graphs: int) -> None:
         self._library, self.name, self._seed = library, library.name, seed
         self.species_table = SpeciesTable.from_rows(library.species)
@@ -174,6 +235,17 @@ class LibrarySource:
         self._per_draw = library.spec.graphs_per_draw or min(max(graphs // 1000, 1), 1000)
 
     def pieces(self, task: Task, tally: Tally, poll: Report) -> Iterator[Graphs]:
+        """Runs a task.
+
+        Args:
+            task: which steps to take.
+            tally: starts empty. What the task does is added to it.
+            poll: is called now and then with the share of a reactor that is done; it may raise to
+                stop.
+
+        Yields:
+            Its graphs, draw by draw, with their labels.
+        """
         draws = min(task.steps or _FIRST_DRAWS, -(-task.max_graphs // self._per_draw))
         # Python is several times as fast when it does one thing for many draws in a row.
         for start in range(0, draws, _DRAWS_AT_ONCE):
@@ -211,7 +283,20 @@ Source = RecipeSource | LibrarySource
 
 
 def source_for(origin: Recipe | Library, seed: int, graphs: int, labelled: bool = False) -> Source:
-    """A library's graphs always have labels, and a recipe's only if asked."""
+    """Turns a recipe or a library into a series of steps.
+
+    Args:
+        origin: the recipe or the library.
+        seed: of the job.
+        graphs: how many the job makes.
+        labelled: whether a recipe's graphs get labels. A library's always do.
+
+    Returns:
+        The source.
+
+    Raises:
+        RecipeError: if no bond can ever form.
+    """
     if isinstance(origin, Library):
         return LibrarySource(origin, seed, graphs)
     if not any(reaction.bonds for reaction in reach(origin.spec).live):
@@ -229,6 +314,19 @@ def labels_for(
     parameters: dict[str, Any],
     radical_scale: float = 1,
 ) -> "pyarrow.Table":
+    """Labels the graphs of one draw.
+
+    Args:
+        graphs: how many there are.
+        recipe: gives their architecture and sequence.
+        name: for the column `recipe`.
+        draw: its number.
+        parameters: that were drawn.
+        radical_scale: is recorded among the parameters, unless it is 1.
+
+    Returns:
+        A row for each graph.
+    """
     import pyarrow as pa
 
     from polysim.graphs.arrow import repeated, to_arrow

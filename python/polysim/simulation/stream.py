@@ -16,7 +16,16 @@ MAX_GRAPHS = 10**12
 
 
 class Stream(Iterator[Graphs]):
-    """Batches of graphs, made a little ahead of their use."""
+    """Batches of graphs, made a little ahead of their use.
+
+    Args:
+        source: of the graphs.
+        graphs: how many to make.
+        seed: the source's, for the user to read.
+        threads: that make them.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+    """
 
     def __init__(
         self, source: Source, graphs: int, seed: int, threads: int, progress: ProgressOption
@@ -45,8 +54,25 @@ def generate(
 ) -> Stream:
     """Runs independent copies of the reactor until there are exactly `graphs` graphs.
 
-    One seed gives the same batches at any number of threads. By default all cores are used,
-    and a seed is drawn and kept as the stream's `seed`.
+    One seed gives the same batches at any number of threads.
+
+    Args:
+        recipe: a recipe or a library, the path of one, or the name of a built-in example.
+        graphs: how many to make.
+        seed: by default one is drawn, and kept as the stream's `seed`.
+        threads: by default, all cores.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        An iterator over batches of `Graphs`.
+
+    Raises:
+        RecipeError: if the recipe is wrong, or can make no graph.
+
+    Examples:
+        >>> sum(len(batch) for batch in generate("living", 1000, seed=1))
+        1000
     """
     graphs, seed = whole_number("graphs", graphs, 0, MAX_GRAPHS), chosen_seed(seed)
     source = source_for(load(recipe), seed, graphs)

@@ -45,8 +45,25 @@ def batches(
     epoch: int,
     reader: Reader,
 ) -> Iterator[Graphs]:
-    """The seed alone decides which graphs a reader gets, and the `epoch` only their order. So
-    readers that disagree about the epoch still give each graph once.
+    """Makes one reader's share of one pass.
+
+    The seed alone decides which graphs a reader gets, and the epoch only their order. So readers
+    that disagree about the epoch still give each graph once.
+
+    Args:
+        blocks: the data set.
+        size: the most graphs in a batch.
+        shuffle: whether to mix them.
+        seed: of the shuffling; drawn if None.
+        max_nodes: cuts a batch short at this many units.
+        epoch: the number of the pass.
+        reader: whose share it is.
+
+    Returns:
+        The batches.
+
+    Raises:
+        PolysimError: if several ranks shuffle without a seed.
     """
     size = whole_number("size", size, 1)
     max_nodes = None if max_nodes is None else whole_number("max_nodes", max_nodes, 1)

@@ -20,7 +20,15 @@ TYPES = {
 
 
 def to_columns(graphs: Graphs, rules: dict[KindRule, int]) -> list[pa.Array]:
-    """For one block of `graphs`. Adds its rules to those of the shard, which are numbered."""
+    """Packs one block's kinds of bond.
+
+    Args:
+        graphs: the block.
+        rules: those of the shard with their numbers. The block's own are added.
+
+    Returns:
+        The columns of `TYPES`.
+    """
     bonding = graphs.bonding
     numbers = np.array([rules.setdefault(rule, len(rules)) for rule in bonding.rules], np.int32)
     offsets = offsets_of(bonding.runs[:, 0], len(graphs))
@@ -33,7 +41,18 @@ def to_columns(graphs: Graphs, rules: dict[KindRule, int]) -> list[pa.Array]:
 
 
 def from_columns(batch: Any, rules: Sequence[KindRule]) -> Bonding:
-    """What `to_columns` took, from a `batch` with those columns and with `bonds`."""
+    """Unpacks what `to_columns` packed.
+
+    Args:
+        batch: with those columns, and with `bonds`.
+        rules: those of the shard.
+
+    Returns:
+        The block's record.
+
+    Raises:
+        DatasetError: if the columns do not fit the rules or the graphs.
+    """
     rule_of, column = to_numpy(batch["bond_rule"]), batch["bond_runs"]
     offsets = to_numpy(column.offsets)
     graph = np.repeat(np.arange(len(batch), dtype=np.int32), np.diff(offsets))

@@ -25,9 +25,18 @@ _PATIENT_SECONDS = 10
 
 @contextmanager
 def cluster_workers(client_or_address: Any) -> Iterator[Workers]:
-    """The workers of a Dask client, or of the scheduler at an address.
+    """Hands tasks to a Dask cluster.
 
     Tasks travel as bytes, so the scheduler needs no polysim, and spends no time on their recipes.
+
+    Args:
+        client_or_address: a Dask client, or the address of a scheduler.
+
+    Yields:
+        Its workers.
+
+    Raises:
+        DatasetError: if the cluster cannot be reached, lacks polysim or fails.
     """
     is_address = isinstance(client_or_address, str)
     with _connect(client_or_address) if is_address else nullcontext(client_or_address) as client:
@@ -68,7 +77,11 @@ def cluster_workers(client_or_address: Any) -> Iterator[Workers]:
 
 
 class _Census(threading.Thread):
-    """Counts the workers' threads now and then, since a queueing system brings them one by one."""
+    """Counts the workers' threads now and then, since a queueing system brings them one by one.
+
+    Args:
+        client: whose workers are counted.
+    """
 
     def __init__(self, client: Client) -> None:
         super().__init__(daemon=True)

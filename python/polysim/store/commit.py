@@ -30,7 +30,17 @@ class Found(NamedTuple):
 
 
 def examine(folder: Path, asked: Manifest, progress: ProgressOption) -> Found:
-    """Checks."""
+    """Checks what a folder holds, once its lock has been taken.
+
+    Args:
+        folder: the data set's.
+        asked: the job that is to be written there.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        What is there; for an empty folder, `asked` with no shard.
+    """
     # Another writer may have come and gone before the lock was taken.
     stored, intact = stored_manifest(folder) or asked, {}
     check_same_job(folder, stored, asked)
@@ -50,11 +60,23 @@ def commit(
     written: Iterable[Written],
     is_flushed: bool = False,
 ) -> None:
-    """Commits."""
+    """Names and lists shards as they come, and then marks the data set as finished.
+
+    Args:
+        folder: whose lock is held.
+        manifest: of the job.
+        intact: the shards that are there already. They stay listed if this is stopped.
+        written: all the job's shards in order. It is first read once the folder is marked as
+            unfinished.
+        is_flushed: whether new shards are already safe on the disk.
+
+    Raises:
+        DatasetError: if the disk fails. The same job can then be carried on.
+    """
     shards = dict(intact)
 
     def save() -> float:
-        """Returns when to save next, so that a long manifest takes little of the time."""
+        # Returns when to save next, so that a long manifest takes little of the time.
         started = time.monotonic()
         listed = tuple(sorted(shards.values(), key=lambda shard: (len(shard.file), shard.file)))
         manifest.model_copy(update={"shards": listed}).save(folder / UNFINISHED)

@@ -42,7 +42,17 @@ _KEPT = "of the molecules, by generate.min_degree; the averages are of those, no
 
 
 class Dataset(Facts, Population):
-    """Stored graphs, or a selection of them."""
+    """Stored graphs, or a selection of them. They are read only when they are asked for.
+
+    A number as an index gives one `Graph`. A slice, a list of numbers or a mask gives `Graphs`, in
+    memory.
+
+    Args:
+        path: the data set's folder.
+
+    Raises:
+        DatasetError: if it is no data set, is unfinished, or is of a newer format.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).absolute()
@@ -69,6 +79,7 @@ class Dataset(Facts, Population):
 
     @property
     def seed(self) -> int:
+        """The seed from which the graphs were made."""
         return self.manifest.seed
 
     @property
@@ -91,9 +102,18 @@ class Dataset(Facts, Population):
         return sum(shard.stalled for shard in self.manifest.shards)
 
     def summary(self, *, progress: ProgressOption = None) -> Summary:
-        """As for any graphs, but the gel fraction of a whole set is that of its whole reactors.
+        """Works out the molar mass averages.
 
-        A reactor has one gel, which a part of its molecules would either hold or lack.
+        The gel fraction of a whole set is that of its whole reactors. A reactor has one gel, which
+        a part of its molecules would either hold or lack.
+
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Returns:
+            Mn, Mw, Mz and dispersity of the sol, without and with unreacted monomer, and the gel
+            fraction.
         """
         summary, shards = super().summary(progress=progress), self.manifest.shards
         if self._rows is not None or not (gel := sum(shard.gel_mass for shard in shards)):
@@ -109,10 +129,12 @@ class Dataset(Facts, Population):
 
     @property
     def recipe(self) -> Recipe | Library:
+        """The recipe or the library that made the graphs, as it was then."""
         return from_dict(self.manifest.recipe, self.manifest.name)
 
     @property
     def mass(self) -> Floats:
+        """For each graph, its molar mass in g/mol. Only that column is read."""
         return np.asarray(self.column("mass"))
 
     @property
@@ -130,6 +152,7 @@ class Dataset(Facts, Population):
 
     @property
     def carried_sites(self) -> tuple[str, ...]:
+        """The site types that a graph can have free; none if they were not recorded."""
         return self._reader.carried_sites
 
     @property
@@ -145,7 +168,14 @@ class Dataset(Facts, Population):
         return self._reader.bond_kinds
 
     def split_by(self, site: str) -> "tuple[Dataset, Dataset]":
-        """The graphs with a free `site` and the others, both still on disk."""
+        """Separates the graphs that have a free site of one type, such as the living chains.
+
+        Args:
+            site: the site type.
+
+        Returns:
+            The graphs that have one, and the others, both still on disk.
+        """
         has_any = self.free_sites[site] > 0
         return self.select(has_any), self.select(~has_any)
 
@@ -157,7 +187,14 @@ class Dataset(Facts, Population):
     @overload
     def __getitem__(self, key: Selection) -> Graphs: ...
     def __getitem__(self, key: int | np.integer[Any] | Selection) -> Graph | Graphs:
-        """A number gives one graph. A slice, numbers or a mask give `Graphs`, in memory."""
+        """Reads graphs.
+
+        Args:
+            key: a number, a slice, a list of numbers or a mask.
+
+        Returns:
+            One graph for a number, and otherwise `Graphs`, in memory.
+        """
         if isinstance(key, int | np.integer):
             block, row = self.locate(int(key))
             return block[row]
@@ -170,9 +207,18 @@ class Dataset(Facts, Population):
 
     @property
     def block_lengths(self) -> Integers:
+        """For each stored block, how many of its graphs are selected."""
         return np.diff(self._starts)
 
     def block(self, number: int) -> Graphs:
+        """Reads one stored block. The latest is kept.
+
+        Args:
+            number: an index into `block_lengths`.
+
+        Returns:
+            Its selected graphs.
+        """
         latest = self._latest
         if latest is None or latest[0] != number:
             graphs = self._reader.graphs(*self._blocks[number])
@@ -181,16 +227,39 @@ class Dataset(Facts, Population):
         return latest[1]
 
     def locate(self, graph: int) -> tuple[Graphs, int]:
-        """The block that holds a graph, and the graph's number in it."""
+        """Reads the block that holds a graph.
+
+        Args:
+            graph: its number in the data set.
+
+        Returns:
+            The block, and the graph's number in it.
+        """
         row = range(len(self))[graph]
         block = int(np.searchsorted(self._starts, row, "right")) - 1
         return self.block(block), int(row - self._starts[block])
 
     def blocks(self) -> Iterator[Graphs]:
+        """Goes through all the graphs in order.
+
+        Returns:
+            Parts of bounded size.
+        """
         return map(self.block, np.flatnonzero(self.block_lengths).tolist())
 
     def column(self, name: str) -> Any:
-        """A NumPy array with a value for each graph, or for text a pandas Categorical."""
+        """Reads one column, and no graphs.
+
+        Args:
+            name: "mass", "units", "bonds", "recipe", "architecture", "sequence", "parameters",
+                "draw" or "target".
+
+        Returns:
+            A NumPy array with a value for each graph, or for text a pandas Categorical.
+
+        Raises:
+            PolysimError: if there is no such column.
+        """
         kind = SCHEMA.field(_known(name)).type
         if kind == pa.string():
             parts = [batch[name].dictionary_encode() for batch in self._columns([name])]
@@ -198,7 +267,15 @@ class Dataset(Facts, Population):
         return pa.chunked_array([batch[name] for batch in self._columns([name])], kind).to_numpy()
 
     def counts(self, name: str) -> dict[Any, int]:
-        """How many graphs have each value in a column, in bounded memory."""
+        """Counts the values in a column, in bounded memory.
+
+        Args:
+            name: "mass", "units", "bonds", "recipe", "architecture", "sequence", "parameters",
+                "draw" or "target".
+
+        Returns:
+            How many graphs have each value, the commonest first.
+        """
         totals: Counter[Any] = Counter()
         for batch in self._columns([_known(name)]):
             totals.update(
@@ -207,7 +284,14 @@ class Dataset(Facts, Population):
         return dict(totals.most_common())
 
     def select(self, key: Selection) -> "Dataset":
-        """The chosen graphs, each once and in stored order, without reading them."""
+        """Chooses graphs without reading them.
+
+        Args:
+            key: a slice, a mask or a list of numbers.
+
+        Returns:
+            A data set of those graphs, each once and in stored order.
+        """
         rows = np.unique(positions(key, len(self)))
         part = copy.copy(self)
         part._rows = rows if self._rows is None else self._rows[rows]
@@ -216,7 +300,14 @@ class Dataset(Facts, Population):
         return part
 
     def groups(self, by: str = "recipe") -> dict[Any, "Dataset"]:
-        """One selection for each value in a column."""
+        """Divides the graphs by the value in a column.
+
+        Args:
+            by: the column, as `column` names it.
+
+        Returns:
+            One selection for each value.
+        """
         return {key: self.select(rows) for key, rows in splitting.groups(self.column(by)).items()}
 
     def split(
@@ -225,9 +316,25 @@ class Dataset(Facts, Population):
         seed: int = 0,
         by: Sequence[str] | None = ("recipe", "parameters"),
     ) -> dict[str, "Dataset"]:
-        """Random parts, such as `{"train": 0.8, "test": 0.2}`, between which no recipe is shared.
+        """Divides the graphs at random into parts between which no recipe is shared.
 
-        Graphs that agree in the columns `by` stay together. None splits graph by graph.
+        Args:
+            shares: of the graphs, by the name of each part. They add up to 1.
+            seed: of the division.
+            by: graphs that agree in these columns stay together. None splits graph by graph.
+
+        Returns:
+            A selection for each part.
+
+        Raises:
+            PolysimError: if there are fewer different recipes than parts.
+
+        Examples:
+            >>> import polysim
+            >>> dataset = polysim.write("living", "set", 100, seed=1)
+            >>> parts = dataset.split({"train": 0.8, "test": 0.2}, by=None)
+            >>> len(parts["test"])
+            20
         """
         columns = [self.column(name) for name in ([by] if isinstance(by, str) else by or ())]
         parts = splitting.split(len(self), columns, shares, seed)
@@ -243,10 +350,18 @@ class Dataset(Facts, Population):
         rank: int = 0,
         world_size: int = 1,
     ) -> Iterator[Graphs]:
-        """One pass, in batches of at most `size` graphs and `max_nodes` units.
+        """Goes through the graphs once, in batches.
 
-        A graph above `max_nodes` comes alone. The ranks share the graphs equally between them,
-        each graph going to one, and to shuffle they all need the same seed.
+        Args:
+            size: the most graphs in a batch.
+            shuffle: whether to mix the graphs.
+            seed: of the shuffling; drawn if not given. All ranks need the same one.
+            max_nodes: cuts a batch short at this many units. A larger graph comes alone.
+            rank: of this process, from 0.
+            world_size: the number of ranks. They share the graphs equally, each graph going to one.
+
+        Returns:
+            This rank's batches.
         """
         blocks, reader = (
             batching.Blocks(self.block_lengths, self.block),
@@ -255,7 +370,15 @@ class Dataset(Facts, Population):
         return batching.batches(blocks, size, shuffle, seed, max_nodes, 0, reader)
 
     def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> "GraphDataset":
-        """A PyTorch Geometric `Dataset`, for access by number. To train, use `pyg_batches`."""
+        """Gives the graphs to PyTorch Geometric, for access by number. To train, use `pyg_batches`.
+
+        Args:
+            features: a row for each species, or a row by name, for `x`. One-hot by default.
+            labels: each becomes an attribute with a value for each graph, and the first is `y`.
+
+        Returns:
+            A PyTorch Geometric `Dataset`, with one `Data` for each graph.
+        """
         from polysim.graphs.pyg import Converter
         from polysim.store.pyg import GraphDataset
 
@@ -273,7 +396,23 @@ class Dataset(Facts, Population):
         rank: int | None = None,
         world_size: int | None = None,
     ) -> "BatchDataset":
-        """Whole PyTorch Geometric batches. See `polysim.store.pyg.BatchDataset` for the options."""
+        """Makes whole PyTorch Geometric batches to train on. Needs the `learn` extra.
+
+        A loader's workers and the ranks of `torch.distributed` share the graphs between them.
+
+        Args:
+            size: the most graphs in a batch.
+            features: a row for each species, or a row by name, for `x`. One-hot by default.
+            labels: each becomes an attribute with a value for each graph, and the first is `y`.
+            shuffle: whether to mix the graphs.
+            seed: of the shuffling. Each epoch has another order.
+            max_nodes: cuts a batch short at this many units. A larger graph comes alone.
+            rank: of this process. By default it is taken from `torch.distributed`.
+            world_size: the number of ranks, likewise.
+
+        Returns:
+            The batches. Iterate over them, or give them to `DataLoader(batch_size=None)`.
+        """
         from polysim.graphs.pyg import Converter
         from polysim.store.pyg import BatchDataset
 
@@ -284,7 +423,15 @@ class Dataset(Facts, Population):
         )
 
     def verify(self, *, progress: ProgressOption = None) -> None:
-        """Checks every shard's checksum, and throws an error that names all that are damaged."""
+        """Checks every shard's checksum.
+
+        Args:
+            progress: True shows progress and False does not; None shows it in a terminal or a
+                notebook. A function is called with the share that is done.
+
+        Raises:
+            DatasetError: naming all the shards that are missing or damaged.
+        """
         faults = []
         with reporting(progress, "Verifying") as report:
             for number, shard in enumerate(self.manifest.shards):
@@ -295,6 +442,11 @@ class Dataset(Facts, Population):
             raise DatasetError("\n".join([*faults, "run the same command again to repair"]))
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         shards = self.manifest.shards
         return {
             "path": str(self.path),
@@ -312,6 +464,11 @@ class Dataset(Facts, Population):
         }
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         about = self.to_dict()
         size = f"{about['shards']:,} shards, {about['bytes'] / 1e6:,.2f} MB"
         selected = [] if self._rows is None else [("Selected", f"{len(self):,} graphs")]
@@ -362,7 +519,23 @@ class Dataset(Facts, Population):
 
 
 def open(path: PathLike) -> Dataset:
-    """Opens a finished data set. This reads only its manifest."""
+    """Opens a finished data set. This reads only its manifest.
+
+    Args:
+        path: the data set's folder.
+
+    Returns:
+        The data set.
+
+    Raises:
+        DatasetError: if it is no data set, is unfinished, or is of a newer format.
+
+    Examples:
+        >>> import polysim
+        >>> _ = polysim.write("living", "set", 100, seed=1)
+        >>> len(polysim.open("set")[:10])
+        10
+    """
     return Dataset(path)
 
 

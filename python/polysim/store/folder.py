@@ -15,7 +15,17 @@ _LOCK = ".polysim.lock"
 
 
 def stored_manifest(folder: Path) -> Manifest | None:
-    """None for a folder that is free to use. Throws if it holds something else."""
+    """Looks what an output folder holds.
+
+    Args:
+        folder: the output folder.
+
+    Returns:
+        Its manifest, finished or not. None for a folder that is free to use.
+
+    Raises:
+        DatasetError: if it holds something else, or is a file.
+    """
     for name in (FINISHED, UNFINISHED):
         if (folder / name).exists():
             return Manifest.read(folder / name)
@@ -31,6 +41,16 @@ def stored_manifest(folder: Path) -> Manifest | None:
 
 
 def check_same_job(folder: Path, stored: Manifest, asked: Manifest) -> None:
+    """Keeps a job from writing into another's data set.
+
+    Args:
+        folder: the output folder.
+        stored: the manifest that is there.
+        asked: that of the job at hand.
+
+    Raises:
+        DatasetError: if their recipes, target masses, seeds or numbers of graphs differ.
+    """
     # As text, because the order of a recipe's species matters.
     if json.dumps(stored.recipe) != json.dumps(asked.recipe):
         difference = f"another recipe ({stored.name}, as it was then)"
@@ -50,6 +70,16 @@ def _wish(manifest: Manifest) -> object:
 
 
 def check_same_engine(folder: Path, stored: Manifest, asked: Manifest) -> None:
+    """Keeps a data set from mixing the graphs of two versions of polysim.
+
+    Args:
+        folder: the output folder.
+        stored: the manifest that is there.
+        asked: that of the job at hand.
+
+    Raises:
+        DatasetError: if this version would give other graphs or masses.
+    """
     if (stored.stream_version, stored.species) != (asked.stream_version, asked.species):
         raise DatasetError(
             f"{folder}: was begun by polysim {stored.polysim_version}, whose graphs or masses "
@@ -59,7 +89,19 @@ def check_same_engine(folder: Path, stored: Manifest, asked: Manifest) -> None:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process dies, so a killed job never blocks the next."""
+    """Makes a folder if need be, and holds its lock.
+
+    The system frees the lock when its process dies, so a killed job never blocks the next.
+
+    Args:
+        folder: the output folder.
+
+    Yields:
+        Nothing. Drafts that the block leaves behind are removed.
+
+    Raises:
+        DatasetError: if another process holds the lock.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK)
     try:

@@ -24,10 +24,20 @@ _Number = Annotated[Count, Field(le=0xFFFF)]
 
 
 def shard_name(number: int) -> str:
+    """Names a shard.
+
+    Args:
+        number: from 0.
+
+    Returns:
+        The name of its file.
+    """
     return f"shard-{number:06}.arrow"
 
 
 class SpeciesRow(Schema):
+    """A row of a `SpeciesTable`, as it is stored."""
+
     name: Name
     smiles: str | None
     mass: Positive
@@ -54,10 +64,13 @@ class BondRule(Schema):
 
     @property
     def rule(self) -> KindRule:
+        """The same, as graphs use it."""
         return KindRule(self.names, self.usual, self.pairs, self.known, self.ports, self.groups)
 
 
 class Shard(Schema):
+    """One shard's file and checksum, and the counts of what it took to make its graphs."""
+
     file: Annotated[str, Field(pattern=r"^shard-[0-9]{6,12}\.arrow$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     bytes: Count
@@ -86,6 +99,8 @@ class Shard(Schema):
 
 
 class EnsembleRecord(Schema):
+    """The target masses that an ensemble was asked for, and the report of its search."""
+
     distribution: dict[str, Any]
     by: Literal["number", "weight"]
     tolerance: Positive | None
@@ -94,6 +109,8 @@ class EnsembleRecord(Schema):
 
 
 class Manifest(Schema):
+    """A job, and the shards that have been written for it."""
+
     format: Literal["polysim-dataset"]
     format_version: Literal[1, 2, 3]
     polysim_version: str
@@ -116,14 +133,17 @@ class Manifest(Schema):
 
     @property
     def species_table(self) -> SpeciesTable:
+        """The species, as graphs use them."""
         return SpeciesTable.from_rows((row.name, row.smiles, row.mass) for row in self.species)
 
     @property
     def stored(self) -> int:
+        """How many graphs its shards hold."""
         return sum(shard.graphs for shard in self.shards)
 
     @property
     def is_whole(self) -> bool:
+        """Whether it lists all the job's shards, in order."""
         in_order = all(shard.file == shard_name(i) for i, shard in enumerate(self.shards))
         return in_order and self.stored == self.graphs
 
@@ -136,7 +156,18 @@ class Manifest(Schema):
         graphs: int,
         ensemble: EnsembleRecord | None = None,
     ) -> Self:
-        """With no shard yet."""
+        """Describes a new job.
+
+        Args:
+            origin: the recipe or the library.
+            species: of its graphs.
+            seed: of the job.
+            graphs: how many are asked for.
+            ensemble: the target masses, if there are any.
+
+        Returns:
+            A manifest with no shard yet.
+        """
         rows = zip(*species, strict=True)
         return cls(
             format=FORMAT,
@@ -156,6 +187,17 @@ class Manifest(Schema):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Reads a manifest of this format version or an earlier one.
+
+        Args:
+            path: its file.
+
+        Returns:
+            The manifest.
+
+        Raises:
+            DatasetError: if it is damaged, is not polysim's, or is of a newer version.
+        """
         with located(path):
             try:
                 data = json.loads(path.read_text(encoding="utf-8-sig"))
@@ -173,5 +215,10 @@ class Manifest(Schema):
                 return cls.model_validate(data)
 
     def save(self, path: Path) -> None:
+        """Writes it, whole or not at all.
+
+        Args:
+            path: its file.
+        """
         with replacing(path) as draft:
             draft.write_text(self.model_dump_json(indent=1), encoding="utf-8")

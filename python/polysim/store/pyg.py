@@ -27,7 +27,13 @@ _AS_FOR_A_SET_OF = 100_000
 
 
 class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
-    """One `Data` for each graph. Each jump to another block decodes it, so random order is slow."""
+    """One `Data` for each graph. Each jump to another block decodes it, so random order is slow.
+
+    Args:
+        graphs: how many there are.
+        locate: gives the block that holds a graph, and the graph's number in it.
+        converter: makes the tensors.
+    """
 
     def __init__(
         self, graphs: int, locate: Callable[[int], tuple[Graphs, int]], converter: Converter
@@ -36,15 +42,36 @@ class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
         self._graphs, self._locate, self._converter = graphs, locate, converter
 
     def len(self) -> int:
+        """Tells PyTorch Geometric the size.
+
+        Returns:
+            The number of graphs.
+        """
         return self._graphs
 
     def get(self, idx: int) -> torch_geometric.data.Data:
+        """Reads one graph.
+
+        Args:
+            idx: its number.
+
+        Returns:
+            Its tensors.
+        """
         block, row = self._locate(idx)
         return self._converter.data(block[row : row + 1])
 
 
 class BatchDataset(torch.utils.data.IterableDataset[Any]):
-    """Whole batches, which the loader's workers and the ranks share between them."""
+    """Whole batches, which a loader's workers and the ranks share between them.
+
+    Args:
+        share: gives the graphs of each batch, for an epoch and a reader.
+        converter: makes the tensors.
+        seed: is checked here, and kept for a subclass.
+        rank: of this process; None to ask `torch.distributed`.
+        world_size: the number of ranks, likewise.
+    """
 
     def __init__(
         self,
@@ -65,7 +92,11 @@ class BatchDataset(torch.utils.data.IterableDataset[Any]):
         self._passes.share_memory_()  # type: ignore[no-untyped-call]
 
     def set_epoch(self, epoch: int) -> None:
-        """Sets which pass comes next, as when resuming. Otherwise each takes the next number."""
+        """Sets which pass comes next, as when resuming. Otherwise each takes the next number.
+
+        Args:
+            epoch: the number of the pass, from 0.
+        """
         self._passes.fill_(whole_number("epoch", epoch, 0))
 
     def __iter__(self) -> Iterator[torch_geometric.data.Batch]:
@@ -112,6 +143,11 @@ class EndlessBatches(BatchDataset):
         threads: that make graphs, in each worker.
         rank: of this process. By default it is taken from `torch.distributed`.
         world_size: the number of ranks, likewise.
+
+    Examples:
+        >>> batches = EndlessBatches("living", size=8, labels="mass", buffer=100)
+        >>> next(iter(batches)).y.shape
+        torch.Size([8])
     """
 
     def __init__(

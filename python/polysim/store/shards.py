@@ -47,7 +47,18 @@ _BLOCK_UNITS = 1 << 19
 def write_draft(
     folder: Path, number: int, pieces: Iterable[Graphs], tally: Tally, species: SpeciesTable
 ) -> tuple[Shard, str]:
-    """Writes."""
+    """Writes a shard under a hidden name.
+
+    Args:
+        folder: the data set's.
+        number: of the shard.
+        pieces: its graphs, which must have labels.
+        tally: what it took to make them. It is read after the last piece.
+        species: of the graphs.
+
+    Returns:
+        The shard's entry for the manifest, and the hidden name.
+    """
     draft, schema = draft_in(folder), SCHEMA.with_metadata(_metadata(species, FORMAT_VERSION))
     # Each shard already has a thread of its own.
     options = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
@@ -86,7 +97,15 @@ def _checksum(path: Path) -> str:
 
 
 def fault_of(folder: Path, shard: Shard) -> str | None:
-    """What is wrong with the shard's file, if anything."""
+    """Checks a shard's file against its size and its checksum.
+
+    Args:
+        folder: the data set's.
+        shard: its entry in the manifest.
+
+    Returns:
+        What is wrong with it, or None.
+    """
     path = folder / shard.file
     if not path.resolve().is_relative_to(folder.resolve()):
         return "is a link to a file outside the data set's folder"
@@ -99,7 +118,12 @@ def fault_of(folder: Path, shard: Shard) -> str | None:
 
 
 class ShardReader:
-    """Checks a shard before its first use, and again if the file changes."""
+    """Checks a shard before its first use, and again if the file changes.
+
+    Args:
+        folder: the data set's.
+        manifest: the data set's.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self._folder, self._species = folder, manifest.species_table
@@ -116,6 +140,19 @@ class ShardReader:
     def columns(
         self, shard: Shard, blocks: Sequence[int], names: Sequence[str]
     ) -> list[pa.RecordBatch]:
+        """Reads some columns of some blocks.
+
+        Args:
+            shard: its entry in the manifest.
+            blocks: their numbers in the shard.
+            names: of the columns.
+
+        Returns:
+            A batch for each block.
+
+        Raises:
+            DatasetError: if the file is damaged, or does not match the manifest.
+        """
         path = self._folder / shard.file
         self._check(shard)
         fields = [SCHEMA.get_field_index(name) for name in names]
@@ -135,6 +172,15 @@ class ShardReader:
         return batches
 
     def graphs(self, shard: Shard, block: int) -> Graphs:
+        """Reads one block.
+
+        Args:
+            shard: its entry in the manifest.
+            block: its number in the shard.
+
+        Returns:
+            Its graphs, with their labels.
+        """
         names = ["node_species", "edges", "mass", *LABELS]
         of_bonds = ["bonds", *bonds.TYPES]
         (batch,) = self.columns(shard, [block], names + ["free_sites", *of_bonds] * self.has_sites)
@@ -159,7 +205,14 @@ class ShardReader:
             return bonds.from_columns(batch, rules)
 
     def free_sites(self, batch: pa.RecordBatch) -> FreeSites:
-        """From a `batch` that has that column."""
+        """Unpacks the free sites.
+
+        Args:
+            batch: one that has that column.
+
+        Returns:
+            The counts, with a column for each site type of the data set.
+        """
         with located(self._folder):
             return sites.from_column(batch["free_sites"], self.carried_sites, self._known_sites)
 

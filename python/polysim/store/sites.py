@@ -14,7 +14,14 @@ TYPE = pa.map_(pa.string(), pa.int32())
 
 
 def to_column(sites: FreeSites) -> pa.Array:
-    """The `sites`, without the counts that are 0."""
+    """Packs one block's free sites.
+
+    Args:
+        sites: the counts.
+
+    Returns:
+        A map for each graph, without the counts that are 0.
+    """
     places = np.flatnonzero(sites.counts != 0)
     rows, columns = np.divmod(places, max(len(sites.carried), 1))
     offsets = offsets_of(rows, len(sites.counts)).astype(np.int32)
@@ -29,7 +36,19 @@ def to_column(sites: FreeSites) -> pa.Array:
 
 
 def from_column(column: Any, carried: Sequence[str], known: Sequence[str]) -> FreeSites:
-    """What `to_column` took, with a column for each of the `carried` types of its data set."""
+    """Unpacks what `to_column` packed.
+
+    Args:
+        column: the maps.
+        carried: the site types that the data set's graphs can have.
+        known: all those of its recipe.
+
+    Returns:
+        The counts.
+
+    Raises:
+        DatasetError: if the column has a site type that is not carried.
+    """
     offsets = to_numpy(column.offsets)
     used = slice(offsets[0], offsets[-1])
     keys = column.keys[used].dictionary_encode()

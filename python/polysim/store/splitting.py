@@ -10,7 +10,14 @@ from polysim.errors import PolysimError, whole_number
 
 
 def groups(column: Any) -> dict[Any, Integers]:
-    """Rows with no value come under None."""
+    """Sorts rows by their value.
+
+    Args:
+        column: a value for each row.
+
+    Returns:
+        The rows' numbers, by value. Rows with no value come under None.
+    """
     import pandas
 
     codes, values = pandas.factorize(column, use_na_sentinel=False)
@@ -22,7 +29,20 @@ def groups(column: Any) -> dict[Any, Integers]:
 def split(
     rows: int, columns: list[Any], shares: Mapping[str, float], seed: int
 ) -> dict[str, Integers]:
-    """Each part gets at least one group, and about its share of the rows."""
+    """Deals groups of rows to parts. Each part gets at least one, and about its share of the rows.
+
+    Args:
+        rows: how many there are.
+        columns: rows that agree in all of these are one group. With none, each row is.
+        shares: of the rows, by the name of each part.
+        seed: of the dealing.
+
+    Returns:
+        The rows' numbers, by part.
+
+    Raises:
+        PolysimError: if the shares are wrong, or there are fewer groups than parts.
+    """
     import pandas
 
     if not shares or not all(share > 0 for share in shares.values()):

@@ -40,11 +40,30 @@ def write(
 ) -> Dataset:
     """Stores the graphs that `generate` would give, and opens them.
 
-    The same call carries on after an interruption, and repairs damaged shards. With no seed, it
-    takes the folder's own, or draws one.
+    The same call carries on after an interruption, and repairs damaged shards.
 
     Args:
+        recipe: a recipe or a library, the path of one, or the name of a built-in example.
+        out: the data set's folder: a new or empty one, or one that holds the same job.
+        graphs: how many to make.
+        seed: by default the folder's own, or else one is drawn.
+        threads: by default, all cores.
         client: a Dask client or a scheduler's address, whose workers all see the folder.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The finished data set.
+
+    Raises:
+        DatasetError: if the folder holds something else, or cannot be written.
+        RecipeError: if the recipe is wrong, or can make no graph.
+
+    Examples:
+        >>> import polysim
+        >>> dataset = polysim.write("living", "polystyrene", 1000, seed=1)
+        >>> len(dataset), dataset.species
+        (1000, ('initiator', 'styrene'))
     """
     origin, folder = load(recipe), Path(out)
     graphs = whole_number("graphs", graphs, 1, MAX_GRAPHS)
@@ -76,7 +95,16 @@ def write(
 
 
 def write_graphs(graphs: Graphs, manifest: Manifest, folder: Path, radical_scale: float) -> None:
-    """Stores."""
+    """Stores graphs that are already in memory, such as an ensemble.
+
+    A whole set of the same job is left as it is, and a damaged one is written anew.
+
+    Args:
+        graphs: with labels.
+        manifest: of the job, with no shard yet.
+        folder: the data set's.
+        radical_scale: the most by which their reactors' radicals were scaled.
+    """
 
     def written(number: int, piece: Graphs) -> Written:
         tally = Tally(len(piece), steps=1, work=piece.total_units, radical_scale=radical_scale)

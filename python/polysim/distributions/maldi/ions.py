@@ -19,7 +19,7 @@ _LEAVING = ("O", "N", "CO", "CCO", "OCCO", "Cl", "Br", "CC(=O)O", "Oc1ccccc1", "
 
 
 class Ions(NamedTuple):
-    """A row for each."""
+    """The distinct ions of a sample. `table` and `atoms` have a row for each."""
 
     table: pd.DataFrame
     """`end_groups`, `units`, `mass`, `monoisotopic_mz`, `average_mz` and `share`."""
@@ -29,7 +29,18 @@ class Ions(NamedTuple):
 
 
 def ions_of(sol: Sol, adduct: Part, caps: Mapping[str, str], progress: ProgressOption) -> Ions:
-    """The ions of a `sol` with that `adduct`, where `caps` has a SMILES for some site types."""
+    """Works out the ions that a sample gives.
+
+    Args:
+        sol: the sample.
+        adduct: what each molecule gains.
+        caps: by site type, a SMILES for what each such free site gains.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+
+    Returns:
+        The ions, with notes of what was assumed.
+    """
     species, sites = sol.graphs.species_table, sol.graphs.carried_sites
     groups, asked, usual, hidden, bonded = ends_of(sol.graphs, caps)
     own = dict(zip(species.names, map(Part.of, species.smiles, species.masses), strict=True))

@@ -18,7 +18,14 @@ _FAINTEST = 1e-7
 
 
 def atoms_of(smiles: str) -> Atoms:
-    """With hydrogens, and without any `*`."""
+    """Counts the atoms of a formula.
+
+    Args:
+        smiles: of a molecule or a part of one.
+
+    Returns:
+        The counts by element, with hydrogens and without any `*`.
+    """
     from rdkit import Chem
 
     atoms = Chem.AddHs(read_molecule(smiles)).GetAtoms()
@@ -27,7 +34,14 @@ def atoms_of(smiles: str) -> Atoms:
 
 @cache
 def isotopes(element: Element) -> tuple[Floats, Floats]:
-    """Their masses and their shares in nature, from RDKit's table, the commonest first."""
+    """Looks an element's isotopes up in RDKit.
+
+    Args:
+        element: whose isotope may be fixed.
+
+    Returns:
+        Their masses and their shares in nature, the commonest first.
+    """
     from rdkit import Chem
 
     table, (number, fixed) = Chem.GetPeriodicTable(), element
@@ -40,7 +54,14 @@ def isotopes(element: Element) -> tuple[Floats, Floats]:
 
 
 def monoisotopic(elements: Sequence[Element]) -> Floats:
-    """The mass of each one's commonest isotope."""
+    """Weighs elements.
+
+    Args:
+        elements: whose isotopes may be fixed.
+
+    Returns:
+        The mass of each one's commonest isotope.
+    """
     return np.array([isotopes(element)[0][0] for element in elements])
 
 

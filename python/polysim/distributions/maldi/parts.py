@@ -29,7 +29,15 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, smiles: str | None, mass: float | None = None) -> "Part":
-        """A `mass` that is not that of the `smiles` overrules it."""
+        """Works out a part's formula.
+
+        Args:
+            smiles: if it has one.
+            mass: overrules the SMILES if it is not the mass of that.
+
+        Returns:
+            The part.
+        """
         if smiles:
             formula = read_smiles(smiles)
             if mass is None or abs(mass - formula.mass) < SAME_MASS:
@@ -54,7 +62,17 @@ class Ends(NamedTuple):
 
 
 def adduct_name(name: str) -> str:
-    """The one of the `ADDUCTS` that a `name` such as "na+" means."""
+    """Recognizes an adduct.
+
+    Args:
+        name: however it is spelled, such as "na+".
+
+    Returns:
+        The one of `ADDUCTS` that it means.
+
+    Raises:
+        PolysimError: if it is none of them.
+    """
     spellings = {known.casefold(): known for known in ADDUCTS}
     if (known := spellings.get(name.casefold().strip("+ "))) is None:
         raise PolysimError(unknown("adduct", name, ADDUCTS))
@@ -62,13 +80,31 @@ def adduct_name(name: str) -> str:
 
 
 def adduct_of(name: str) -> Part:
-    """What a molecule gains with the adduct of that `name`; a loss makes it negative."""
+    """Works out what a molecule gains with an adduct.
+
+    Args:
+        name: one of `ADDUCTS`.
+
+    Returns:
+        Its mass and atoms, which are negative for a loss.
+    """
     sign, ion = -1 if name == "-H" else 1, Part.of(f"[{name.lstrip('-')}+]")
     return Part(sign * ion.mass, Counter({element: sign * n for element, n in ion.atoms.items()}))
 
 
 def ends_of(graphs: Population, caps: Mapping[str, str]) -> Ends:
-    """For these `graphs`, where `caps` has a SMILES for some site types."""
+    """Works out what a sample's free sites hold.
+
+    Args:
+        graphs: the sample. Groups are known only if it has a recipe.
+        caps: by site type, a SMILES for what each such free site gains.
+
+    Returns:
+        The groups and the caps.
+
+    Raises:
+        PolysimError: if a cap's site is unknown or carries a group, or its SMILES has not one *.
+    """
     recipe, sites = getattr(graphs, "recipe", None), graphs.carried_sites
     groups, usual, stars, bonded = {}, {}, {}, {}
     if isinstance(recipe, Recipe):

@@ -33,7 +33,7 @@ _FWHM = math.sqrt(8 * math.log(2))
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Spectrum(Facts):
-    """What `predict` returns."""
+    """A simulated MALDI spectrum by end groups, with the measured one. `predict` returns it."""
 
     sol: Sol
     """The sample, with its `true` averages and the `gel_fraction` that was filtered out."""
@@ -52,7 +52,11 @@ class Spectrum(Facts):
 
     @cached_property
     def intensity(self) -> Floats:
-        """The whole spectrum, at each `mz`."""
+        """The whole spectrum.
+
+        Returns:
+            The sum of the `curves` at each `mz`.
+        """
         return sum(self.curves.values(), np.zeros(len(self.mz)))
 
     @property
@@ -67,10 +71,12 @@ class Spectrum(Facts):
 
     @cached_property
     def series(self) -> pd.DataFrame:
-        """A row for each of the `curves`.
+        """The series of peaks that share their end groups.
 
-        It has the `end_groups`, their `share` of the ions, their averages and the `tallest_mz`.
-        With a file, `measured_share` is the share of its intensity that lies under these peaks.
+        Returns:
+            A row for each of the `curves`, with the `end_groups`, their `share` of the ions, their
+            averages and the `tallest_mz`. With a file, `measured_share` is the share of its
+            intensity that lies under these peaks.
         """
         table = pd.DataFrame(
             {"end_groups": name, "share": curve.sum() / self.intensity.sum()}
@@ -95,9 +101,12 @@ class Spectrum(Facts):
         return float(self.series["measured_share"].sum()) if self.measured else None
 
     def table(self) -> pd.DataFrame:
-        """`mz`, `intensity`, a column for each series, and with a file `measured`.
+        """Lists the spectrum point by point.
 
         The measured spectrum peaks at 1 too. Each peak of a list goes to its nearest row.
+
+        Returns:
+            `mz`, `intensity`, a column for each series, and with a file `measured`.
         """
         columns = {"mz": self.mz, "intensity": self.intensity}
         columns |= {f"series: {name}": curve for name, curve in self.curves.items()}
@@ -112,7 +121,11 @@ class Spectrum(Facts):
         return pd.DataFrame(columns).round(8)
 
     def to_dict(self) -> dict[str, Any]:
-        """The settings, the averages and the series, for JSON."""
+        """Describes it for scripts.
+
+        Returns:
+            The settings, the averages and the series, as JSON takes them.
+        """
         measured = None
         if self.measured and self.measured_averages:
             measured = self.measured_averages.to_dict() | {
@@ -135,7 +148,11 @@ class Spectrum(Facts):
         }
 
     def facts(self) -> Rows:
-        """The settings, the averages and the series, for people."""
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         rows = [*self.sol.facts(), ("Simulated", str(self.averages))]
         if recording := self.measured:
             kind = "a profile" if recording.is_profile else "a list of peaks"
@@ -190,13 +207,22 @@ def predict(
             one peak.
         caps: by site type, a SMILES with one * for what each such free site gains in the work-up.
             Other open ends gain a hydrogen, or a hydroxyl at an acyl group.
-        limits: the lowest and the highest m/z. By default those of a measured profile, or else
-            what holds all the peaks.
+        limits: the lowest and the highest m/z. By default those of a measured profile, or else what
+            holds all the peaks.
         seed: for a recipe.
-        progress: as for `simulate`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
 
     Returns:
         The simulated spectrum by end groups, with the measured one if there is a file.
+
+    Raises:
+        PolysimError: if a setting or the file is wrong, or no ion lies within the limits.
+
+    Examples:
+        >>> spectrum = predict("living", adduct="Ag", resolution=1000, seed=1)
+        >>> spectrum.ion, len(spectrum.series)
+        ('[M+Ag]+', 1)
     """
     check_ranges({"resolution": (resolution, 10, 200_000)})
     if masses not in MASSES:

@@ -28,7 +28,7 @@ _WINDOW = 150  # in m/z; wide enough to hold a valley between two oligomers
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """What `read` returns."""
+    """A measured mass spectrum. `read` returns it."""
 
     name: str
     mz: Floats
@@ -56,11 +56,14 @@ def read(
         path: a table in any form that polysim reads.
         columns: the headers of m/z and intensity, or their numbers from 1, if they are in doubt.
         limits: the lowest and the highest m/z to keep.
-        baseline: whether to take off a profile's baseline, which follows the valleys between
-            its peaks, and to leave its noise out of the averages.
+        baseline: whether to take off a profile's baseline, which follows the valleys between its
+            peaks, and to leave its noise out of the averages.
 
     Returns:
         The spectrum.
+
+    Raises:
+        PolysimError: if the columns are in doubt, a cell is no number, or there is no peak.
     """
     low, high = checked_limits(limits) or (0, np.inf)
     with located(path):
@@ -106,7 +109,17 @@ def read(
 
 
 def checked_limits(limits: Sequence[float] | None) -> tuple[float, float] | None:
-    """The `limits` of m/z in ascending order, or a PolysimError."""
+    """Checks limits of m/z.
+
+    Args:
+        limits: two numbers in any order, or None.
+
+    Returns:
+        The lower and the higher, or None.
+
+    Raises:
+        PolysimError: if they are not two different numbers from 0 up.
+    """
     if limits is None:
         return None
     if len(limits) != 2 or not 0 <= min(limits) < max(limits) or not np.isfinite(limits).all():

@@ -24,6 +24,8 @@ _SOLVENT_BELOW = 1000  # g/mol, as the calibration reads it
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Facts):
+    """The `distribution` that an SEC file gives, with a record of what was integrated."""
+
     name: str
     format: str
     distribution: Measured
@@ -41,6 +43,11 @@ class Analysis(Facts):
     """The one through which a raw trace was read."""
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes it for scripts.
+
+        Returns:
+            Plain values by name, as JSON takes them.
+        """
         about = {"file": self.name, "format": self.format}
         return (
             about
@@ -51,6 +58,11 @@ class Analysis(Facts):
         )
 
     def facts(self) -> Rows:
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         curve = self.distribution
         masses = f"{curve.points[0][0]:,.0f} to {curve.points[0][-1]:,.0f} g/mol"
         times = (
@@ -87,7 +99,32 @@ def read(
 ) -> Analysis:
     """Reads an instrument's export, or a table of two columns.
 
-    `settings` are fields of `Method`, and override those of `method`.
+    Args:
+        path: the file.
+        method: the settings to start from, or the file in which they were saved. Each of the
+            arguments below overrides its own.
+        calibration: a `Calibration`, or the polynomial of log10 M with the highest power first.
+        limits: of the integration, in time or volume. By default, where the peak ends.
+        baseline: two times at which the signal is on its baseline.
+        mark_houwink: K and a of the standards, then of the sample, with K in one unit.
+        detector: a part of its name; by default the refractive index.
+        peak: its number in a Shimadzu export.
+        columns: the headers of x and y, or their numbers from 1.
+        x: what the first column holds: "time", "volume", "mass" or "log-mass".
+        y: what the second holds: "dw/dlogM", "dw/dM", "dn/dM", "slices" or "cumulative".
+
+    Returns:
+        The distribution, and what was integrated.
+
+    Raises:
+        PolysimError: if the file cannot be read, or leaves open something that no setting decides.
+
+    Examples:
+        >>> import polysim
+        >>> run = polysim.sec.simulate(mn=30_000, mw=45_000, seed=1)
+        >>> run.trace.save("trace.csv")
+        >>> round(read("trace.csv", calibration=(-0.5, 12)).distribution.mn, -3)
+        30000.0
     """
     method = method_from(method).updated(
         calibration, limits, baseline, mark_houwink, detector, peak, columns, x, y
@@ -118,13 +155,36 @@ def analyze(
     baseline: Sequence[float] | None = None,
     mark_houwink: Sequence[float] | None = None,
 ) -> Analysis:
-    """Like `read`, for a trace in memory."""
+    """Integrates a trace that is in memory, as `read` does that of a file.
+
+    Args:
+        trace: the detector's signal against time.
+        method: the settings to start from, or the file in which they were saved. Each of the
+            arguments below overrides its own.
+        calibration: a `Calibration`, or the polynomial of log10 M with the highest power first.
+        limits: of the integration, in time or volume. By default, where the peak ends.
+        baseline: two times at which the signal is on its baseline.
+        mark_houwink: K and a of the standards, then of the sample, with K in one unit.
+
+    Returns:
+        The distribution, and what was integrated.
+
+    Raises:
+        PolysimError: if there is no calibration or no peak, or the peak is cut off.
+    """
     method = method_from(method).updated(calibration, limits, baseline, mark_houwink)
     return _integrate(Reading("trace", trace), trace, method, trace.name)
 
 
 def method_from(method: Method | PathLike | None) -> Method:
-    """The `method`, which may be a saved one, with the fields in `settings` overridden."""
+    """Loads a method if need be.
+
+    Args:
+        method: a method, the file of one, or None for the default.
+
+    Returns:
+        The method.
+    """
     return method if isinstance(method, Method) else Method.load(method) if method else Method()
 
 

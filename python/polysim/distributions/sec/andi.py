@@ -15,7 +15,18 @@ _MINUTES = {"sec": 1 / 60, "min": 1.0}
 
 
 def read_andi(path: Path, method: Method) -> Reading:
-    """The trace in the file at `path`, timed in minutes, as calibrations are."""
+    """Reads an AIA/ANDI file.
+
+    Args:
+        path: the file.
+        method: may name the detector that is expected.
+
+    Returns:
+        Its trace, timed in minutes, as calibrations are.
+
+    Raises:
+        PolysimError: if it is too large, is damaged or is no chromatogram.
+    """
     from scipy.io import netcdf_file
 
     if path.stat().st_size > MAX_BYTES:

@@ -12,14 +12,28 @@ STEP = 0.0025
 
 
 def check_band(broadening: float, skew: float) -> None:
-    """Raises a PolysimError for a `broadening` or a `skew` that `spread` cannot resolve."""
+    """Checks that `spread` can resolve a band.
+
+    Args:
+        broadening: the standard deviation of the band's Gaussian, in log10 M.
+        skew: the decay length of its tail towards low mass, in log10 M.
+
+    Raises:
+        PolysimError: if either number is out of range.
+    """
     check_ranges({"broadening": (broadening, 0.005, 0.5), "skew": (skew, 0, 0.2)})
 
 
 def spread(weights: Floats, broadening: float, skew: float) -> Floats:
-    """The signal, with a peak of 1, from the `weights` in slices from heavy to light.
+    """Broadens a distribution as a column does.
 
-    The band is a Gaussian of width `broadening` with an exponential tail `skew`, in log10 M.
+    Args:
+        weights: in slices from heavy to light, `STEP` apart.
+        broadening: the standard deviation of the band's Gaussian, in log10 M.
+        skew: the decay length of its tail towards low mass, in log10 M.
+
+    Returns:
+        The signal in the same slices, with a peak of 1.
     """
     lags = STEP * np.arange(-1500, 1501)
     band = (

@@ -14,6 +14,8 @@ Span = tuple[Number, Number]
 
 
 class Calibration(Schema):
+    """The polynomial that gives log10 M for a time or a volume."""
+
     coefficients: Annotated[tuple[Number, ...], Field(min_length=2, max_length=10)]
     """Of log10 M against time or volume, the highest power first."""
     span: Span | None = None
@@ -21,7 +23,25 @@ class Calibration(Schema):
 
     @classmethod
     def fit(cls, times: ArrayLike, masses: ArrayLike, order: int | None = None) -> Self:
-        """By default a cubic, or a lower order for fewer than five standards."""
+        """Fits a calibration to narrow standards.
+
+        Args:
+            times: of their peaks, or the volumes.
+            masses: in g/mol.
+            order: by default a cubic, or a lower order for fewer than five standards.
+
+        Returns:
+            The calibration.
+
+        Raises:
+            PolysimError: if there are fewer than two standards, or the curve does not fall all the
+                way.
+
+        Examples:
+            >>> line = Calibration.fit([12, 14, 16], [1e6, 1e5, 1e4])
+            >>> [round(number, 6) for number in line.coefficients]
+            [-0.5, 12.0]
+        """
         at, known = np.asarray(times, np.float64), np.asarray(masses, np.float64)
         points = len(np.unique(at))
         if points < 2 or at.shape != known.shape or not (known > 0).all():
@@ -42,12 +62,31 @@ class Calibration(Schema):
         return fitted
 
     def log_mass(self, time: Floats) -> Floats:
+        """Evaluates the calibration.
+
+        Args:
+            time: or volume.
+
+        Returns:
+            log10 M at each time.
+        """
         inside = np.clip(time, min(self.span), max(self.span)) if self.span else time
         slope = np.polyval(np.polyder(self.coefficients), inside)
         return np.asarray(np.polyval(self.coefficients, inside) + slope * (time - inside))
 
     def times_between(self, low: float, high: float) -> Floats:
-        """Even times over which log10 M falls from `high` to `low`, as far as the curve does."""
+        """Finds when a range of masses elutes.
+
+        Args:
+            low: log10 of the lightest.
+            high: log10 of the heaviest.
+
+        Returns:
+            Even times over which log10 M falls from `high` to `low`, as far as the curve does.
+
+        Raises:
+            PolysimError: if the curve does not fall there.
+        """
         slope = np.polyder(self.coefficients)
         roots = np.roots(np.polysub(self.coefficients, [(low + high) / 2]))
         real = np.sort(roots.real[(abs(roots.imag) < 1e-9) & (roots.real > 0)])
@@ -68,7 +107,14 @@ class Calibration(Schema):
         )
 
     def covers(self, time: Floats) -> Booleans:
-        """Where a peak can be polymer, and not solvent or an early artefact."""
+        """Tells where a peak can be polymer, and not solvent or an early artefact.
+
+        Args:
+            time: or volume.
+
+        Returns:
+            True for each such time.
+        """
         logs = self.log_mass(time)
         if self.span:
             heaviest, lightest = self.log_mass(np.sort(self.span))

@@ -47,12 +47,23 @@ class Block(NamedTuple):
     rows: list[Row]
 
     def numeric_columns(self) -> list[int]:
-        """Those with a number in the first row, or in the middle one."""
+        """Finds the columns of numbers.
+
+        Returns:
+            Those with a number in the first row, or in the middle one.
+        """
         rows = self.rows[0], self.rows[len(self.rows) // 2]
         return [i for i in range(len(self.headers)) if any(is_number(r.cell(i)) for r in rows)]
 
     def doubt(self, columns: Sequence[int]) -> PolysimError:
-        """x"""
+        """Asks the user to choose two columns.
+
+        Args:
+            columns: those that could be meant.
+
+        Returns:
+            The error to raise.
+        """
         names = ", ".join(self.headers[i] or str(i + 1) for i in columns[:12])
         choice = option("columns", flag="--columns X,Y")
         return PolysimError(
@@ -60,9 +71,16 @@ class Block(NamedTuple):
         )
 
     def numbers(self, *columns: int, ragged: bool = False) -> Floats:
-        """Text after the last row is a footer. Any other gap or text is an error.
+        """Reads columns.
 
-        With `ragged`, the last of the `columns` may start later and end earlier than the others.
+        Text after the last row is a footer, and any other gap or text is an error.
+
+        Args:
+            *columns: their places, from 0.
+            ragged: whether the last of them may start later and end earlier than the others.
+
+        Returns:
+            A row of numbers for each of the columns.
         """
         rows = list(self.rows)
         if ragged and (own := [i for i, row in enumerate(rows) if row.cell(columns[-1]) != ""]):
@@ -75,6 +93,14 @@ class Block(NamedTuple):
 
 
 def find_block(sheet: Sheet) -> Block | None:
+    """Finds where a sheet's numbers start, and their headers.
+
+    Args:
+        sheet: of any table.
+
+    Returns:
+        The block. None if no row has two numbers.
+    """
     counts = [sum(map(is_number, row.cells)) for row in sheet.rows]
     start = next((i for i, count in enumerate(counts) if count >= 2), None)
     if start is None:
@@ -102,7 +128,16 @@ def find_block(sheet: Sheet) -> Block | None:
 
 
 def read_block(kind: str, block: Block, method: Method) -> Reading:
-    """The curve or the trace in a `block` of a file of that `kind`."""
+    """Reads the curve or the trace in a plain table.
+
+    Args:
+        kind: the name of the file's format.
+        block: the rows and their headers.
+        method: decides what the headers leave open.
+
+    Returns:
+        What it holds.
+    """
     first, signals, chosen = _choose_columns(block, method)
     x, y = block.numbers(first, signals[chosen], ragged=len(signals) > 1)
     names = [block.headers[column] for column in signals]
@@ -142,7 +177,14 @@ def _curve(x: Floats, y: Floats, x_header: str, y_header: str, method: Method) -
 
 
 def grams_per_mole(header: str) -> float:
-    """The factor that a column of masses, or of their logarithms, needs by its `header`."""
+    """Reads the unit of a column of masses, or of their logarithms.
+
+    Args:
+        header: of the column.
+
+    Returns:
+        The factor that turns its masses into g/mol.
+    """
     return mass_unit(re.sub(r"(?i)(log|lg)[ _]*(10|₁₀)?", "", header))[1]
 
 
@@ -163,7 +205,18 @@ def _unambiguous_y(header: str, mass: Floats) -> str:
 
 
 def named_columns(block: Block, names: Sequence[str]) -> list[int]:
-    """The places in a `block` of the columns with these `names`, or numbers from 1."""
+    """Finds the columns that a user has chosen.
+
+    Args:
+        block: the rows and their headers.
+        names: their headers, or their numbers from 1.
+
+    Returns:
+        Their places, from 0.
+
+    Raises:
+        PolysimError: if one is not there.
+    """
     keys, chosen = [key(header) for header in block.headers], []
     for name in names:
         if name.isdecimal() and 1 <= int(name) <= len(keys):

@@ -24,7 +24,18 @@ Sections = dict[str, list[Row]]
 
 
 def read_file(path: Path, method: Method) -> Reading:
-    """What the file at `path` holds. With a calibration in `method`, a raw trace is preferred."""
+    """Recognizes a file's format, and reads it.
+
+    Args:
+        path: the file.
+        method: with a calibration in it, a raw trace is preferred to a finished curve.
+
+    Returns:
+        What it holds.
+
+    Raises:
+        PolysimError: if it has no two columns of numbers, or has them on several sheets.
+    """
     if path.suffix.lower() in (".cdf", ".nc"):
         return read_andi(path, method)
     sheets = tables.read_sheets(path)

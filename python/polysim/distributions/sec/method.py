@@ -22,6 +22,8 @@ YAxis = Annotated[Literal["dw/dlogm", "dw/dm", "dn/dm", "slices", "cumulative"],
 
 
 class Method(Schema):
+    """The settings that turn an SEC file into a distribution. `read` explains each."""
+
     calibration: Calibration | None = None
     limits: Span | None = None
     """Of the integration, in time or volume. By default, where the peak ends."""
@@ -67,27 +69,70 @@ class Method(Schema):
         x: str | None = None,
         y: str | None = None,
     ) -> Self:
-        """With those settings that are not None."""
+        """Changes settings. Each that is None stays as it was.
+
+        Args:
+            calibration: a `Calibration`, or its coefficients.
+            limits: of the integration.
+            baseline: two times on it.
+            mark_houwink: K and a of the standards, then of the sample.
+            detector: a part of its name.
+            peak: its number in a Shimadzu export.
+            columns: the headers of x and y.
+            x: what the first column holds.
+            y: what the second holds.
+
+        Returns:
+            A new method.
+
+        Raises:
+            PolysimError: if a setting is not valid.
+        """
         values = calibration, limits, baseline, mark_houwink, detector, peak, columns, x, y
         given = {k: v for k, v in zip(Method.model_fields, values, strict=True) if v is not None}
         with reworded(PolysimError):
             return self.model_validate(dict(self) | given)
 
     def true_mass(self, mass: Floats) -> Floats:
-        """Molecules that elute together have the same K M^(1 + a)."""
+        """Does the universal calibration: molecules that elute together have the same K M^(1 + a).
+
+        Args:
+            mass: of the standards.
+
+        Returns:
+            That of the sample's linear chains; the same without Mark-Houwink constants.
+        """
         if self.mark_houwink is None:
             return mass
         k_standard, a_standard, k, a = self.mark_houwink
         return (k_standard / k * mass ** (1 + a_standard)) ** (1 / (1 + a))
 
     def standard_mass(self, mass: Floats) -> Floats:
-        """Of the standards that elute with the sample's linear chains of each `mass`."""
+        """Inverts `true_mass`.
+
+        Args:
+            mass: of the sample's linear chains.
+
+        Returns:
+            That of the standards that elute with them.
+        """
         if self.mark_houwink is None:
             return mass
         return Method(mark_houwink=self.mark_houwink[2:] + self.mark_houwink[:2]).true_mass(mass)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """Reads a saved method.
+
+        Args:
+            path: its name must end in .json.
+
+        Returns:
+            The method.
+
+        Raises:
+            PolysimError: if the file is no method, or is of a newer version.
+        """
         with located(path):
             data = parse(_json_path(path))
             if data.pop("format", None) != FORMAT:
@@ -98,6 +143,11 @@ class Method(Schema):
                 return cls.model_validate(data)
 
     def save(self, path: PathLike) -> None:
+        """Writes it, whole or not at all.
+
+        Args:
+            path: its name must end in .json.
+        """
         data = {"format": FORMAT, "format_version": FORMAT_VERSION}
         data |= self.model_dump(mode="json", exclude_none=True)
         with replacing(_json_path(path)) as draft:
@@ -105,7 +155,11 @@ class Method(Schema):
 
 
 def needs_calibration() -> str:
-    """x"""
+    """Says how to give a calibration.
+
+    Returns:
+        The end of a message whose subject is a trace.
+    """
     own, others = option("calibration"), option("method", flag="--standards or --method")
     return f"needs a calibration: give {own} (the polynomial of log10 M), or {others}"
 

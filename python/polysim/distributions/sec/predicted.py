@@ -31,7 +31,7 @@ _VISIBLE = 1e-10  # of the peak; the convolution's rounding lies far below
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Chromatogram(Facts):
-    """What `predict` returns."""
+    """A simulated SEC curve, with the measured one. `predict` returns it."""
 
     sol: Sol
     """The sample, with its `true` averages and the `gel_fraction` that was filtered out."""
@@ -80,7 +80,14 @@ class Chromatogram(Facts):
         return Means(*(sums[1:] / sums[:-1]).tolist())
 
     def trace(self) -> Trace:
-        """The detector's signal against time, with a peak of 1. It needs a calibration."""
+        """Shows the curve as the detector would.
+
+        Returns:
+            The signal against time, with a peak of 1.
+
+        Raises:
+            PolysimError: if the method has no calibration.
+        """
         if (calibration := self.method.calibration) is None:
             raise PolysimError(f"a trace against time {needs_calibration()}")
         masses, heights = self.distribution.points
@@ -92,7 +99,11 @@ class Chromatogram(Facts):
         return Trace(time, signal / signal.max(), "simulated", calibration)
 
     def table(self) -> "pandas.DataFrame":
-        """`mass`, `dw_dlogm` and, with a file, `measured_dw_dlogm`. Each curve has unit area."""
+        """Lists the curves point by point.
+
+        Returns:
+            `mass`, `dw_dlogm` and, with a file, `measured_dw_dlogm`. Each curve has unit area.
+        """
         import pandas
 
         curves = {"dw_dlogm": self.distribution}
@@ -103,7 +114,11 @@ class Chromatogram(Facts):
         return pandas.DataFrame({"mass": mass} | {n: c.dw_dlogm(mass) for n, c in curves.items()})
 
     def to_dict(self) -> dict[str, Any]:
-        """The settings and all the averages, for JSON."""
+        """Describes it for scripts.
+
+        Returns:
+            The settings and all the averages, as JSON takes them.
+        """
         within = self.within_limits
         return self.sol.to_dict() | {
             "axis": self.axis,
@@ -119,7 +134,11 @@ class Chromatogram(Facts):
         }
 
     def facts(self) -> Rows:
-        """The settings and all the averages, for people."""
+        """Describes it for people.
+
+        Returns:
+            Pairs of a label and a text, as they are printed.
+        """
         rows = [*self.sol.facts(), ("Simulated", _averages(self.distribution))]
         if self.measured:
             low, high = self.measured.distribution.points[0][[0, -1]]
@@ -169,21 +188,37 @@ def predict(
     Args:
         source: a result, graphs, an opened data set, or a recipe to run.
         measured: an SEC file to compare with.
-        method: how to read that file, as for `read`. Mark-Houwink constants in it are used for
-            the simulation too, and imply `universal`.
+        method: how to read that file, as for `read`. Mark-Houwink constants in it are used for the
+            simulation too, and imply `universal`.
         broadening: the standard deviation of the column's band, in log10 M.
         skew: the decay length of the band's tail towards low mass, in log10 M.
-        mark_houwink: K and a of the standards, then of the sample, with K in one unit. Without
-            them the standards are linear chains of the sample's polymer, with a = 0.7.
+        mark_houwink: K and a of the standards, then of the sample, with K in one unit. Without them
+            the standards are linear chains of the sample's polymer, with a = 0.7.
         universal: whether both curves are converted from the standards' masses to the sample's.
-        branching_exponent: branches and rings scale the intrinsic viscosity by the g factor to
-            this power. 0 ignores them.
+        branching_exponent: branches and rings scale the intrinsic viscosity by the g factor to this
+            power. 0 ignores them.
         seed: for a recipe.
-        progress: as for `simulate`.
-        **settings: other fields of `Method`, such as `calibration`.
+        progress: True shows progress and False does not; None shows it in a terminal or a notebook.
+            A function is called with the share that is done.
+        calibration: for the measured file, as for `read`, and for `Chromatogram.trace`.
+        limits: for the measured file, as for `read`.
+        baseline: likewise.
+        detector: likewise.
+        peak: likewise.
+        columns: likewise.
+        x: likewise.
+        y: likewise.
 
     Returns:
         The simulated curve, with the measured one if there is a file.
+
+    Raises:
+        PolysimError: if a setting or the file is wrong, or the sample has no sol.
+
+    Examples:
+        >>> seen = predict("living", broadening=0.1, seed=1)
+        >>> seen.distribution.dispersity > seen.sol.true.dispersity + 0.04
+        True
     """
     check_band(broadening, skew)
     check_ranges({"branching_exponent": (branching_exponent, 0, 2)})

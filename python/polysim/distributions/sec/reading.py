@@ -32,16 +32,30 @@ class Reading(NamedTuple):
 
 
 def key(header: str) -> str:
+    """Makes headers comparable.
+
+    Args:
+        header: as the file has it.
+
+    Returns:
+        Its letters and digits in lower case, with "percent" for %.
+    """
     return re.sub(r"[^a-z0-9]", "", header.lower().replace("%", "percent"))
 
 
 def choose_detector(names: Sequence[str], method: Method, or_first: bool = True) -> int:
-    """The number of the one that `method` asks for, or else of the refractive index.
+    """Chooses the detector that is asked for, or else the refractive index.
 
     Args:
         names: of the file's detectors.
         method: its `detector` may be any part of a name.
         or_first: whether the first will do where there is no refractive index.
+
+    Returns:
+        Its place among the names.
+
+    Raises:
+        PolysimError: if there is none that fits, or the choice is in doubt.
     """
     if not names:
         raise PolysimError("has no detector's signal; export the slices or the chromatogram too")
@@ -64,5 +78,15 @@ def choose_detector(names: Sequence[str], method: Method, or_first: bool = True)
 
 
 def from_detector(kind: str, data: Trace | Measured, names: Sequence[str], chosen: int) -> Reading:
-    """For a file of this `kind`, whose `data` are the `chosen` one's of these `names`."""
+    """Records which detector was read.
+
+    Args:
+        kind: the name of the file's format.
+        data: the detector's trace or curve.
+        names: of all the file's detectors.
+        chosen: its place among them.
+
+    Returns:
+        The reading.
+    """
     return Reading(kind, data, names[chosen], [n for i, n in enumerate(names) if i != chosen])

@@ -24,6 +24,8 @@ _LOGS = np.polyval(_CALIBRATION, _TIME)
 
 @dataclass(frozen=True)
 class Simulated:
+    """A made-up SEC measurement. `simulate` returns it."""
+
     true: Distribution
     """The sample, before the column broadens it."""
     trace: Trace
@@ -34,6 +36,7 @@ class Simulated:
 
     @property
     def distribution(self) -> Measured:
+        """What the trace reads as."""
         return self.analysis.distribution
 
 
@@ -48,14 +51,28 @@ def simulate(
     drift: float = 0.0,
     seed: int | None = None,
 ) -> Simulated:
-    """A trace that reads as this Mn and Mw, within 0.1%.
+    """Makes a trace that reads as this Mn and Mw, within 0.1%.
 
     Args:
+        mn: in g/mol.
+        mw: likewise.
         family: of the sample: log-normal or schulz-zimm.
         broadening: the standard deviation of the symmetric band, in log10 M.
         skew: the decay length of the band's tail towards low mass, in log10 M.
         noise: its standard deviation, over the peak's height.
         drift: the baseline's rise over the run, over the peak's height.
+        seed: of the noise; drawn, and recorded in the result, if not given.
+
+    Returns:
+        The trace, the method that reads it, and the sample behind it.
+
+    Raises:
+        PolysimError: if a setting is out of range, or the band or the noise rules these averages
+            out.
+
+    Examples:
+        >>> round(simulate(30_000, 54_000, seed=1).distribution.dispersity, 2)
+        1.8
     """
     from_averages(family, mn, mw)  # refuses wrong averages
     check_ranges({"mn": (mn, 500, 1e7), "noise": (noise, 0, 0.05), "drift": (drift, -10, 10)})

@@ -22,7 +22,17 @@ _ENDINGS = ".arw .asc .cdf .csv .dat .gpc .nc .parquet .tsv .txt .xls .xlsm .xls
 
 
 def data_files(folder: Path) -> tuple[list[Path], list[str]]:
-    """The files in `folder` that may hold data, and the names of all else that is not hidden."""
+    """Lists a folder of measurements.
+
+    Args:
+        folder: whose hidden files are passed over.
+
+    Returns:
+        The files that may hold data, and the names of all else.
+
+    Raises:
+        PolysimError: if no file has a known ending.
+    """
     entries = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))]
     files = [path for path in entries if path.suffix.lower() in _ENDINGS and not path.is_dir()]
     if not files:
@@ -33,9 +43,20 @@ def data_files(folder: Path) -> tuple[list[Path], list[str]]:
 def calibrate(
     standards: PathLike, order: int | None = None, method: Method | None = None
 ) -> Calibration:
-    """From a table of peak times and masses, or from a folder with a trace for each standard.
+    """Fits a calibration to the files of narrow standards.
 
     A trace's mass is in its sample's name or its file's name, as in PMMA88.5kDa or PS_12400.
+
+    Args:
+        standards: a table of peak times and masses, or a folder with a trace for each standard.
+        order: by default a cubic, or a lower order for fewer than five standards.
+        method: says how to read the traces, such as which detector.
+
+    Returns:
+        The calibration.
+
+    Raises:
+        PolysimError: if a file cannot be read or gives no mass, or a heavier standard elutes later.
     """
     path = Path(standards)
     if not path.is_dir():

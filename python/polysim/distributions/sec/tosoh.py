@@ -17,7 +17,15 @@ _CURVE = re.compile(r"(?i)(chromatogram|elution curve|calibration curve) *(.*)")
 
 
 def read_tosoh(sheet: Sheet, method: Method) -> Reading | None:
-    """The chromatogram, with the file's calibration, limits and baseline. None for other files."""
+    """Reads a Tosoh EcoSEC export.
+
+    Args:
+        sheet: of any file.
+        method: may name the detector. Its calibration replaces the file's.
+
+    Returns:
+        The chromatogram, with the file's calibration, limits and baseline. None for other files.
+    """
     axes = (i for i, row in enumerate(sheet.rows[1:100], 1) if row.cells[:2] == ["X:", "Y:"])
     if (start := next(axes, None)) is None or not sheet.rows[start + 1 :]:
         return None

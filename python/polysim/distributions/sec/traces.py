@@ -25,6 +25,8 @@ _CLEAR = 5
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """A detector's signal against time. The points are sorted, and repeated times averaged."""
+
     time: Floats
     """Or volume."""
     signal: Floats
@@ -44,11 +46,19 @@ class Trace:
 
     @cached_property
     def noise(self) -> float:
-        """A standard deviation, from the median of the second differences."""
+        """The signal's noise.
+
+        Returns:
+            A standard deviation, from the median of the second differences.
+        """
         return float(np.median(abs(np.diff(self.signal, 2))) / (0.6745 * np.sqrt(6)))
 
     def save(self, path: PathLike) -> None:
-        """Writes a table of `time` and `signal`, of the kind that the ending of `path` says."""
+        """Writes a table of `time` and `signal`.
+
+        Args:
+            path: its ending chooses the kind of table.
+        """
         import pandas as pd
 
         from polysim.tables.writing import write_table
@@ -56,7 +66,11 @@ class Trace:
         write_table(pd.DataFrame({"time": self.time.round(10), "signal": self.signal}), path)
 
     def standard_peak(self) -> float:
-        """When a narrow standard elutes: the first large peak, since solvent peaks come later."""
+        """Finds when a narrow standard elutes.
+
+        Returns:
+            The time of the first large peak, since solvent peaks come later.
+        """
         after_injection = self.time > 0.1 * self.time[-1]
         peaks, prominences = self._peaks(after_injection)
         top = peaks[prominences >= 0.2 * prominences.max()][0]
@@ -67,9 +81,15 @@ class Trace:
         return float(self.time[top] + (np.clip(-b / (2 * a), offsets[0], offsets[-1]) if a else 0))
 
     def extent(self, allowed: Booleans, doubtful: Booleans) -> Span:
-        """From where the first peak in the allowed region rises to where the last has fallen.
+        """Finds the polymer's peaks.
 
-        Peaks in the doubtful region count only if there is no large one outside it.
+        Args:
+            allowed: for each time, whether polymer can elute then.
+            doubtful: for each time, whether a peak there counts only if there is no large one
+                elsewhere.
+
+        Returns:
+            The times at which the first peak rises and the last has fallen.
         """
         peaks, prominences = self._peaks(allowed)
         is_large, is_sure = prominences >= _LESSER_PEAK * prominences.max(), ~doubtful[peaks]
@@ -97,7 +117,15 @@ class Trace:
         return float(self.time[first]), float(self.time[last])
 
     def area_beside(self, span: Span, allowed: Booleans) -> float:
-        """The area of all that rises clearly above the baseline, where allowed, outside `span`."""
+        """Measures what an integration leaves out.
+
+        Args:
+            span: where the peak starts and ends.
+            allowed: for each time, whether polymer can elute then.
+
+        Returns:
+            The area of all that rises clearly above the baseline, where allowed, outside the span.
+        """
         first, last = np.searchsorted(self.time, span).clip(max=len(self.time) - 1)
         area = 0.0
         for end, step in ((first, -1), (last, 1)):
@@ -107,7 +135,14 @@ class Trace:
         return max(float(area), 0)
 
     def cut_ends(self, span: Span) -> list[float]:
-        """Those ends of the trace at which the peak in `span` has not come down to the baseline."""
+        """Looks whether a peak is cut off.
+
+        Args:
+            span: where the peak starts and ends.
+
+        Returns:
+            The times of those ends of the trace at which it has not come down to the baseline.
+        """
         inside = np.flatnonzero((self.time >= span[0]) & (self.time <= span[1]))
         # A trace with no baseline to show has its rough one along a flank.
         chord = np.interp(self.time, self.time[[0, -1]], self.signal[[0, -1]])
@@ -160,10 +195,16 @@ class Trace:
         return end
 
     def baseline_under(self, span: Span) -> Floats:
-        """The line between the peak's ends, unless one end is a valley before the next peak.
+        """Draws the line between the peak's ends, unless one is a valley before the next peak.
 
         A line up to such a valley would cut into the peak. The whole trace's baseline is taken
         instead, but only if the trace lies on it both before the peak and after.
+
+        Args:
+            span: where the peak starts and ends.
+
+        Returns:
+            The baseline at each time.
         """
         line, rough = self._steadied(self.line_through(span), span), self._rough_baseline
         before, after = self.time < span[0], self.time > span[1]
@@ -195,7 +236,17 @@ class Trace:
         return np.asarray(fit(self.time))
 
     def line_through(self, span: Span) -> Floats:
-        """The baseline. Each of its two points is a mean of the signal nearby, against noise."""
+        """Draws a baseline through two points. Each is a mean of the signal nearby, against noise.
+
+        Args:
+            span: their times.
+
+        Returns:
+            The baseline at each time.
+
+        Raises:
+            PolysimError: if the trace has no point at one, or they are too close together.
+        """
         points = []
         for at, outward in zip(span, (-1, 1), strict=True):
             beyond = (self.time - at) * outward

@@ -68,7 +68,14 @@ class Box:
         self._most_crowded = 0.0, 0
 
     def fill(self, parts: Iterable[ColumnarGraphs]) -> Iterator[Beads]:
-        """The beads of each of the `parts`. Warns of a molecule that is too dense to relax."""
+        """Puts molecules in at random places, and warns of one that is too dense to relax.
+
+        Args:
+            parts: the graphs.
+
+        Yields:
+            The beads of each part.
+        """
         random = np.random.default_rng(self.seed)
         for graphs in parts:
             yield self._added(graphs, random)
@@ -82,7 +89,11 @@ class Box:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        """The counts, the box's width, the settings and the names of the bond and angle types."""
+        """Describes what has been put in.
+
+        Returns:
+            The counts, the box's width, the settings and the names of the bond and angle types.
+        """
         names = "beads", "bonds", "angles", "density", "seed", "bond_types", "angle_types"
         return {name: getattr(self, name) for name in names} | {"box": 2 * self.half_width}
 

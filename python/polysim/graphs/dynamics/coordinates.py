@@ -18,9 +18,16 @@ _CLOSING_ROUNDS = 12
 
 
 def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Floats:
-    """For each unit of the `graphs`, a place about its molecule's centre, drawn from `random`.
+    """Draws a shape for each molecule.
 
     Beads may overlap, but no bond is longer than `LONGEST_BOND`.
+
+    Args:
+        graphs: the molecules.
+        random: the source of random numbers.
+
+    Returns:
+        For each unit, a place about its molecule's centre.
     """
     parents = walk(graphs)[1]
     places = _summed(_steps(parents, random), parents)
@@ -32,9 +39,16 @@ def shapes(graphs: ColumnarGraphs, random: np.random.Generator) -> Floats:
 
 
 def crowding(graphs: ColumnarGraphs, places: Floats) -> Floats:
-    """For each of the `graphs` at these centred `places`, its beads in each unit of volume.
+    """Measures how dense each molecule is.
 
     The volume is that of the even ball with the same radius of gyration.
+
+    Args:
+        graphs: the molecules.
+        places: from `shapes`.
+
+    Returns:
+        For each graph, its beads in each unit of volume.
     """
     squares = np.add.reduceat(_dots(places, places), graphs.node_offsets[:-1]) / graphs.units
     return np.asarray(graphs.units / (4 / 3 * np.pi * (5 / 3 * squares + 0.25) ** 1.5))

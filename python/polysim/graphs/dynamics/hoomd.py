@@ -12,7 +12,11 @@ from polysim.graphs.species import SpeciesTable
 
 
 def library() -> ModuleType:
-    """`gsd.hoomd`, or an error that says how to install it."""
+    """Imports gsd, or says how to install it.
+
+    Returns:
+        The module `gsd.hoomd`.
+    """
     with needs_extra("hoomd"):
         import gsd.hoomd
     module: ModuleType = gsd.hoomd
@@ -20,9 +24,15 @@ def library() -> ModuleType:
 
 
 def write_gsd(path: Path, box: Box, parts: Iterable[Beads], species: SpeciesTable) -> None:
-    """Writes to `path` the `parts` that fill the `box`, with a particle type for each of `species`.
+    """Writes beads for HOOMD-blue.
 
     The format takes each column whole, so the frame is built in memory.
+
+    Args:
+        path: the file to write.
+        box: that the parts fill.
+        parts: from `box.fill`.
+        species: each becomes a particle type.
     """
     frame = library().Frame()
     beads = Beads(*map(np.concatenate, zip(*parts, strict=True)))

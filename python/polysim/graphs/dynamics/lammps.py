@@ -18,7 +18,14 @@ _SECTIONS = "Atoms # full", "Bonds", "Angles"
 
 
 def write_data(path: Path, box: Box, parts: Iterable[Beads], species: SpeciesTable) -> None:
-    """Writes to `path` the `parts` that fill the `box`, with an atom type for each of `species`."""
+    """Writes beads for LAMMPS.
+
+    Args:
+        path: the file to write.
+        box: that the parts fill.
+        parts: from `box.fill`.
+        species: each becomes an atom type.
+    """
     with ExitStack() as stack:
         # The header needs the counts, so the sections wait on disk until those are known.
         sections = [stack.enter_context(TemporaryFile(dir=path.parent)) for _ in _SECTIONS]

@@ -17,9 +17,14 @@ from polysim.graphs.lines import write_lines
 
 
 def write_polyply(path: Path, parts: Iterable[ColumnarGraphs], names: Sequence[str]) -> None:
-    """Writes to `path` one graph of all the `parts`, with a residue name for each species.
+    """Writes molecules as one graph of residues.
 
     Residues are numbered along each chain, because polyply's links join consecutive numbers.
+
+    Args:
+        path: the file to write.
+        parts: the graphs.
+        names: a residue name for each species.
     """
     quoted = pa.array(map(json.dumps, names))
     graphs_done = nodes_done = 0

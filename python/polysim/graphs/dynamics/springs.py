@@ -14,8 +14,8 @@ _MOST_ITERATIONS = 300
 class Springs:
     """Solves a Laplacian system roughly, many times over.
 
-    Direct solvers fill in on a gel, and iterations crawl along rings and strands. So the nodes
-    with at most two neighbours are eliminated exactly, and only the junctions are iterated.
+    Direct solvers fill in on a gel, and iterations crawl along rings and strands. So the nodes with
+    at most two neighbours are eliminated exactly, and only the junctions are iterated.
 
     Args:
         matrix: the Laplacian, with one node of each molecule tied down.
@@ -34,7 +34,14 @@ class Springs:
         self._junctions = matrix
 
     def displacements(self, forces: Floats) -> Floats:
-        """How far each node moves under `forces`, which has a row for each and three columns."""
+        """Solves the system once.
+
+        Args:
+            forces: a row for each node, and three columns.
+
+        Returns:
+            How far each node moves, in the same shape.
+        """
         held = []
         for gone, kept, give, shares in self._rounds:
             held.append(give * (own := forces.take(gone, 0)))

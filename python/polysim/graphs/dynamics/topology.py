@@ -17,17 +17,28 @@ _BYTES_FOR_EACH_ANGLE = 120
 
 
 def neighbours_of(edges: Integers, nodes: int) -> csr_array:
-    """The adjacency matrix of that many `nodes`, with each neighbour once and in order."""
+    """Lists each node's neighbours.
+
+    Args:
+        edges: a pair of nodes for each bond.
+        nodes: how many there are.
+
+    Returns:
+        The adjacency matrix, with each neighbour once and in order.
+    """
     ends = np.concatenate([edges, edges[:, ::-1]]).T
     return csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(nodes, nodes))
 
 
 def walk(graphs: ColumnarGraphs) -> tuple[Integers, Integers]:
-    """A depth-first walk of each of the `graphs`, from its first end if it has one.
+    """Walks each graph depth first, from its first end if it has one.
+
+    Args:
+        graphs: the molecules.
 
     Returns:
-        The nodes in the order of the walks, graph by graph, and for each node the one from which
-        it was reached. A walk's first node is its own.
+        The nodes in the order of the walks, graph by graph, and for each node the one from which it
+        was reached. A walk's first node is its own.
     """
     nodes = graphs.total_units
     ends_first = np.arange(nodes) + nodes * (graphs.degrees != 1)
@@ -48,6 +59,9 @@ def angles_of(edges: Integers, nodes: int) -> tuple[Integers, NDArray[np.uint8]]
 
     Returns:
         Rows of an end, the vertex and the other end, and for each an index into `ANGLE_TYPES`.
+
+    Raises:
+        PolysimError: if the angles do not fit in memory.
     """
     matrix = neighbours_of(edges, nodes)
     counts = np.diff(matrix.indptr).astype(np.int64)

@@ -72,6 +72,7 @@ def living(
 
     Args:
         monomers: repeat-unit SMILES, in the order of the blocks or of the gradient.
+        architecture: linear, star, branched, crosslinked, cyclic, comb or dendrimer.
         sequence: by default a homopolymer for one monomer, and random for several.
         length: monomer units for each initiator molecule; for a star, in all arms together.
         composition: mole fractions, or the first monomer's alone. Equal by default.
@@ -79,8 +80,8 @@ def living(
             each monomer is more reactive than the next. A gradient's default is 5.
         arms: of a star, 4 by default, or of a dendrimer's core, 3.
         branching: mole fraction of branching units; 0.05 by default.
-        crosslinker: mole fraction of cross-linker. The gel point is at 1 / (2 length + 1), and
-            the default is half of that.
+        crosslinker: mole fraction of cross-linker. The gel point is at 1 / (2 length + 1), and the
+            default is half of that.
         grafting: the share of a comb's backbone units that carry a graft; 0.25 by default, and 1
             for a bottlebrush.
         backbone: the share of a comb's units that are its backbone; 0.2 by default. In a block
@@ -89,6 +90,17 @@ def living(
         chains: initiator molecules in the reactor; 100, or 400 if cross-linked.
         initiator: SMILES of the initiator or the core.
         names: for the monomers' species; A, B, C by default.
+
+    Returns:
+        The recipe.
+
+    Raises:
+        RecipeError: if an argument is out of range, or does not go with the others.
+
+    Examples:
+        >>> star = living("*CC(*)c1ccccc1", architecture="star", arms=5, names="styrene")
+        >>> star.species
+        ('core', 'styrene')
     """
     sequence = sequence or ("homopolymer" if len(monomers) == 1 else "random")
     given = arms, branching, crosslinker, grafting, backbone, generations

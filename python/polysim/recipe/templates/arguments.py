@@ -48,6 +48,12 @@ def template(function: Callable[P, Recipe | Draft]) -> Callable[..., Recipe]:
     """Checks a template's arguments against their annotations, and finishes its draft.
 
     The annotations describe the arguments once checked: a single value stands for a list of one.
+
+    Args:
+        function: takes the checked arguments, and makes a recipe or a draft.
+
+    Returns:
+        The template, as users call it.
     """
 
     @functools.wraps(function)
@@ -60,7 +66,11 @@ def template(function: Callable[P, Recipe | Draft]) -> Callable[..., Recipe]:
 
 
 class Drafting:
-    """A template as a function of a table of arguments, which leaves a draft unfinished."""
+    """A template as a function of a table of arguments, which leaves a draft unfinished.
+
+    Args:
+        function: the template's own, without its checks.
+    """
 
     def __init__(self, function: Callable[..., Recipe | Draft]) -> None:
         self.unchecked = function
@@ -73,7 +83,14 @@ class Drafting:
         self.check_of = functools.cache(self._check_of)
 
     def checked(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """All the template's arguments, as `unchecked` takes them."""
+        """Checks arguments against the template's annotations.
+
+        Args:
+            arguments: by name, as they were given.
+
+        Returns:
+            All the template's arguments, as `unchecked` takes them.
+        """
         with reworded(RecipeError):
             return vars(self._schema.model_validate(arguments))
 
@@ -84,12 +101,30 @@ class Drafting:
 
 @functools.cache
 def drafting(checked: Callable[..., Recipe]) -> Drafting:
-    """The parts of the template `checked`, for a library that draws from it."""
+    """Takes a template apart, for a library that draws from it.
+
+    Args:
+        checked: the template, as users call it.
+
+    Returns:
+        Its checks and its function.
+    """
     return Drafting(checked.__wrapped__)  # type: ignore[attr-defined]
 
 
 def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
-    """A, B, C and so on, unless given. A SMILES that repeats keeps its name."""
+    """Names the monomers' species.
+
+    Args:
+        monomers: their SMILES.
+        names: as they were given, or None.
+
+    Returns:
+        Those, or else A, B, C and so on. A SMILES that repeats keeps its name.
+
+    Raises:
+        RecipeError: if their number is wrong, or two different monomers share one.
+    """
     if names is None:
         distinct = {smiles: i for i, smiles in enumerate(dict.fromkeys(monomers))}
         letters = string.ascii_uppercase
@@ -102,7 +137,12 @@ def species_names(monomers: list[str], names: list[str] | None) -> list[str]:
 
 
 def check_attachment_points(monomers: list[str], bonds: list[int]) -> None:
-    """A repeat unit has one * for each bond. A whole monomer, with none, gives a mass too."""
+    """Checks that a repeat unit has one * for each bond. A whole monomer, with none, will do too.
+
+    Args:
+        monomers: their SMILES.
+        bonds: how many each makes.
+    """
     for number, (smiles, expected) in enumerate(zip(monomers, bonds, strict=True)):
         _check_monomer(number, smiles, expected)
 
@@ -121,11 +161,30 @@ def _check_monomer(number: int, smiles: str, expected: int) -> None:
 
 
 def merged(monomers: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    """The species of a template, the monomers last."""
+    """Puts the species of a template together.
+
+    Args:
+        monomers: by name.
+        others: the template's own, by name.
+
+    Returns:
+        All of them, the monomers last.
+
+    Raises:
+        RecipeError: if a monomer has the name of another species.
+    """
     if taken := monomers.keys() & others.keys():
         raise RecipeError(f'names: "{taken.pop()}" is a species of the template itself')
     return others | monomers
 
 
 def rounded(value: float) -> float:
+    """Keeps a recipe's file readable.
+
+    Args:
+        value: a rate or an amount.
+
+    Returns:
+        The same to six digits.
+    """
     return float(f"{value:.6g}")

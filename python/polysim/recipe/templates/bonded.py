@@ -12,15 +12,29 @@ _ACID_HYDROXYL = "[$([OX2H][CX3]=O)]"
 
 
 def core(arms: int) -> str:
-    """The carbons of pentaerythritol for four `arms`, and otherwise those of a sugar alcohol."""
+    """Chooses the core of a star.
+
+    Args:
+        arms: three or more.
+
+    Returns:
+        A SMILES: the carbons of pentaerythritol for four arms, and otherwise those of a sugar
+        alcohol.
+    """
     return "*CC(C*)(C*)C*" if arms == 4 else f"*C{'C(*)' * (arms - 2)}C*"
 
 
 @lru_cache(maxsize=4096)
 def with_side(smiles: str) -> dict[str, str]:
-    """The key `bonded_smiles` for a repeat unit with this `smiles`, if it has a hydrogen to give.
+    """Gives a repeat unit a place for a side chain.
 
     A third * takes the place of the one nearest to the second *, on a carbon if there is one.
+
+    Args:
+        smiles: with two *.
+
+    Returns:
+        The key `bonded_smiles` for its species; nothing if it has no hydrogen to give.
     """
     from rdkit import Chem
 
@@ -35,7 +49,15 @@ def with_side(smiles: str) -> dict[str, str]:
 
 
 def condensed(smiles: str, sites: str) -> dict[str, str]:
-    """The key `bonded_smiles` for a whole monomer, if its `sites` are acids and donors alone."""
+    """Finds what is left of a whole monomer once its acids and donors have bonded.
+
+    Args:
+        smiles: of the monomer.
+        sites: a letter for each of its groups, such as "abb".
+
+    Returns:
+        The key `bonded_smiles` for its species; nothing if its groups do not match the sites.
+    """
     from rdkit import Chem
 
     molecule = Chem.RWMol(read_molecule(smiles))

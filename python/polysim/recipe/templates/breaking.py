@@ -53,6 +53,9 @@ def ring_opening(
 
     Returns:
         The recipe. Its default rates are round numbers, and of no particular catalyst.
+
+    Raises:
+        RecipeError: if an argument is out of range, or no polymer would form.
     """
     if equilibrium >= concentration:
         raise RecipeError("equilibrium: must be below the concentration, or no polymer forms")
@@ -92,8 +95,8 @@ def degradation(
         monomers: repeat-unit SMILES.
         length: units for each chain before it is cut.
         composition: mole fractions, or the first monomer's alone.
-        conversion: the share of the bonds that are cut. A time series follows it as the
-            conversion of the cutter, of which there is one molecule for each cut.
+        conversion: the share of the bonds that are cut. A time series follows it as the conversion
+            of the cutter, of which there is one molecule for each cut.
         mechanism: with "hydrolysis", each cut adds H to one new end and OH to the other.
         chains: in the reactor at first.
         initiator: SMILES of the group at each chain's start.

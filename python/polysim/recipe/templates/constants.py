@@ -167,7 +167,14 @@ DECAY = {
 
 
 def monomer_named(text: str) -> str | None:
-    """The key in `MONOMERS` of a name or an abbreviation in `text`, however it is spelled."""
+    """Recognizes a monomer that has published constants.
+
+    Args:
+        text: a name or an abbreviation, however it is spelled.
+
+    Returns:
+        Its key in `MONOMERS`, or None.
+    """
     word = re.sub(r"[\W_]+", "", re.sub(r"^n[- ]", "", text.strip().casefold()))
     is_plain = re.fullmatch(r"[\w\s-]+", text)
     names = (name for name, row in MONOMERS.items() if word in (name.replace("_", ""), row.short))
@@ -175,7 +182,15 @@ def monomer_named(text: str) -> str | None:
 
 
 def same_structure(smiles: str, known: dict[str, str]) -> str | None:
-    """The name under which `known` has the molecule with that `smiles`."""
+    """Recognizes a molecule, however its SMILES is written.
+
+    Args:
+        smiles: of the molecule.
+        known: SMILES by name.
+
+    Returns:
+        Its name among those, or None.
+    """
     from rdkit.Chem import MolToSmiles
 
     wanted = MolToSmiles(read_molecule(smiles))

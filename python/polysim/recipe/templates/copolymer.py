@@ -13,7 +13,18 @@ _START_RATE = 1e6
 
 
 class Copolymer:
-    """`rates[i][j]` is how fast an end of kind i adds monomer j. One row serves all ends alike."""
+    """The monomers of a template, and how fast each end adds each.
+
+    `rates[i][j]` is how fast an end of kind i adds monomer j. One row serves all ends alike.
+
+    Args:
+        monomers: their SMILES.
+        names: of their species; A, B, C by default.
+        composition: mole fractions, or the first monomer's alone. Equal by default.
+        ratios: reactivity ratios, in any of the forms that `living` takes.
+        may_repeat: whether a monomer may be listed twice, as in blocks.
+        bonds: that each unit makes.
+    """
 
     def __init__(
         self,
@@ -36,37 +47,81 @@ class Copolymer:
 
     @property
     def heads(self) -> list[str]:
+        """For each monomer, the site type that an end attacks."""
         return [f"head_{name}" for name in self.smiles]
 
     def ends(self, stem: str) -> list[str]:
-        """The site types of the growing ends, one for each row of `rates`."""
+        """Names the growing ends.
+
+        Args:
+            stem: the start of the names of the ends' site types.
+
+        Returns:
+            A site type for each row of `rates`.
+        """
         return [stem] if len(self.rates) == 1 else [f"{stem}_{name}" for name in self.smiles]
 
     def species(self, key: str, amounts: Mapping[str, float]) -> dict[str, Any]:
+        """Writes the monomers for a recipe.
+
+        Args:
+            key: "count" or "concentration".
+            amounts: by name; 0 for one that is left out.
+
+        Returns:
+            Their part of `[species]`.
+        """
         return {
             name: {key: amounts.get(name, 0), "smiles": smiles, "dormant": [head, "tail"]}
             for (name, smiles), head in zip(self.smiles.items(), self.heads, strict=True)
         }
 
     def charge(self, total: float) -> dict[str, float]:
-        """Each monomer's part of a `total` concentration."""
+        """Shares a concentration among the monomers.
+
+        Args:
+            total: of all together.
+
+        Returns:
+            Each one's part, by name.
+        """
         return {
             name: rounded(total * x) for name, x in zip(self.order, self.fractions, strict=True)
         }
 
     def info(self) -> dict[str, str]:
-        """The labels of linear chains. A composition that may drift gets none for its sequence."""
+        """Labels linear chains.
+
+        Returns:
+            The recipe's `[info]`. A composition that may drift gets no label for its sequence.
+        """
         if len(self.order) == 1:
             return {"architecture": "linear", "sequence": "homopolymer"}
         is_ideal = all(rate == 1 for row in self.rates for rate in row)
         return {"architecture": "linear"} | ({"sequence": "random"} if is_ideal else {})
 
     def counts(self, total: float) -> list[int]:
-        """Molecules of each entry of `order`."""
+        """Shares molecules among the monomers.
+
+        Args:
+            total: of all together.
+
+        Returns:
+            A whole number for each entry of `order`.
+        """
         return [whole_molecules("composition", total * share) for share in self.fractions]
 
     def additions(self, site: str, stem: str, rates: list[float]) -> list[dict[str, Any]]:
-        """The reactions in which `site` adds each monomer and leaves an end."""
+        """Writes the reactions in which a site adds a monomer and leaves an end.
+
+        Args:
+            site: the type that attacks.
+            stem: the start of the names of the ends' site types.
+            rates: one for each monomer.
+
+        Returns:
+            Entries for `[[reactions]]`.
+        """
         ends, heads = self.ends(stem), self.heads
         return [
             {
@@ -81,18 +136,30 @@ class Copolymer:
         ]
 
     def start_rates(self) -> list[float]:
-        """Of a "start" site, which adds a monomer at once, so that every arm grows."""
+        """Makes a "start" site add a monomer at once, so that every arm grows.
+
+        Returns:
+            Its rate with each monomer.
+        """
         # Alternating chains all begin alike, so that the monomers run out together.
         reactivities = self.reactivities() if all(self.rates[0]) else self.rates[-1]
         factor = _START_RATE * max(map(max, self.rates)) / max(reactivities)
         return [factor * rate for rate in reactivities]
 
     def living_growth(self) -> list[dict[str, Any]]:
-        """The reactions of "start" sites and of the ends that they leave."""
+        """Writes the reactions of "start" sites and of the ends that they leave.
+
+        Returns:
+            Entries for `[[reactions]]`.
+        """
         return self.additions("start", "end", self.start_rates()) + self.propagation("end")
 
     def alternate(self) -> None:
-        """Lets each end add only the next monomer."""
+        """Lets each end add only the next monomer.
+
+        Raises:
+            RecipeError: if the monomers' shares are not equal.
+        """
         count = len(self.smiles)
         if max(self.fractions) - min(self.fractions) > 0.011:
             raise RecipeError("composition: monomers that alternate have equal shares")
@@ -100,6 +167,15 @@ class Copolymer:
         self.rates = [[float(j == (i + 1) % count) for j in range(count)] for i in range(count)]
 
     def propagation(self, stem: str, rate: float = 1.0) -> list[dict[str, Any]]:
+        """Writes the reactions of every end with every monomer.
+
+        Args:
+            stem: the start of the names of the ends' site types.
+            rate: by which `rates` are multiplied.
+
+        Returns:
+            Entries for `[[reactions]]`.
+        """
         reactions = [
             reaction
             for end, row in zip(self.ends(stem), self.rates, strict=True)
@@ -110,7 +186,11 @@ class Copolymer:
         return reactions
 
     def reactivities(self) -> list[float]:
-        """How fast the average end adds each monomer, while the monomers are as charged."""
+        """Averages the rates over the ends, while the monomers are as charged.
+
+        Returns:
+            How fast the average end adds each monomer.
+        """
         if len(self.rates) == 1:
             return self.rates[0]
         flows = np.array(self.rates) * self.fractions
@@ -139,6 +219,18 @@ class Copolymer:
 
 
 def whole_molecules(argument: str, share: float) -> int:
+    """Rounds an ingredient's molecules.
+
+    Args:
+        argument: of the template, which the message blames.
+        share: the exact number.
+
+    Returns:
+        The nearest whole number.
+
+    Raises:
+        RecipeError: if that is over 2% off.
+    """
     if abs(round(share) - share) > MAX_ROUNDING * share:
         raise RecipeError(
             f"{argument}: one ingredient comes to only {share:.3g} molecules; "

@@ -92,15 +92,15 @@ def laboratory(
         initiator: an abbreviation or a whole SMILES; AIBN by default, or for ATRP EBiB.
         agent: the RAFT agent, likewise.
         concentration: of all monomers together, mol/L; by default the bulk's.
-        initiator_concentration: of the azo compound or peroxide, mol/L; by default 0.01, or a
-            tenth of the RAFT agent.
+        initiator_concentration: of the azo compound or peroxide, mol/L; by default 0.01, or a tenth
+            of the RAFT agent.
         transfer_agent: mol/L of dodecanethiol, in conventional polymerization.
         length: for ATRP and RAFT, the units for each dormant chain at the stop; 100 by default.
         conversion: where to stop; by default 0.1, or for ATRP and RAFT 0.5.
         composition: mole fractions in the charge, or the first monomer's alone.
         reactivity_ratios: as for the other templates, in place of the published ones.
-        constants: values for the recipe's parameters, such as `{"kt": 5e7}`. They replace
-            published ones, and supply those that polysim has no source for.
+        constants: values for the recipe's parameters, such as `{"kt": 5e7}`. They replace published
+            ones, and supply those that polysim has no source for.
         names: of the monomers' species.
 
     Returns:
@@ -108,6 +108,11 @@ def laboratory(
 
     Raises:
         RecipeError: if a constant is neither published nor given. The message lists them all.
+
+    Examples:
+        >>> recipe = laboratory("styrene", temperature="60C")
+        >>> recipe.to_dict()["reactor"]
+        {'temperature': 333.15}
     """
     is_free = chemistry == "free_radical"
     for name, is_misplaced in {
@@ -155,7 +160,16 @@ def _identified(text: str) -> tuple[str | None, str]:
 
 
 class _Batch:
-    """Gathers a recipe's tables, and the constants that are still wanted."""
+    """Gathers a recipe's tables, and the constants that are still wanted.
+
+    Args:
+        monomers: names or SMILES.
+        names: of their species.
+        composition: mole fractions in the charge.
+        ratios: in place of the published reactivity ratios.
+        kelvin: the temperature.
+        given: constants in place of the published ones.
+    """
 
     def __init__(
         self,
@@ -228,7 +242,11 @@ class _Batch:
         self._reactions.append({"name": name + own, "sites": sites, "rate": rate} | effects)
 
     def bulk_concentration(self) -> float:
-        """From the densities, with volumes that add."""
+        """Works the bulk's concentration out from the densities, with volumes that add.
+
+        Returns:
+            That of all monomers together, in mol/L.
+        """
         litres = 0.0
         for key, share in zip(self._keys, self._mix.fractions, strict=True):
             if not key or not (density := MONOMERS[key].density):
@@ -265,7 +283,12 @@ class _Batch:
             self._react("disproportionation", sites, f"{share} * {rate}", becomes=["", ""])
 
     def add_decay(self, text: str, amount: float) -> None:
-        """That `amount` of the azo compound or peroxide in `text`."""
+        """Adds an azo compound or a peroxide.
+
+        Args:
+            text: its abbreviation or its SMILES.
+            amount: in mol/L.
+        """
         with located("initiator"):
             initiator = reagent(text, "an azo compound or a peroxide")
         for name in ("kd", "efficiency"):
@@ -284,7 +307,12 @@ class _Batch:
         self._react("cage loss", ["intact"], "(1 - efficiency) * kd", becomes=[""])
 
     def add_atrp(self, text: str, chains: float) -> None:
-        """As much copper(I) as alkyl halide, and a tenth of that as copper(II)."""
+        """Adds an alkyl halide, as much copper(I), and a tenth of that as copper(II).
+
+        Args:
+            text: its abbreviation or its SMILES.
+            chains: its mol/L.
+        """
         with located("initiator"):
             halide = reagent(text, "an alkyl halide")
         asleep = self._add_dormant("alkyl_halide", halide.fragment, "halide", halide.rest, chains)
@@ -303,7 +331,12 @@ class _Batch:
             self._react("deactivation", [radical, "copper_2"], off, becomes=[end, "copper_1"])
 
     def add_raft(self, text: str, chains: float) -> None:
-        """Degenerative transfer, whose rate follows the radical that attacks."""
+        """Adds degenerative transfer, whose rate follows the radical that attacks.
+
+        Args:
+            text: the agent's abbreviation or SMILES.
+            chains: its mol/L.
+        """
         with located("agent"):
             agent = reagent(text, "a RAFT agent")
         asleep = self._add_dormant("raft_agent", agent.fragment, "capped", agent.rest, chains)
@@ -315,7 +348,11 @@ class _Batch:
             self._react("exchange", [radical, capped], rates[i], becomes=[now_capped, freed])
 
     def add_thiol(self, amount: float) -> None:
-        """That `amount` of dodecanethiol."""
+        """Adds dodecanethiol.
+
+        Args:
+            amount: in mol/L.
+        """
         self._species["thiol"] = {
             "concentration": amount,
             "smiles": "SCCCCCCCCCCCC",
@@ -340,7 +377,19 @@ class _Batch:
         return ends
 
     def finish(self, name: str, total: float, conversion: float) -> Recipe:
-        """The recipe of that `name`, for a `total` of monomer and a stop at that `conversion`."""
+        """Makes the recipe.
+
+        Args:
+            name: of the recipe.
+            total: mol/L of all monomers together.
+            conversion: where to stop.
+
+        Returns:
+            The recipe, with the constants' sources as its notes.
+
+        Raises:
+            RecipeError: if a constant is missing, or one is given that has no use.
+        """
         known = [*self._parameters, *self._wanted][1:]
         if stray := [given for given in self._given if given not in known]:
             raise RecipeError(unknown("constant", stray[0], known))

@@ -61,8 +61,11 @@ def free_radical(
     """Free radical polymerization, in mol/L and seconds. The defaults resemble styrene at 60 C.
 
     Args:
+        monomers: repeat-unit SMILES.
         length: DPn at the stop, without transfer. It sets the initiator's concentration.
         composition: mole fractions in the charge, or the first monomer's alone.
+        reactivity_ratios: r_i for each monomer, a matrix of k_ii / k_ij, or one number by which
+            each monomer is more reactive than the next.
         concentration: of all monomers together, mol/L.
         kp: homopropagation, L/(mol s).
         kt: all termination, L/(mol s), with -d[R]/dt = 2 kt [R]^2.
@@ -72,9 +75,17 @@ def free_radical(
         transfer_agent: mol/L.
         transfer_constant: the agent's rate coefficient over kp.
         conversion: where to stop; by default, where `chains` chains have formed.
-        radicals: how many the reactor would hold unscaled, which sets its size. By default 40,
-            or fewer if more than 10^8 units would bond.
+        chains: how many form before the stop, unless `conversion` is given.
+        radicals: how many the reactor would hold unscaled, which sets its size. By default 40, or
+            fewer if more than 10^8 units would bond.
         initiator: SMILES of the radical that starts a chain.
+        names: for the monomers' species; A, B, C by default.
+
+    Returns:
+        The recipe.
+
+    Raises:
+        OutOfReachError: a `RecipeError`, if no batch gives that length at that conversion.
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     ends = mix.ends("radical")
@@ -180,6 +191,9 @@ def _initiator(
 
     With u = 1 - exp(-kd t / 2), the conversion fixes u sqrt(I0 / kd), which is `growth`, and the
     chains are `yield_` I0 u (2 - u). There is no such concentration if u would pass 1.
+
+    Raises:
+        RecipeError: if the concentration is absurd.
     """
     most = 1 - math.sqrt(1 - _MOST_DECAYED)
     kd = kd or min(_USUAL_KD, float(f"{chains / (yield_ * growth**2 * (2 / most - 1)):.2g}"))
@@ -208,11 +222,23 @@ def atrp(
     """Atom transfer radical polymerization, with no termination.
 
     Args:
+        monomers: repeat-unit SMILES.
         length: DPn at the stop.
+        composition: mole fractions in the charge, or the first monomer's alone.
+        reactivity_ratios: r_i for each monomer, a matrix of k_ii / k_ij, or one number by which
+            each monomer is more reactive than the next.
         conversion: p, where to stop.
-        deactivation: kdeact [Cu(II)] / (kp [RX]0). The dispersity is about
-            1 + 1 / length + (2 / p - 1) / deactivation.
+        deactivation: kdeact [Cu(II)] / (kp [RX]0). The dispersity is about 1 + 1 / length + (2 / p
+            - 1) / deactivation.
+        chains: molecules of alkyl halide in the reactor.
         initiator: SMILES of the alkyl halide.
+        names: for the monomers' species; A, B, C by default.
+
+    Returns:
+        The recipe, in counts.
+
+    Raises:
+        RecipeError: if an argument is out of range.
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     halides = mix.ends("halide")
@@ -255,11 +281,23 @@ def raft(
     """RAFT as degenerative transfer, with one radical for 200 chains and no termination.
 
     Args:
+        monomers: repeat-unit SMILES.
         length: DPn at the stop.
+        composition: mole fractions in the charge, or the first monomer's alone.
+        reactivity_ratios: r_i for each monomer, a matrix of k_ii / k_ij, or one number by which
+            each monomer is more reactive than the next.
         conversion: p, where to stop.
-        transfer_constant: the exchange's rate coefficient over kp. The dispersity is about
-            1 + 1 / length + (2 / p - 1) / transfer_constant.
+        transfer_constant: the exchange's rate coefficient over kp. The dispersity is about 1 + 1 /
+            length + (2 / p - 1) / transfer_constant.
+        chains: molecules of RAFT agent in the reactor.
         agent: SMILES of the RAFT agent.
+        names: for the monomers' species; A, B, C by default.
+
+    Returns:
+        The recipe, in counts.
+
+    Raises:
+        RecipeError: if an argument is out of range.
     """
     mix = Copolymer(monomers, names, composition, reactivity_ratios)
     kinds = list(zip(mix.ends("radical"), mix.ends("capped"), strict=True))

@@ -26,7 +26,18 @@ class Reagent(NamedTuple):
 
 
 def reagent(text: str, kind: Kind) -> Reagent:
-    """The reagent of that `kind` whose abbreviation or SMILES is the `text`."""
+    """Cuts a reagent at its weak bond.
+
+    Args:
+        text: its abbreviation or its SMILES.
+        kind: what it must be.
+
+    Returns:
+        The whole, the fragment that starts a chain, and the rest.
+
+    Raises:
+        RecipeError: if it is not of that kind, or does not give one such fragment.
+    """
     from rdkit import Chem
 
     name = next((known for known in REAGENTS if known.casefold() == text.casefold()), None)

@@ -19,7 +19,15 @@ _MOST_LAYERS = 2000
 
 
 def segments(arms: int, generations: int) -> int:
-    """The stretches of a dendrimer that lie between two junctions or end at a tip."""
+    """Counts the stretches of a dendrimer.
+
+    Args:
+        arms: of the core.
+        generations: how often each arm splits in two.
+
+    Returns:
+        How many lie between two junctions or end at a tip.
+    """
     return int(arms * (2 ** (generations + 1) - 1))
 
 
@@ -33,7 +41,20 @@ def _after(sites: list[str], add: dict[str, int]) -> dict[str, Any]:
 
 
 def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: float) -> RecipeData:
-    """Chains grow from one end of a linker. A reagent then lets its other end catch theirs."""
+    """Chains grow from one end of a linker. A reagent then lets its other end catch theirs.
+
+    Args:
+        mix: the monomers.
+        charges: molecules by monomer, for each charge in turn.
+        chains: molecules to make.
+        length: units in a ring, on average.
+
+    Returns:
+        The recipe's data.
+
+    Raises:
+        RecipeError: if the rings would be too short or too long.
+    """
     if not 10 <= length <= LONGEST_RING:
         raise RecipeError(f"length: a ring has from 10 to {LONGEST_RING:,} units")
     reach = [2, min(math.ceil(1.2 * length + 60), MAX_DISTANCE)]
@@ -58,7 +79,20 @@ def cyclic(mix: Copolymer, charges: list[dict[str, int]], chains: int, length: f
 
 
 def comb(mix: Copolymer, stages: list[dict[str, int]], chains: int, grafting: float) -> RecipeData:
-    """The first stage is the backbone. Its ends are capped, and some of its units start grafts."""
+    """The first stage is the backbone. Its ends are capped, and some of its units start grafts.
+
+    Args:
+        mix: the monomers.
+        stages: molecules by monomer, for each stage in turn.
+        chains: molecules to make.
+        grafting: the share of the backbone's units that start a graft.
+
+    Returns:
+        The recipe's data.
+
+    Raises:
+        RecipeError: if there are too few units for backbones and grafts.
+    """
     grafts = whole_molecules("grafting", grafting * sum(stages[0].values()))
     starters = sum(
         n for rate, n in zip(mix.start_rates(), stages[0].values(), strict=False) if rate
@@ -107,7 +141,19 @@ def dendrimer(
 ) -> RecipeData:
     """Each layer has a site type of its own, so every path from the core has the same length.
 
-    With no `spacer`, the monomers themselves branch.
+    Args:
+        mix: the monomers.
+        sequence: how the monomers are spread over the layers.
+        chains: molecules to make.
+        arms: of the core.
+        generations: how often each arm splits in two.
+        spacer: units in each stretch. With none, the monomers themselves branch.
+
+    Returns:
+        The recipe's data.
+
+    Raises:
+        RecipeError: if the layers are too many, or too few for the monomers.
     """
     pattern = [*[False] * spacer, True] * generations + [False] * spacer  # which layers branch
     if len(pattern) > _MOST_LAYERS:

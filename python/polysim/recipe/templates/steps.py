@@ -43,16 +43,29 @@ def step_growth(
     """Step-growth polymerization.
 
     Args:
-        monomers: one SMILES for AB and AB2. Otherwise two, the one with the A groups first.
-            Give repeat units, with a * for each group, or whole monomers.
+        monomers: one SMILES for AB and AB2. Otherwise two, the one with the A groups first. Give
+            repeat units, with a * for each group, or whole monomers.
         kind: by default AB for one monomer and A2+B2 for two.
         conversion: of the A groups; 0.9, or for Af+B2 nine tenths of the gel point.
         length: DPn with unreacted monomer counted, in place of `conversion`.
         functionality: f in Af+B2; 3 by default.
         ratio: A groups over B groups, for two monomers.
-        mass_loss: g/mol that leave with each bond. For whole monomers, it follows by default
-            from their groups: water from an acid, nothing from an isocyanate, and so on.
+        mass_loss: g/mol that leave with each bond. For whole monomers, it follows by default from
+            their groups: water from an acid, nothing from an isocyanate, and so on.
         molecules: in the reactor.
+        names: for the monomers' species; A and B by default.
+
+    Returns:
+        The recipe, in counts.
+
+    Raises:
+        RecipeError: if an argument is out of range, or does not go with the others.
+        OutOfReachError: a `RecipeError`, if `mass_loss` is needed and does not follow from the
+            monomers.
+
+    Examples:
+        >>> step_growth("*OCCCCCC(=O)*", length=20).to_dict()["stop"]
+        {'conversion': 0.95, 'of': ['a']}
     """
     kind = kind or ("AB" if len(monomers) == 1 else "A2+B2")
     if functionality and kind != "Af+B2":
