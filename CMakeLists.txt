@@ -31,7 +31,7 @@ endif()
 file(GLOB engine_sources CONFIGURE_DEPENDS
   cpp/support/*.cpp cpp/model/*.cpp cpp/kinetics/*.cpp cpp/topology/*.cpp cpp/live/*.cpp
   cpp/run/*.cpp cpp/bulk/*.cpp cpp/graphs/*.cpp cpp/atoms/*.cpp
-  cpp/ensemble/*.cpp cpp/vectors/choice.cpp)
+  cpp/ensemble/*.cpp cpp/features/*.cpp cpp/vectors/choice.cpp)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC cpp)
 

@@ -59,5 +59,6 @@ void bind_recipe(py::module_& module);
 void bind_engine(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_atoms(py::module_& module);
+void bind_features(py::module_& module);
 
 }  // namespace polysim::bindings

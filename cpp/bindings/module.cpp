@@ -24,4 +24,5 @@ PYBIND11_MODULE(_core, module) {
     polysim::bindings::bind_engine(module);
     polysim::bindings::bind_graphs(module);
     polysim::bindings::bind_atoms(module);
+    polysim::bindings::bind_features(module);
 }

@@ -16,8 +16,8 @@ from polysim.features.descriptors import describe
 from polysim.features.encoders import Encoder
 from polysim.features.featurizers import _as_psmiles
 from polysim.features.proteins import VHSE
+from polysim.features.segments import period_of, segment_from_text
 from polysim.features.stereo import describe_centres, without_stereo
-from polysim.features.structure import stretch_of
 from polysim.recipe.masses import read_smiles
 
 SAME = [
@@ -74,11 +74,13 @@ def test_no_cut_direction_or_multiple_changes_the_key(pieces, shift, times):
     assert canonical(f"*{''.join(pieces)}*") == canonical(f"*{''.join(turned)}*")
 
 
-def test_a_stretch_knows_backbone_from_side_chain():
-    stretch = stretch_of(STYRENE)
-    assert sorted(stretch.depth[stretch.own]) == [0, 0, 1, 2, 2, 3, 3, 4]
-    stretch = stretch_of("*Oc1ccc(*)cc1C")
-    assert sorted(stretch.depth[stretch.own]) == [0] * 7 + [1]
+def test_a_segment_knows_backbone_from_side_chain():
+    def depths(smiles):
+        segment = segment_from_text(period_of(smiles))
+        return sorted(segment.depth[atom] for atom in segment.own)
+
+    assert depths(STYRENE) == [0, 0, 1, 2, 2, 3, 3, 4]
+    assert depths("*Oc1ccc(*)cc1C") == [0] * 7 + [1]
 
 
 @pytest.mark.parametrize(

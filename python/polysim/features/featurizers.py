@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,9 @@ from polysim.arrays import Vectors
 from polysim.display import listed
 from polysim.errors import ModelError, PolysimError, located
 from polysim.features import stereo
-from polysim.features.descriptors import BITS, describe
+from polysim.features.descriptors import BITS, NAMES, describe, describe_all
 from polysim.features.encoders import Encoder
+from polysim.features.preparation import prepare
 from polysim.features.units import canonical
 from polysim.files import PathLike
 from polysim.progress import Report
@@ -56,6 +57,13 @@ class Featurizer(Schema):
     def size(self) -> int:
         """How many numbers each vector has."""
         return int(self([next(iter(self.vectors or [_PROBE]))]).shape[1])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each column. Only those of the "rdkit" kind say more than its place."""
+        if self.kind == "rdkit":
+            return NAMES
+        return tuple(f"{self.kind}_{column}" for column in range(self.size))
 
     @property
     def counts(self) -> int:
@@ -118,11 +126,65 @@ class Featurizer(Schema):
                 f"RDKit {rdBase.rdkitVersion} gives other features than the model learned from; "
                 "install the version that it was trained with, or train it again"
             )
+        if self.kind == "rdkit":
+            prepare(units, report)
+            return describe_all(units)
         rows = []
         for unit in units:
             rows.append(self._vector(unit))
             report(len(rows) / len(units))
         return np.array(rows, dtype=np.float32)
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Does nothing, so that a featurizer can be a step of a scikit-learn pipeline.
+
+        Args:
+            X: The units, from which there is nothing to learn.
+            y: Their labels, which are not read.
+
+        Returns:
+            This featurizer.
+        """
+        return self
+
+    def transform(self, X: ArrayLike) -> Vectors:
+        """Makes the vectors of a column of units.
+
+        Args:
+            X: SMILES, as a list, a Series, or a table or an array with one column.
+
+        Returns:
+            A row of `size` numbers for each unit.
+
+        Raises:
+            PolysimError: If there are several columns, or a cell is not a unit's SMILES.
+        """
+        cells = np.asarray(X, dtype=object)
+        if not cells.ndim or cells.shape[1:] not in ((), (1,)):
+            raise PolysimError(f"give one column of SMILES, not the shape {cells.shape}")
+        units = cells.ravel().tolist()
+        for row, unit in enumerate(units):
+            if not isinstance(unit, str):
+                raise PolysimError(f"at position {row}, {unit!r:.200} is not a SMILES")
+        return self(units)
+
+    def __delattr__(self, name: str) -> None:
+        # A pipeline marks each step while fitting it, and a frozen schema would keep the mark.
+        (object if name.startswith("_") else Schema).__delattr__(self, name)
+
+    def __sklearn_clone__(self) -> Self:
+        return self.model_copy()
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(one_d_array=True, string=True),
+            requires_fit=False,
+        )
 
     def _vector(self, smiles: str) -> Any:
         self.check(smiles)

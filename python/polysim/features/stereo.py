@@ -2,16 +2,21 @@
 
 import hashlib
 import re
-from functools import lru_cache
 
 import numpy as np
 
 from polysim.arrays import Floats
+from polysim.features.memory import MAX_UNITS, Memory
 from polysim.features.units import canonical, facing_either_way, mirrored, repeat_unit
 
 _PIECE_COLUMNS = 12
 _POLYMER_COLUMNS = 4
-COLUMNS = 4 + _PIECE_COLUMNS + _POLYMER_COLUMNS
+NAMES = (
+    *("chiral pieces", "backbone centres", "meso dyads", "racemo dyads"),
+    *(f"chiral piece hash {i}" for i in range(_PIECE_COLUMNS)),
+    *(f"stereoisomer hash {i}" for i in range(_POLYMER_COLUMNS)),
+)
+COLUMNS = len(NAMES)
 
 _BACKBONE_CENTRE = re.compile(r"\[1\*\]\[[^\]]*@[^\]]*\](?!\d)(?:.*\))?\(?\[2\*\]")
 
@@ -31,6 +36,10 @@ def describe_centres(smiles: str) -> Floats:
     """
     if "@" not in smiles or "@" not in (key := canonical(smiles)):
         return np.zeros(COLUMNS)
+    return CENTRES[key]
+
+
+def _centres(key: str) -> Floats:
     pieces = repeat_unit(key) if key.count("*") == 2 else ()
     chiral = [piece for piece in pieces if "@" in piece]
     dyads = list(zip(chiral, chiral[1:] + chiral[:1], strict=True))
@@ -47,7 +56,6 @@ def describe_centres(smiles: str) -> Floats:
     return np.concatenate([shares, _hashed(key, _POLYMER_COLUMNS) / 4])
 
 
-@lru_cache(maxsize=65_536)
 def without_stereo(key: str) -> str:
     """Finds what a unit shares with all its stereoisomers.
 
@@ -57,7 +65,19 @@ def without_stereo(key: str) -> str:
     Returns:
         The canonical SMILES with no stereochemistry.
     """
-    return canonical(re.sub(r"[@/\\]", "", key)) if stereo_kinds(key) else key
+    return canonical(unmarked(key)) if stereo_kinds(key) else key
+
+
+def unmarked(smiles: str) -> str:
+    """Strikes out the marks of stereochemistry.
+
+    Args:
+        smiles: A unit or a molecule.
+
+    Returns:
+        A SMILES that is no longer canonical.
+    """
+    return re.sub(r"[@/\\]", "", smiles)
 
 
 def stereo_kinds(key: str) -> set[str]:
@@ -79,3 +99,6 @@ def stereo_kinds(key: str) -> set[str]:
 def _hashed(text: str, size: int) -> Floats:
     """Numbers from -1 to 1 that follow from the text alone."""
     return np.frombuffer(hashlib.sha256(text.encode()).digest()[:size], np.uint8) / 127.5 - 1
+
+
+CENTRES = Memory(_centres, MAX_UNITS)

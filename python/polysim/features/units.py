@@ -11,13 +11,22 @@ from functools import lru_cache
 from itertools import cycle, pairwise
 from typing import Any
 
-from rdkit import Chem
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdMolDescriptors
 
+from polysim._core import cut_backbone, join_pieces
 from polysim.errors import PolysimError
+from polysim.features.memory import MAX_UNITS, Memory
 from polysim.recipe.masses import read_molecule
 
 MAX_ATOMS = 1000
 _STAR = Chem.MolFromSmarts("[#0]")
+_DOUBLE = Chem.MolFromSmarts("*=*")
+_ALL = 1 << 20
+_FIRST_STAR = Chem.MolFromSmarts("[1#0]")
+_PLAIN = re.compile(r"(?:[A-Za-z0-9()=#%*-]|\[[1-9]?\*(?::[1-9])?\]|\[[A-Za-z0-9+-]+\])+")
+_ONE_ATOM_LONG = re.compile(r"\[1\*\](?:[A-Z]|\[\w+\])\d*\(\[2\*\]\)[^@/\\]*")
+_RINGS_AND_VALENCES = Chem.SANITIZE_PROPERTIES | Chem.SANITIZE_SYMMRINGS
 _WRITTEN_STAR = re.compile(r"\[\d*\*(?::\d+)?\]|\*")
 
 
@@ -46,11 +55,9 @@ def stars_of(molecule: Any) -> list[int]:
     Returns:
         Their atom numbers, in rising order.
     """
-    return [index for (index,) in molecule.GetSubstructMatches(_STAR, maxMatches=MAX_ATOMS)]
+    return [index for (index,) in molecule.GetSubstructMatches(_STAR, maxMatches=_ALL)]
 
 
-@lru_cache(maxsize=65_536)
-@one_stereo_perception()
 def canonical(smiles: str) -> str:
     """Gives each polymer one SMILES, however its unit was cut, turned or multiplied.
 
@@ -68,19 +75,37 @@ def canonical(smiles: str) -> str:
         >>> canonical("*COC*"), canonical("[*]CCOCCO[*]")
         ('*CCO*', '*CCO*')
     """
-    return _settled(_respelled, smiles) if "@" in smiles else _respelled(smiles)
+    return KEYS[smiles]
+
+
+@one_stereo_perception()
+def _key(smiles: str) -> str:
+    if not _plain_pieces(smiles) or not (text := join_pieces(pieces := repeat_unit(smiles))):
+        return _settled(_respelled, smiles) if "@" in smiles else _respelled(smiles)
+    # RDKit has written the pieces, so only an atom in brackets, maybe a radical, needs more.
+    molecule = Chem.MolFromSmiles(text, sanitize=False)
+    Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL if "[" in text else _RINGS_AND_VALENCES)
+    key = str(Chem.MolToSmiles(molecule))
+    KEYS.keep({key: key})
+    PIECES.keep({key: pieces})
+    MASSES.keep({key: _weighed(molecule)})
+    return key
 
 
 def _respelled(smiles: str) -> str:
-    def spelled(molecule: Any) -> str:
-        return str(Chem.MolToSmiles(Chem.MolFromSmiles(Chem.MolToSmiles(molecule))))
+    is_unit = smiles.count("*") == 2
+    return _spelled_period(repeat_unit(smiles)) if is_unit else _spelled(unlabelled(smiles))
 
-    if smiles.count("*") != 2:
-        return spelled(unlabelled(smiles))
-    pieces = repeat_unit(smiles)
-    key = spelled(joined(pieces))
+
+def _spelled(molecule: Any) -> str:
+    return str(Chem.MolToSmiles(Chem.MolFromSmiles(Chem.MolToSmiles(molecule))))
+
+
+@lru_cache(maxsize=64)
+def _spelled_period(pieces: tuple[str, ...]) -> str:
+    key = _spelled(joined(pieces))
     # Between two bare *, the centre of *[C@H](*)C would be none.
-    return spelled(joined(pieces * 2)) if "@" in "".join(pieces) and "@" not in key else key
+    return _spelled(joined(pieces * 2)) if "@" in "".join(pieces) and "@" not in key else key
 
 
 def _settled(respell: Callable[[str], str], text: str) -> str:
@@ -91,8 +116,6 @@ def _settled(respell: Callable[[str], str], text: str) -> str:
     return min(seen[seen.index(text) :])
 
 
-@lru_cache(maxsize=65_536)
-@one_stereo_perception()
 def repeat_unit(smiles: str) -> tuple[str, ...]:
     """Cuts one period of a polymer's backbone at every bond outside a ring.
 
@@ -105,7 +128,65 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
     Raises:
         PolysimError: If the SMILES is not that of a repeat unit.
     """
+    return PIECES[smiles]
+
+
+def unit_mass(smiles: str) -> float:
+    """Weighs a unit as it is written, with its hydrogen atoms. A `*` weighs nothing.
+
+    Args:
+        smiles: A unit or a molecule.
+
+    Returns:
+        The mass in g/mol.
+
+    Raises:
+        PolysimError: If the SMILES is not valid.
+
+    Examples:
+        >>> unit_mass("*CCO*")
+        44.053
+    """
+    return MASSES[smiles]
+
+
+def _mass(smiles: str) -> float:
+    masses = [mass for _, mass in _plain_pieces(smiles)]
+    return round(sum(masses), 6) if masses else _weighed(read_molecule(smiles))
+
+
+def _weighed(molecule: Any) -> float:
+    return round(float(rdMolDescriptors._CalcMolWt(molecule)), 6)
+
+
+@lru_cache(maxsize=64)
+def _plain_pieces(smiles: str) -> list[tuple[str, float]]:
+    # Most units can be cut as text, so that RDKit reads only the pieces that are new. Those with
+    # stereochemistry, ions or a fault give nothing here, and take the long way.
+    texts = len(smiles) <= MAX_ATOMS and _PLAIN.fullmatch(smiles) and cut_backbone(smiles)
+    with rdBase.BlockLogs():
+        pieces = [_read(text) for text in texts or ()]
+    return pieces if all(text for text, _ in pieces) else []
+
+
+@one_stereo_perception()
+def _period(smiles: str) -> tuple[str, ...]:
+    forward = [text for text, _ in _plain_pieces(smiles)] or _cut(smiles)
+    backward = [p if _ONE_ATOM_LONG.fullmatch(p) else _turned(p) for p in reversed(forward)]
+    size = len(forward)
+    period = next(p for p in range(1, size + 1) if forward == forward[:p] * (size // p))
+    rotations = (
+        (word[start:period] + word[:start])
+        for word in (forward, backward)
+        for start in range(period)
+    )
+    # A cut through a single bond is the one that a chemist would write.
+    return tuple(min(rotations, key=lambda word: (word[0][4] in "=#", word)))
+
+
+def _cut(smiles: str) -> list[str]:
     molecule = unlabelled(smiles)
+    MASSES.keep({smiles: _weighed(molecule)})
     if "@" in smiles:
         # The way up the chain and the way down differ, though both end in a *.
         molecule = unlabelled(with_stars(smiles, "[1*]", "[2*]", rest="*"))
@@ -118,19 +199,7 @@ def repeat_unit(smiles: str) -> tuple[str, ...]:
     bonds = [molecule.GetBondBetweenAtoms(a, b) for a, b in pairwise(path)]
     if bonds[0].GetBondType() != bonds[-1].GetBondType():
         raise PolysimError(f"in {smiles!r:.200}, the two * have bonds of different order")
-
-    forward = _pieces(molecule, path, bonds)
-    backward = [_turned(piece) for piece in reversed(forward)]
-    size = len(forward)
-    period = next(p for p in range(1, size + 1) if forward == forward[:p] * (size // p))
-    rotations = (
-        (word[start:period] + word[:start])
-        for word in (forward, backward)
-        for start in range(period)
-    )
-    # A cut through a single bond is the one that a chemist would write.
-    least = min(rotations, key=lambda word: (word[0][4] in "=#", word))
-    return tuple(least)
+    return _pieces(molecule, path, bonds)
 
 
 def with_stars(smiles: str, *stars: str, rest: str = "C") -> str:
@@ -175,15 +244,17 @@ def joined(pieces: tuple[str, ...]) -> Any:
 
 def _restore_geometry(apart: Any, whole: Any) -> None:
     """RDKit's molzip can point a cis or trans bond at the wrong neighbours, which loses it."""
-    kept = [atom.GetIdx() for atom in apart.GetAtoms() if not atom.GetAtomMapNum()]
-    new = {old: index for index, old in enumerate(kept)}
-    joints = sorted((a for a in apart.GetAtoms() if a.GetAtomMapNum()), key=Chem.Atom.GetAtomMapNum)
+    stars = map(apart.GetAtomWithIdx, stars_of(apart))
+    joints = sorted(filter(Chem.Atom.GetAtomMapNum, stars), key=Chem.Atom.GetAtomMapNum)
+    kept = set(range(apart.GetNumAtoms())).difference(map(Chem.Atom.GetIdx, joints))
+    new = {old: index for index, old in enumerate(sorted(kept))}
     for pair in zip(joints[::2], joints[1::2], strict=True):
         for star, partner in (pair, pair[::-1]):
             new[star.GetIdx()] = new[partner.GetNeighbors()[0].GetIdx()]
-    for bond in whole.GetBonds():
+    for bond in map(whole.GetBondWithIdx, range(whole.GetNumBonds())):
         bond.SetBondDir(Chem.BondDir.NONE)
-    for bond in apart.GetBonds():
+    for ends in apart.GetSubstructMatches(_DOUBLE, maxMatches=_ALL):
+        bond = apart.GetBondBetweenAtoms(*ends)
         if neighbours := [new[index] for index in bond.GetStereoAtoms()]:
             twin = whole.GetBondBetweenAtoms(new[bond.GetBeginAtomIdx()], new[bond.GetEndAtomIdx()])
             twin.SetStereoAtoms(*neighbours)
@@ -254,17 +325,26 @@ def facing_either_way(piece: str) -> str:
     return min(_written(piece), _turned(piece))
 
 
-@lru_cache(maxsize=65_536)
 def _written(piece: str) -> str:
-    """Read again, so that nothing of the molecule that it came from decides how it is spelt."""
-    molecule = Chem.MolFromSmiles(piece)
-    first = next(i for i in stars_of(molecule) if molecule.GetAtomWithIdx(i).GetIsotope() == 1)
+    # Read again, so that nothing of the molecule that it came from decides how it is spelt.
+    if not (text := _read(piece)[0]):
+        raise PolysimError(f"RDKit cannot read {piece!r:.200}, a piece of the backbone, by itself")
+    return text
+
+
+@lru_cache(maxsize=65_536)
+@one_stereo_perception()
+def _read(piece: str) -> tuple[str, float]:
+    if (molecule := Chem.MolFromSmiles(piece)) is None:
+        return "", 0
+    (first,) = molecule.GetSubstructMatch(_FIRST_STAR)
     parts = Chem.MolToSmiles(molecule, rootedAtAtom=first).split(".")
-    return ".".join(sorted(parts, key=lambda part: "*" not in part))
+    text = ".".join(sorted(parts, key=lambda part: "*" not in part))
+    return text, rdMolDescriptors._CalcMolWt(molecule)
 
 
+@lru_cache(maxsize=65_536)
 def _turned(piece: str) -> str:
-    """The piece, running the other way."""
     return _written(re.sub(r"\[([12])\*\]", lambda star: f"[{3 - int(star[1])}*]", piece))
 
 
@@ -278,3 +358,9 @@ def mirrored(piece: str) -> str:
         The SMILES of its mirror image.
     """
     return _written(re.sub("@+", lambda mark: "@" * (3 - len(mark[0])), piece))
+
+
+# Each unit is known as it was written, as it is canonical, and without its stereochemistry.
+KEYS = Memory(_key, 4 * MAX_UNITS)
+PIECES = Memory(_period, 4 * MAX_UNITS)
+MASSES = Memory(_mass, 4 * MAX_UNITS)

@@ -1,0 +1,11 @@
+from .columns import is_repeat_unit_column as is_repeat_unit_column
+from .columns import is_smiles_column as is_smiles_column
+from .descriptors import fingerprints as fingerprints
+from .featurizers import Featurizer as Featurizer
+from .featurizers import featurizer as featurizer
+from .preparation import prepare as prepare
+from .proteins import describe_proteins as describe_proteins
+from .proteins import read_fasta as read_fasta
+from .transformer import UnitFeaturizer as UnitFeaturizer
+from .units import canonical as canonical
+from .units import unit_mass as unit_mass
