@@ -335,10 +335,10 @@ def _written(piece: str) -> str:
 @lru_cache(maxsize=65_536)
 @one_stereo_perception()
 def _read(piece: str) -> tuple[str, float]:
-    if (molecule := Chem.MolFromSmiles(piece)) is None:
+    molecule = Chem.MolFromSmiles(piece)
+    if molecule is None or not (first := molecule.GetSubstructMatch(_FIRST_STAR)):
         return "", 0
-    (first,) = molecule.GetSubstructMatch(_FIRST_STAR)
-    parts = Chem.MolToSmiles(molecule, rootedAtAtom=first).split(".")
+    parts = Chem.MolToSmiles(molecule, rootedAtAtom=first[0]).split(".")
     text = ".".join(sorted(parts, key=lambda part: "*" not in part))
     return text, rdMolDescriptors._CalcMolWt(molecule)
 
