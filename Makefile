@@ -33,14 +33,16 @@ test: setup
 	$(BIN)/python -m compileall -q python
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
-# setarch: ThreadSanitizer cannot start where addresses are widely randomized.
+# setarch: ThreadSanitizer cannot start where addresses are widely randomized. The engine starts no
+# thread, so only the tests that do, whose names begin with "threads", can show it a race.
 test-cpp: setup
 	set -e; export PATH="$(CURDIR)/$(BIN):$$PATH"; for checks in address,undefined thread; do \
 	  folder=build/$${checks%%,*}; \
 	  cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=Debug -DPOLYSIM_WERROR=ON \
 	    -DPOLYSIM_SANITIZE=$$checks --log-level=WARNING; \
 	  cmake --build $$folder; \
-	  $(if $(shell command -v setarch),setarch -R) $$folder/engine_tests; \
+	  $(if $(shell command -v setarch),setarch -R) $$folder/engine_tests \
+	    $$(test $$checks != thread || echo --test-case=threads*); \
 	done
 
 # The wheel is built from the source archive, so it shows what that lacks.

@@ -101,6 +101,22 @@ def assert_same_graphs(a, b):
         np.testing.assert_array_equal(left, right, strict=True)
 
 
+def assert_architecture(graphs, architecture):
+    degrees = graphs.degrees
+    if architecture == "linear":
+        assert degrees.max() == 2
+    elif architecture == "star":
+        assert set(graphs.branch_points) == {1}
+        assert {graphs.species[s] for s in graphs.node_species[degrees > 2]} == {"core"}
+    else:
+        assert graphs.branch_points.min() >= 1
+        assert set(degrees[degrees > 2]) == {3 if architecture == "branched" else 4}
+    if architecture == "crosslinked":
+        assert graphs.composition[:, graphs.species.index("initiator")].mean() > 2
+    else:
+        assert not graphs.cycle_rank.any()
+
+
 def run_command(*arguments, **options):
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options

@@ -1,3 +1,5 @@
+#include <doctest/doctest.h>
+
 #include <cmath>
 #include <numeric>
 #include <thread>
@@ -11,10 +13,8 @@
 #include "run/simulate.h"
 #include "support/disjoint_sets.h"
 #include "support/errors.h"
-#include "tests/check.h"
 
 using namespace polysim;
-using tests::throws;
 
 namespace {
 
@@ -191,11 +191,11 @@ void check_connected(const Graphs& graphs) {
         sets.grow_to(size_t(nodes));
         for (int64_t e = graphs.edge_offsets[g]; e < graphs.edge_offsets[g + 1]; ++e) {
             const auto [first, last] = graphs.edges[size_t(e)];
-            CHECK(first >= 0 && first < nodes && last >= 0 && last < nodes && first != last);
+            REQUIRE((first >= 0 && first < nodes && last >= 0 && last < nodes && first != last));
             const uint32_t a = sets.root(uint32_t(first)), b = sets.root(uint32_t(last));
             if (a != b) sets.join(a, b), --parts;
         }
-        CHECK(nodes >= 2 && parts == 1);
+        REQUIRE((nodes >= 2 && parts == 1));
     }
 }
 
@@ -208,7 +208,7 @@ bool same(const Graphs& a, const Graphs& b) {
 
 }  // namespace
 
-TEST(counters_and_ceilings_hold_after_every_event) {
+TEST_CASE("counters and ceilings hold after every event") {
     for (uint64_t seed = 0; seed < 200; ++seed) {
         const Model model = random_model(seed);
         const std::vector<uint8_t> all(model.channels.size(), 1);
@@ -220,7 +220,7 @@ TEST(counters_and_ceilings_hold_after_every_event) {
     }
 }
 
-TEST(random_recipes_give_connected_graphs_whatever_is_looked_at) {
+TEST_CASE("random recipes give connected graphs whatever is looked at") {
     size_t graphs = 0;
     for (uint64_t seed = 0; seed < 600; ++seed) {
         const Model model = random_model(seed);
@@ -229,14 +229,14 @@ TEST(random_recipes_give_connected_graphs_whatever_is_looked_at) {
         const Schedule schedule{{0, 1e-4, 0.01, 0.5, 1e200}, {0.1, 0.5, 1}, {0}};
         const Batch watched = run(model, seed, method, schedule);
         check_connected(plain.graphs);
-        CHECK(same(plain.graphs, watched.graphs));
-        CHECK(plain.snapshots.back().time == watched.snapshots.back().time);
+        REQUIRE(same(plain.graphs, watched.graphs));
+        REQUIRE(plain.snapshots.back().time == watched.snapshots.back().time);
         graphs += plain.graphs.size();
     }
-    CHECK(graphs > 1000);
+    REQUIRE(graphs > 1000);
 }
 
-TEST(units_and_mass_are_conserved) {
+TEST_CASE("units and mass are conserved") {
     for (uint64_t seed = 0; seed < 300; ++seed) {
         const Model model = random_model(seed);
         const Batch made = run(model, seed);
@@ -246,7 +246,7 @@ TEST(units_and_mass_are_conserved) {
         double mass = 0, most_lost = 0;
         for (uint16_t s = 0; s < bonded.size(); ++s) {
             const double loose = model.can_bond[s] ? made.unreacted.at(s) : double(end.charged[s]);
-            CHECK(double(bonded[s]) + loose == double(end.charged[s]));
+            REQUIRE(double(bonded[s]) + loose == double(end.charged[s]));
             mass += double(bonded[s]) * model.recipe.species[s].mass;
         }
         for (const Reaction& reaction : model.recipe.reactions)
@@ -257,11 +257,11 @@ TEST(units_and_mass_are_conserved) {
                 model.recipe.group_masses[size_t(made.bonded_types[i % made.bonded_types.size()])];
         const auto masses = made.graphs.mass.span();
         const double lost = mass - std::accumulate(masses.begin(), masses.end(), 0.0);
-        CHECK(lost > -1e-6 && lost < most_lost + 1e-6);
+        REQUIRE((lost > -1e-6 && lost < most_lost + 1e-6));
     }
 }
 
-TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
+TEST_CASE("a copy is the same in any lane and with any instructions") {
     for (uint64_t seed = 0; seed < 100; ++seed) {
         const Model model = random_model(seed);
         const Graphs together = copies(model, 1, 20, Method::lanes);
@@ -272,65 +272,65 @@ TEST(a_copy_is_the_same_in_any_lane_and_with_any_instructions) {
         use_instruction_set(instruction_sets().back());
         std::vector<int64_t> all(first.size() + rest.size());
         std::iota(all.begin(), all.end(), 0);
-        CHECK(same(together, gather(std::vector{first.view(), rest.view()}, all)));
+        REQUIRE(same(together, gather(std::vector{first.view(), rest.view()}, all)));
     }
 }
 
-TEST(random_recipes_have_a_forecast) {
+TEST_CASE("random recipes have a forecast") {
     for (uint64_t seed = 0; seed < 100; ++seed) {
         Recipe recipe = with_chains(random_recipe(seed));
         if (seed % 5 == 1 && seed % 3) recipe = with_live_bonds(recipe, seed);
         const Forecast made =
             forecast(seed % 3 ? recipe : with_laws(recipe), {0}, 1, seed % 2, 5, no_poll);
-        CHECK(made.time <= 5 && made.events >= 0 && made.events < 610);
+        REQUIRE((made.time <= 5 && made.events >= 0 && made.events < 610));
     }
 }
 
-TEST(a_large_network_takes_the_prefetching_paths) {
+TEST_CASE("a large network takes the prefetching paths") {
     const Batch made = run(Model(network(300)), 1, {}, {{}, {0.8}, {0}});
     check_connected(made.graphs);
-    CHECK(made.graphs.edges.size() == 288'000);
+    REQUIRE(made.graphs.edges.size() == 288'000);
     const double mass = std::accumulate(made.graphs.mass.data(), &made.graphs.mass.back() + 1, 0.0);
-    CHECK(made.moments.at(0).mass + made.moments[0].gel_mass == mass);
+    REQUIRE(made.moments.at(0).mass + made.moments[0].gel_mass == mass);
 }
 
-TEST(long_runs_are_dealt_to_few_chains_or_to_many) {
+TEST_CASE("long runs are dealt to few chains or to many") {
     for (int64_t chains : {1, 40, 70'000})
         for (int64_t second : {0, 200'000}) {
             Recipe recipe = with_chains({1, {{"i", chains, 50, {0}, 0}}, {}, {}, {}});
             recipe.species[1].count = 400'000, recipe.species[2].count = second;
             const Batch made = run(Model(recipe), 1, {}, {{}, {0.3, 0.6}, {1}});
             check_connected(made.graphs);
-            CHECK(int64_t(made.graphs.edges.size()) == 400'000 + second);
-            CHECK(made.paths.runs + made.paths.blocks > 380'000);
+            REQUIRE(int64_t(made.graphs.edges.size()) == 400'000 + second);
+            REQUIRE(made.paths.runs + made.paths.blocks > 380'000);
         }
 }
 
-TEST(threads_share_a_model) {
+TEST_CASE("threads share a model") {
     const Model model(network(1));
     std::vector<Graphs> results(4);
     std::vector<std::thread> threads;
     for (Graphs& result : results) threads.emplace_back([&] { result = copies(model, 0, 20); });
     for (std::thread& thread : threads) thread.join();
     check_connected(results[0]);
-    CHECK(results[0].size() > 20);
-    for (const Graphs& result : results) CHECK(same(result, copies(model, 0, 20)));
+    REQUIRE(results[0].size() > 20);
+    for (const Graphs& result : results) REQUIRE(same(result, copies(model, 0, 20)));
 }
 
-TEST(a_poll_or_a_limit_abandons_the_run_cleanly) {
+TEST_CASE("a poll or a limit abandons the run cleanly") {
     const Model model(network(3000));
-    CHECK(throws<int>([&] { simulate(model, {}, plenty, [](double) { throw 0; }); }));
-    CHECK(throws<RunError>([&] { simulate(model, {}, [] { return 1e6; }, no_poll); }));
+    REQUIRE_THROWS_AS(simulate(model, {}, plenty, [](double) { throw 0; }), int);
+    REQUIRE_THROWS_AS(simulate(model, {}, [] { return 1e6; }, no_poll), RunError);
 }
 
-TEST(each_target_takes_the_nearest_free_mass) {
+TEST_CASE("each target takes the nearest free mass") {
     const std::vector<double> targets{10, 10, 10, 10, 0, 99}, tolerances{5, 5, 5, 5, 1, 100};
-    CHECK(match_nearest(targets, tolerances, std::vector<double>{7, 11, 14, 16}) ==
-          std::vector<int64_t>{1, 0, 2, -1, -1, 3});
-    CHECK(match_nearest(targets, tolerances, {}) == std::vector<int64_t>(6, -1));
+    REQUIRE(match_nearest(targets, tolerances, std::vector<double>{7, 11, 14, 16}) ==
+            std::vector<int64_t>{1, 0, 2, -1, -1, 3});
+    REQUIRE(match_nearest(targets, tolerances, {}) == std::vector<int64_t>(6, -1));
 }
 
-TEST(colours_stand_for_every_unit_once) {
+TEST_CASE("colours stand for every unit once") {
     for (uint64_t seed = 0; seed < 100; ++seed) {
         const Graphs graphs = run(random_model(seed), seed).graphs;
         const Colouring made = refine_colours(graphs.view(), uint32_t(seed % 4), true);
@@ -339,43 +339,43 @@ TEST(colours_stand_for_every_unit_once) {
             units += size_t(colour.count);
             ends += size_t(colour.count * colour.degree);
         }
-        CHECK(units == graphs.node_species.size() && ends == 2 * graphs.edges.size());
+        REQUIRE((units == graphs.node_species.size() && ends == 2 * graphs.edges.size()));
     }
 }
 
-TEST(wrong_tables_are_refused) {
-    const auto is_refused = [](auto spoil) {
+TEST_CASE("wrong tables are refused") {
+    const auto require_refusal = [](auto spoil) {
         Recipe recipe = network(1);
         spoil(recipe);
-        return throws<std::invalid_argument>([&] { const Model model(recipe); });
+        REQUIRE_THROWS_AS(Model{recipe}, std::invalid_argument);
     };
-    CHECK(is_refused([](Recipe& r) { r.species[0].sites = {2}; }));
-    CHECK(is_refused([](Recipe& r) { r.species[0].count = -1; }));
-    CHECK(is_refused([](Recipe& r) { r.reactions[0].rate = std::nan(""); }));
-    CHECK(is_refused([](Recipe& r) { r.reactions[0].reactants.pop_back(); }));
-    CHECK(is_refused([](Recipe& r) { r.reactions[0].produces = {{2, 1}}; }));
-    CHECK(is_refused([](Recipe& r) { r.stop.conversion->of = {-1}; }));
+    require_refusal([](Recipe& r) { r.species[0].sites = {2}; });
+    require_refusal([](Recipe& r) { r.species[0].count = -1; });
+    require_refusal([](Recipe& r) { r.reactions[0].rate = std::nan(""); });
+    require_refusal([](Recipe& r) { r.reactions[0].reactants.pop_back(); });
+    require_refusal([](Recipe& r) { r.reactions[0].produces = {{2, 1}}; });
+    require_refusal([](Recipe& r) { r.stop.conversion->of = {-1}; });
 }
 
-TEST(wrong_columns_are_refused) {
+TEST_CASE("wrong columns are refused") {
     Graphs graphs = run(Model(network(1)), 1).graphs;
     const std::vector parts{graphs.view()};
     const auto measure = [&] { count_arrangement(parts[0]); };
     measure();
-    CHECK(throws<std::invalid_argument>([&] { gather(parts, std::vector<int64_t>{-1}); }));
+    REQUIRE_THROWS_AS(gather(parts, std::vector<int64_t>{-1}), std::invalid_argument);
     graphs.edges[0].first = -1;
-    CHECK(throws<std::invalid_argument>(measure));
+    REQUIRE_THROWS_AS(measure(), std::invalid_argument);
     graphs.node_offsets[1] = 1 << 30;
-    CHECK(throws<std::invalid_argument>([&] { gather(parts, std::vector<int64_t>{0}); }));
+    REQUIRE_THROWS_AS(gather(parts, std::vector<int64_t>{0}), std::invalid_argument);
 }
 
-TEST(wrong_stretches_are_refused) {
+TEST_CASE("wrong stretches are refused") {
     const Model model(with_chains({1, {{"i", 5, 50, {0}, 0}}, {}, {}, {}}));
     Recipe single = model.recipe;
     single.species[2].count = 0;
     Graphs graphs = simulate(Model(single), {}, plenty, no_poll).graphs;
-    CHECK(graphs.form.has_stretches && !graphs.form.has_edges);
+    REQUIRE((graphs.form.has_stretches && !graphs.form.has_edges));
     ++graphs.stretches[0].units;
-    CHECK(throws<std::invalid_argument>([&] { spell_edges(graphs.view(), no_poll); }));
-    CHECK(throws<std::invalid_argument>([&] { spell_species(graphs.view(), no_poll); }));
+    REQUIRE_THROWS_AS(spell_edges(graphs.view(), no_poll), std::invalid_argument);
+    REQUIRE_THROWS_AS(spell_species(graphs.view(), no_poll), std::invalid_argument);
 }

@@ -1,9 +1,10 @@
+#include <doctest/doctest.h>
+
 #include <cmath>
 #include <numeric>
 
 #include "kinetics/sum_tree.h"
 #include "support/random.h"
-#include "tests/check.h"
 
 using namespace polysim;
 
@@ -13,7 +14,7 @@ namespace {
 bool fits_equal_bins(const std::vector<double>& counts) {
     const auto bins = double(counts.size());
     const double expected = std::accumulate(counts.begin(), counts.end(), 0.0) / bins;
-    CHECK(expected >= 100);
+    REQUIRE(expected >= 100);
     double statistic = 0;
     for (double count : counts) statistic += (count - expected) * (count - expected) / expected;
     return std::abs(statistic - (bins - 1)) < 5 * std::sqrt(2 * (bins - 1));
@@ -21,14 +22,14 @@ bool fits_equal_bins(const std::vector<double>& counts) {
 
 }  // namespace
 
-TEST(the_logarithm_is_the_c_librarys_to_the_last_digits) {
+TEST_CASE("the logarithm is the c library's to the last digits") {
     for (double x = 1e-300; x < 1e300; x *= 1.37)
-        CHECK(std::abs(logarithm(x) / std::log(x) - 1) < 1e-15);
+        REQUIRE(std::abs(logarithm(x) / std::log(x) - 1) < 1e-15);
     for (double gap = 0x1p-53; gap < 1; gap *= 1.5)
-        CHECK(std::abs(logarithm(1 - gap) / std::log(1 - gap) - 1) < 1e-15);
+        REQUIRE(std::abs(logarithm(1 - gap) / std::log(1 - gap) - 1) < 1e-15);
 }
 
-TEST(waits_are_exponential_into_the_tail) {
+TEST_CASE("waits are exponential into the tail") {
     Random random;
     random.start({1}, Use::picks);
     constexpr int draws = 4'000'000;
@@ -40,12 +41,12 @@ TEST(waits_are_exponential_into_the_tail) {
         ++stretched[size_t(-1000 * std::expm1(-1.015 * wait))];
         far += wait > 10;
     }
-    CHECK(fits_equal_bins(right));
-    CHECK(!fits_equal_bins(stretched));
-    CHECK(std::abs(far - draws * std::exp(-10)) < 5 * std::sqrt(draws * std::exp(-10)));
+    REQUIRE(fits_equal_bins(right));
+    REQUIRE(!fits_equal_bins(stretched));
+    REQUIRE(std::abs(far - draws * std::exp(-10)) < 5 * std::sqrt(draws * std::exp(-10)));
 }
 
-TEST(a_gamma_variate_is_a_sum_of_waits) {
+TEST_CASE("a gamma variate is a sum of waits") {
     Random random;
     random.start({3}, Use::picks);
     for (uint64_t terms : {1, 7, 8, 9, 40}) {
@@ -60,36 +61,36 @@ TEST(a_gamma_variate_is_a_sum_of_waits) {
             const double x = random.gamma(terms);
             ++right[bin_of(x)], ++stretched[bin_of(1.04 * x)];
         }
-        CHECK(fits_equal_bins(right));
-        CHECK(!fits_equal_bins(stretched));
+        REQUIRE(fits_equal_bins(right));
+        REQUIRE(!fits_equal_bins(stretched));
     }
 }
 
-TEST(geometric_variates_have_their_mean_however_rare_the_failure) {
+TEST_CASE("geometric variates have their mean however rare the failure") {
     Random random;
     random.start({4}, Use::picks);
     for (double failure : {0.9, 0.5, 1e-3, 3e-16, 1e-17}) {
         const Geometric trials(failure);
         double sum = 0;
         for (int i = 0; i < 100'000; ++i) sum += double(trials.draw(random, uint64_t{1} << 62));
-        CHECK(std::abs(sum / 1e5 * failure - (1 - failure)) < 5 * std::sqrt((1 - failure) / 1e5));
+        REQUIRE(std::abs(sum / 1e5 * failure - (1 - failure)) < 5 * std::sqrt((1 - failure) / 1e5));
     }
-    CHECK(Geometric(0).draw(random, 99) == 99 && Geometric(1).draw(random, 99) == 0);
+    REQUIRE((Geometric(0).draw(random, 99) == 99 && Geometric(1).draw(random, 99) == 0));
 }
 
-TEST(large_bounds_have_no_bias) {
+TEST_CASE("large bounds have no bias") {
     Random random;
     random.start({2}, Use::picks);
     std::vector<double> remainders(3);
     for (int i = 0; i < 30'000; ++i) ++remainders[random.below(uint64_t{3} << 62) % 3];
-    CHECK(fits_equal_bins(remainders));
+    REQUIRE(fits_equal_bins(remainders));
     std::ranges::fill(remainders, 0);
     for (int i = 0; i < 30'000; ++i)
         ++remainders[random.below(3u << 30, uint32_t(random.bits())) % 3];
-    CHECK(fits_equal_bins(remainders));
+    REQUIRE(fits_equal_bins(remainders));
 }
 
-TEST(neighbouring_streams_are_unrelated) {
+TEST_CASE("neighbouring streams are unrelated") {
     const auto are_unrelated = [](auto start) {
         std::vector<double> cells(64);
         Random a, b;
@@ -99,18 +100,18 @@ TEST(neighbouring_streams_are_unrelated) {
         }
         return fits_equal_bins(cells);
     };
-    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+    REQUIRE(are_unrelated([](Random& a, Random& b, uint64_t i) {
         a.start({7, 0, i}, Use::picks), b.start({7, 0, i + 1}, Use::picks);
     }));
-    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+    REQUIRE(are_unrelated([](Random& a, Random& b, uint64_t i) {
         a.start({i, 1, 0}, Use::picks), b.start({i + 1, 0, 0}, Use::picks);
     }));
-    CHECK(are_unrelated([](Random& a, Random& b, uint64_t i) {
+    REQUIRE(are_unrelated([](Random& a, Random& b, uint64_t i) {
         a.start({7, i, 1}, Use::picks), b.start({7, i, 0}, Use::lanes);
     }));
 }
 
-TEST(sum_tree_gives_each_leaf_exactly_its_weight) {
+TEST_CASE("sum tree gives each leaf exactly its weight") {
     for (uint32_t leaves : {1u, 2u, 8u, 9u, 64u, 65u, 1000u}) {
         SumTree tree(leaves);
         const auto weight = [](uint32_t leaf) { return double((leaf + 2) % 3); };
@@ -125,6 +126,6 @@ TEST(sum_tree_gives_each_leaf_exactly_its_weight) {
             tree.find(1, &target, &leaf);
             hits.at(leaf) += target < tree.leaf(leaf);
         }
-        for (uint32_t leaf = 0; leaf < leaves; ++leaf) CHECK(hits[leaf] == weight(leaf));
+        for (uint32_t leaf = 0; leaf < leaves; ++leaf) REQUIRE(hits[leaf] == weight(leaf));
     }
 }

@@ -1,12 +1,16 @@
 import json
+import re
 import subprocess
 import sys
 
 import pandas
 import pytest
+import typer
+from typer.testing import CliRunner
 
 import polysim
 from helpers import ISOPRENE, STYRENE, run_command
+from polysim.cli import app
 
 
 def as_json(*arguments, **options):
@@ -140,3 +144,35 @@ visit(typer.main.get_command(app), [])
 assert not {"torch", "numpy", "rdkit", "pandas", "matplotlib"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_help_lists_each_command_once_under_its_task():
+    _, _, *sections = re.split(r"\n\n(?=\S)", CliRunner().invoke(app, ["--help"]).stdout)
+    tasks = {text.partition(":")[0]: re.findall(r"^  (\S+)", text, re.M) for text in sections}
+    assert tasks["Make a data set"] == ["generate", "inspect", "export"]
+    assert sorted(name for names in tasks.values() for name in names) == sorted(
+        typer.main.get_command(app).commands
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("simulate living --by-site zz", 'unknown site type "zz"'),
+        ("plot living --by-site zz --out a.png", 'unknown site type "zz"'),
+        ("plot living --kind kinetics --measured no.csv --out a.png", "no.csv"),
+        ("plot nothing --kind learning --out a.png", "is not a model's folder"),
+    ],
+)
+def test_a_slip_is_reported_before_any_run_or_model(arguments, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr(polysim._core, "simulate")
+    monkeypatch.setitem(vars(polysim), "gcn", None)
+    assert cause in str(CliRunner().invoke(app, arguments.split()).exception)
+
+
+def test_a_message_spells_an_option_as_its_reader_types_it(tmp_path):
+    (path := tmp_path / "t.csv").write_text("".join(f"{n},1\n" for n in range(20)))
+    assert "--x log-mass" in str(CliRunner().invoke(app, ["sec", str(path)]).exception)
+    with pytest.raises(polysim.PolysimError, match="or x='log-mass'"):
+        polysim.sec.read(path)

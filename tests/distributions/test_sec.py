@@ -164,7 +164,12 @@ def test_a_trace_with_drift_noise_and_solvent_peaks():
     trace = sec.Trace(TIME, signal() + 3 - 0.05 * TIME + noise + 9 * bump(21) - 5 * bump(22))
     analysis = sec.analyze(trace, calibration=LINE)
     assert_averages(analysis, rel=0.01)
-    assert len(plots.sec(analysis).axes) == 2
+    raw, masses = plots.sec(analysis).axes
+    whole, (at, baseline) = (line.get_data() for line in raw.lines)
+    assert np.array_equal(whole, [TIME, trace.signal]) and (at[0], at[-1]) == analysis.limits
+    assert baseline == pytest.approx(3 - 0.05 * at, abs=2e-3)
+    marks = [line.get_xdata()[0] for line in masses.lines]
+    assert marks == [analysis.distribution.mn, analysis.distribution.mw]
     for flat in (noise + 0.05 * TIME, 0 * TIME, noise - signal(), bump(21)):
         with pytest.raises(PolysimError, match="no peak"):
             sec.analyze(sec.Trace(TIME, flat), calibration=LINE)

@@ -3,10 +3,16 @@ import json
 import numpy as np
 import pytest
 import torch
-from test_templates import assert_architecture
 
 import polysim
-from helpers import ISOPRENE, STYRENE, assert_same_graphs, contents, run_command
+from helpers import (
+    ISOPRENE,
+    STYRENE,
+    assert_architecture,
+    assert_same_graphs,
+    contents,
+    run_command,
+)
 from polysim import PolysimError, Recipe, SimulationError, make_ensemble, optimize, plots, templates
 from polysim.distributions import LogNormal, Mixture, SchulzZimm
 from polysim.ensemble.space import Space
@@ -50,7 +56,14 @@ def test_a_bimodal_curve_keeps_both_peaks():
     masses = ensemble.graphs.mass
     assert masses[masses < 25_000].sum() / masses.sum() == pytest.approx(0.5, abs=0.02)
     assert not ((masses > 25_000) & (masses < 40_000)).any()
-    assert len(plots.overlay(ensemble).axes) == 2
+    for axes, weights in zip(plots.overlay(ensemble).axes, (masses**0, masses), strict=True):
+        share = weights[masses < 30_000].sum() / weights.sum()
+        heights, edges, _ = axes.patches[0].get_data()
+        bars = heights * np.diff(np.log10(edges))
+        assert bars[edges[:-1] < 30_000].sum() == pytest.approx(share)
+        at, asked = axes.lines[0].get_data()
+        area = np.trapezoid(asked[at < 30_000], np.log10(at[at < 30_000]))
+        assert area == pytest.approx(share, abs=0.02)
 
 
 @pytest.mark.parametrize("search", ["botorch", "sobol"])

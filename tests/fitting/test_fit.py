@@ -157,7 +157,7 @@ def test_the_command_keeps_the_recipes_comments_and_plots_the_fit(tmp_path):
     printed = invoke(*arguments, "--seed", 1, "--plot", image)["parameters"]["parameters.kp"]
     found = polysim.fit(DYING.recipe, TABLE, ["kp", "kt"], 1)
     assert printed["value"] == pytest.approx(values(found)[0]) and printed["std"] > 0
-    assert Recipe.load(out) == found.recipe and image.stat().st_size
+    assert Recipe.load(out) == found.recipe and image.read_bytes().startswith(b"\x89PNG")
     assert out.read_text().startswith("# mine") and "# fitted, +- 0.0" in out.read_text()
     assert "exists" in run_command(*arguments).stderr
 

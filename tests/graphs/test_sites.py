@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from test_exact import SMALL, WAYS
-from test_laws import SYSTEMS
 
 import polysim
 from helpers import forced, invoke, joined, path_shares, reaction, recipe, species
 from polysim import PolysimError, Recipe
+from small_systems import SMALL, WAYS, WITH_LAWS
 
 SLEEPY = {
     "sites": {"off": {"mass": 80}, "h": {"mass": 3}},
@@ -32,9 +31,9 @@ def assert_weighed(graphs, groups):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("name", [*SMALL, *SYSTEMS])
+@pytest.mark.parametrize("name", [*SMALL, *WITH_LAWS])
 def test_a_molecule_weighs_its_units_and_its_groups(name, way):
-    system = with_groups((SMALL | SYSTEMS)[name])
+    system = with_groups((SMALL | WITH_LAWS)[name])
     method, limits = WAYS[way]
     for result in forced(system, range(20), method, **limits):
         assert_weighed(result.graphs, system.compiled.groups)

@@ -4,6 +4,7 @@ import pytest
 import polysim
 from helpers import ISOPRENE, STYRENE
 from polysim import plots, templates
+from polysim.simulation.scaling import Scaling, SizePoint, ThreadPoint
 
 
 def legend(figure):
@@ -46,3 +47,38 @@ def test_a_drawing_has_every_unit_and_users_names_as_text(architecture, tmp_path
     assert len(lengths) == len(graph.edges) and 0.5 < lengths.min() <= lengths.max() < 2
     assert any(label.startswith(names[0]) for label in legend(figure))
     plots.save(figure, tmp_path / "molecule.svg")
+
+
+def test_parity_puts_measured_along_x_and_leaves_gaps_out():
+    (axes,) = plots.parity([1, 10, np.nan], [10, 10, 5], "y").axes
+    assert axes.collections[0].get_offsets().tolist() == [[1, 10], [10, 10]]
+    assert (axes.get_xlabel(), axes.get_title()) == ("measured y", "2 rows, MAE 4.5")
+    (axes,) = plots.parity([1, 10], [10, 10], "y", is_log=True).axes
+    assert (axes.get_yscale(), axes.get_title()) == ("log", "2 rows, MAE 0.5 decades")
+
+
+@pytest.mark.parametrize(("std", "covered"), [(1, 0.9), (0.5, 0.59)])
+def test_calibration_shows_intervals_that_are_too_narrow(std, covered):
+    measured = np.random.default_rng(0).normal(size=10_000)
+    curve = plots.calibration(measured, 0 * measured, std).axes[0].lines[1]
+    assert np.interp(0.9, *curve.get_data()) == pytest.approx(covered, abs=0.02)
+
+
+def test_roc_and_confusion_count_the_right_rows():
+    truth, of_b = [0, 0, 0, 1], np.array([0.1, 0.2, 0.9, 0.8])
+    chances = np.column_stack([1 - of_b, of_b])
+    figure = plots.roc(["a", "b"], truth, chances)
+    false, true = figure.axes[0].lines[1].get_data()
+    assert false[true == 1].min() == pytest.approx(1 / 3)
+    assert figure.legends[0].get_texts()[1].get_text() == "b, AUC 0.667"
+    (image,) = plots.confusion(["a", "b"], truth, chances).axes[0].images
+    np.testing.assert_allclose(image.get_array(), [[2 / 3, 1 / 3], [0, 1]])
+
+
+def test_scaling_shows_what_was_measured_beside_the_ideal():
+    sizes = [SizePoint(100, 90, 0.5, 2e6), SizePoint(1000, 900, 4.0, 3e7)]
+    threads = [ThreadPoint(2, 50.0, 1.0), ThreadPoint(4, 80.0, 1.6)]
+    panels = plots.scaling(Scaling("mine", sizes, threads, 0.9)).axes
+    drawn = [line.get_xydata().tolist() for axes in panels for line in axes.lines]
+    assert drawn[:2] == [[[100, 0.5], [1000, 4]], [[100, 2], [1000, 30]]]
+    assert drawn[2:] == [[[2, 50], [4, 80]], [[2, 50], [4, 100]]]

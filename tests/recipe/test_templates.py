@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 import polysim
-from helpers import ACRYLATE, ISOPRENE, STYRENE, joined
+from helpers import ACRYLATE, ISOPRENE, STYRENE, assert_architecture, joined
 from polysim import RecipeError, templates
 
 ARCHITECTURES = ["linear", "star", "branched", "crosslinked"]
@@ -42,22 +42,6 @@ def drift(graphs):
     depth = dijkstra(primary_chains(graphs), indices=starts, min_only=True)
     known = (kinds >= 0) & np.isfinite(depth)
     return np.corrcoef(depth[known], kinds[known])[0, 1]
-
-
-def assert_architecture(graphs, architecture):
-    degrees = graphs.degrees
-    if architecture == "linear":
-        assert degrees.max() == 2
-    elif architecture == "star":
-        assert set(graphs.branch_points) == {1}
-        assert {graphs.species[s] for s in graphs.node_species[degrees > 2]} == {"core"}
-    else:
-        assert graphs.branch_points.min() >= 1
-        assert set(degrees[degrees > 2]) == {3 if architecture == "branched" else 4}
-    if architecture == "crosslinked":
-        assert graphs.composition[:, graphs.species.index("initiator")].mean() > 2
-    else:
-        assert not graphs.cycle_rank.any()
 
 
 @pytest.mark.parametrize("count", [2, 3])

@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from test_templates import assert_architecture
 
 import polysim
 from helpers import (
     ISOPRENE,
     STYRENE,
+    assert_architecture,
     assert_mean,
     assert_same_graphs,
     joined,

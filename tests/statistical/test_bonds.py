@@ -9,7 +9,6 @@ import networkx
 import numpy as np
 import pytest
 from scipy.special import gammaln, softmax
-from test_exact import by_way, least_p_value, traits
 
 import oracle
 import polysim
@@ -28,6 +27,7 @@ from helpers import (
 )
 from polysim import Recipe, RecipeError, SimulationError
 from polysim.distributions import LogNormal
+from small_systems import by_way, least_p_value, traits
 
 WAYS = ("steps", "picks", "leaps", "searched", "live")
 

@@ -1,6 +1,5 @@
 """The engine against the master equation and against the oracle, where finite size shows."""
 
-import copy
 import functools
 from collections import Counter
 
@@ -22,8 +21,8 @@ from helpers import (
     recipe,
     runs,
     species,
-    two_samples,
 )
+from small_systems import SMALL, WAYS, by_way, least_p_value, traits
 
 TINY = {
     "AB with rings": {
@@ -89,88 +88,6 @@ TINY["two monomers on chains that end each other"] = {
     "stop": {"time": 0.5},
 }
 
-SMALL = {
-    "chains that branch, cross-link and take turns to sleep": {
-        "species": {
-            "i": species(3, "r"),
-            "m": species(14, dormant=["h", "t"]),
-            "x": species(2, dormant=["h", "t", "h", "t"]),
-            "cap": species(1, "ox"),
-        },
-        "reactions": [
-            reaction("r", "h", activation_map={"t": "r"}),
-            reaction("r", "ox", rate=5, becomes=["off", "red"]),
-            reaction("off", "red", rate=9, becomes=["r", "ox"]),
-            reaction("r", "r", rate=0.3),
-        ],
-        "stop": {"time": 0.4},
-    },
-    "a starved feed": {
-        "species": {"i": species(2, "r"), "m": species(0, dormant=["h", "t"])},
-        "reactions": [reaction("r", "h", activation_map={"t": "r"}), reaction("r", "r", rate=0.2)],
-        "feeds": [{"time": 0.1, "duration": 1, "add": {"m": 40}}],
-        "stop": {"time": 0.6},
-    },
-    "feeds of every kind": {
-        "species": {
-            "i": species(3, "r"),
-            "a": species(8, dormant=["ha", "t"]),
-            "b": species(0, dormant=["hb", "t"]),
-            "quench": species(0, "q"),
-        },
-        "reactions": [
-            reaction("r", "ha", activation_map={"t": "r"}),
-            reaction("r", "hb", rate=2, activation_map={"t": "r"}),
-            reaction("r", "q", rate=0.5, becomes=["", ""]),
-        ],
-        "feeds": [
-            {"conversion": 0.5, "of": ["ha"], "add": {"b": 5, "a": 2}, "duration": 0.5},
-            {"conversion": 0.6, "of": ["hb"], "add": {"a": 3}},
-            {"time": 0.3, "add": {"quench": 2}},
-        ],
-        "stop": {"conversion": 0.8, "of": ["ha", "hb"], "time": 1.1},
-    },
-    "a network with cores of many states": {
-        "species": {"core": species(2, *"aaaaaa"), "link": species(7, "b", "b")},
-        "reactions": [
-            reaction("a", "b"),
-            reaction("a", rate=8, becomes=["off"]),
-            reaction("off", rate=6, becomes=["a"]),
-            reaction("a", "off", rate=0.6),
-        ],
-        "stop": {"events": 14},
-    },
-}
-
-
-def with_first_rate(data, factor):
-    changed = copy.deepcopy(data)
-    first = changed["reactions"][0]
-    if isinstance(first["rate"], dict):
-        first["rate"]["a"] *= factor
-    else:
-        is_law = isinstance(first["rate"], str)
-        first["rate"] = f"{factor} * ({first['rate']})" if is_law else factor * first["rate"]
-    return polysim.Recipe.from_dict(changed)
-
-
-# Each method of kinetics, and each way of compiling: searched channels, units that are counted
-# until they first react, and the topology for bonds that break.
-WAYS = {
-    "steps": ("steps", {}),
-    "picks": ("picks", {}),
-    "leaps": ("leaps", {}),
-    "lanes": ("lanes", {}),
-    "searched": ("automatic", {"max_pools": 0}),
-    "unlisted": ("automatic", {"max_listed": 0}),
-    "live": ("automatic", {"is_live": True}),
-}
-
-
-def by_way(way, data, factor, count):
-    method, limits = WAYS[way]
-    return forced(with_first_rate(data, factor), range(count), method, **limits)
-
 
 @functools.cache
 def exact_outcomes(name):
@@ -187,29 +104,12 @@ def test_outcomes_follow_the_master_equation(name, way):
     assert chi_square(map(oracle.outcome_of_result, wrong), exact_outcomes(name)) < DISAGREES
 
 
-def traits(outcome, time, events):
-    shapes, free = outcome
-    largest = max((units for units, _, _ in shapes), default=0)
-    cycles = sum(len(bonds) - units + 1 for units, bonds, _ in shapes)
-    sites_on_largest = max(shapes, default=(0, 0, ()))[2]
-    kinds = sorted(bond[2] for _, bonds, _ in shapes for bond in bonds)
-    rarest = min(Counter(kinds).items(), key=lambda pair: pair[::-1], default=None)
-    return free, (len(shapes), largest), (cycles, events), sites_on_largest, rarest, time
-
-
 @functools.cache
 def traits_by_oracle(name):
     ends = (oracle.run(SMALL[name], seed) for seed in range(4000))
     return [
         traits(oracle.outcome(SMALL[name], state), time, events) for state, time, events in ends
     ]
-
-
-def least_p_value(results, theirs, is_timed=True):
-    ours = [traits(oracle.outcome_of_result(r), r.time, r.events) for r in results]
-    *discrete, times = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
-    p_of_times = scipy.stats.ks_2samp(*times).pvalue if is_timed else 1
-    return min(p_of_times, *(two_samples(*pair) for pair in discrete))
 
 
 @pytest.mark.parametrize("name", SMALL)

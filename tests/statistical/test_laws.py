@@ -6,7 +6,6 @@ import time
 import numpy as np
 import pytest
 import scipy.stats
-from test_exact import by_way, least_p_value, traits
 
 import oracle
 import polysim
@@ -17,93 +16,34 @@ from helpers import (
     chi_square,
     forced,
     path_shares,
-    reaction,
     recipe,
     species,
 )
 from polysim import Recipe, RecipeError, SimulationError
+from small_systems import CHAINS, WITH_LAWS, by_way, growth, least_p_value, traits
 
-CHAINS = {"i": species(3, "r"), "m": species(10, dormant=["h", "t"])}
-
-
-def growth(rate):
-    return reaction("r", "h", rate=rate, activation_map={"t": "r"})
-
-
-SYSTEMS = {
-    "time": {
-        "species": CHAINS,
-        "reactions": [growth("0.2 + 3 * t**2"), reaction("r", rate="exp(-2 * t)", becomes=["x"])],
-        "stop": {"time": 0.8},
-    },
-    "a temperature programme": {
-        "reactor": {"temperature": [[0.1, 300], [0.4, 360], [0.6, 320]]},
-        "species": CHAINS,
-        "reactions": [growth({"a": 500, "ea": 20}), reaction("r", "r", rate="(T / 400)**4")],
-        "stop": {"time": 0.8},
-    },
-    "amounts and conversions": {
-        "parameters": {"crowding": "1 + c(r) * slope", "slope": "exp(2 * conversion(h)) / 2"},
-        "species": CHAINS,
-        "reactions": [
-            growth("3 / crowding"),
-            reaction("r", "r", rate="max(0.1, min(sqrt(c(h)) - 2, log(1 + c(r))))"),
-        ],
-        "stop": {"conversion": 0.7, "of": ["h"], "time": 0.6},
-    },
-    "a volume that shrinks and is fed": {
-        "reactor": {"volume": "1 - 0.7 * conversion(h)"},
-        "species": CHAINS,
-        "reactions": [growth(1.0), reaction("r", rate="0.1 * c(h)", becomes=["x"])],
-        "feeds": [
-            {"time": 0.1, "duration": 0.5, "add": {"m": 4}, "volume": 2},
-            {"time": 0.3, "volume": 0.5},
-        ],
-        "stop": {"time": 0.8},
-    },
-    "pulses and purification": {
-        "species": CHAINS | {"i": species(1, "r"), "b": species(0, dormant=["hb", "t"])},
-        "reactions": [
-            growth(1.0),
-            reaction("r", "hb", activation_map={"t": "r"}),
-            reaction("h", rate=0.5, becomes=["spoilt"]),
-            reaction("r", "r", rate=0.5, becomes=["x", ""]),
-        ],
-        "feeds": [
-            {"conversion": 0.6, "of": ["h"], "remove": ["m"], "add": {"b": 5}},
-            {"time": 0.1, "every": 0.25, "repeat": 3, "add": {"i": 1}},
-        ],
-        "stop": {"time": 0.8},
-    },
-    "a network that stiffens": {
-        "species": {"a3": species(4, *"aaa"), "b2": species(6, "b", "b")},
-        "reactions": [reaction("a", "b", rate="1 / (1 + 20 * conversion(a, b)**2)")],
-        "feeds": [{"time": 0.05, "remove": ["a3"], "add": {"a3": 1}}],
-        "stop": {"time": 0.3},
-    },
-}
 WINDOWS = {"time": 0.2, "a temperature programme": 0.04, "a volume that shrinks and is fed": 0.3}
 
 
 @functools.cache
 def traits_by_oracle(name):
-    ends = (oracle.run(SYSTEMS[name], seed, WINDOWS.get(name)) for seed in range(3000))
+    ends = (oracle.run(WITH_LAWS[name], seed, WINDOWS.get(name)) for seed in range(3000))
     return [
-        traits(oracle.outcome(SYSTEMS[name], state), time, events) for state, time, events in ends
+        traits(oracle.outcome(WITH_LAWS[name], state), time, events) for state, time, events in ends
     ]
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", WITH_LAWS)
 def test_small_systems_agree_with_the_oracle(name):
     for way in ("picks", "leaps", "searched", "live"):
-        right, wrong = (by_way(way, SYSTEMS[name], factor, 3000) for factor in (1, 1.35))
+        right, wrong = (by_way(way, WITH_LAWS[name], factor, 3000) for factor in (1, 1.35))
         assert least_p_value(right, traits_by_oracle(name)) > AGREES, way
         assert least_p_value(wrong, traits_by_oracle(name)) < DISAGREES, way
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", WITH_LAWS)
 def test_looking_does_not_change_a_run_with_laws(name):
-    large = Recipe.from_dict(SYSTEMS[name]).scaled(300)
+    large = Recipe.from_dict(WITH_LAWS[name]).scaled(300)
     plain = polysim.simulate(large, 1)
     watched = polysim.simulate(large, 1, times=np.linspace(0, 1, 50), conversions=[0.1, 0.2, 0.5])
     assert_same_graphs(plain.graphs, watched.graphs)

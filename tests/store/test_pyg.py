@@ -1,5 +1,6 @@
 import itertools
 import json
+import multiprocessing
 import subprocess
 import sys
 import threading
@@ -14,6 +15,9 @@ from torch_geometric.utils import is_undirected, to_undirected
 
 from polysim import EndlessBatches, PolysimError
 from polysim.graphs.pyg import CLASSES
+
+# Such workers get their batches pickled, as spawned ones do, but need not each import torch.
+multiprocessing.set_forkserver_preload(["polysim.store.pyg"])
 
 
 def test_a_batch_is_what_pyg_would_collate(library_set):
@@ -56,11 +60,11 @@ def test_the_dataset_works_in_pygs_own_loader(library_set):
     assert dataset.num_node_features == len(library_set.species)
 
 
-@pytest.mark.parametrize(("workers", "start"), [(0, None), (2, "fork"), (2, "spawn")])
+@pytest.mark.parametrize(("workers", "start"), [(0, None), (2, "fork"), (2, "forkserver")])
 def test_workers_and_ranks_share_each_epoch_and_epochs_differ(workers, start, library_set):
     def loader(rank):
         batches = library_set.pyg_batches(128, labels="draw", shuffle=True, rank=rank, world_size=2)
-        options = {"multiprocessing_context": start, "persistent_workers": start == "spawn"}
+        options = {"multiprocessing_context": start, "persistent_workers": start == "forkserver"}
         return torch.utils.data.DataLoader(batches, batch_size=None, num_workers=workers, **options)
 
     loaders = [loader(0), loader(1)]
@@ -141,7 +145,7 @@ def test_endless_batches_are_seeded_and_leave_nothing_behind(tmp_path, monkeypat
     assert threading.active_count() == threads and not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "forkserver"])
 def test_each_worker_and_rank_makes_endless_graphs_of_its_own(start):
     def two_batches(rank):
         batches = EndlessBatches("living", 50, labels="mass", buffer=100, rank=rank, world_size=2)

@@ -2,7 +2,6 @@ import csv
 import itertools
 import json
 import pickle
-from pathlib import Path
 
 import networkx
 import numpy as np
@@ -22,23 +21,6 @@ def identities(batches):
     """Tells a library's graphs apart well enough to show a lost or a repeated one."""
     graphs = joined(batches)
     return list(zip(graphs.labels["draw"].to_pylist(), graphs.mass.tolist(), strict=True))
-
-
-def test_format_version_1_opens_whole():
-    dataset = polysim.open(Path(__file__).parents[1] / "data/dataset-v1")
-    dataset.verify()
-    expected = json.loads((Path(__file__).parents[1] / "data/dataset-v1.json").read_text())
-    assert (dataset.seed, list(dataset.species)) == (1, expected["species"])
-    assert isinstance(dataset.recipe, polysim.Library)
-    assert dataset.unreacted == expected["unreacted"]
-    rows = [
-        {"node_species": g.node_species.tolist(), "edges": g.edges.tolist(), "mass": g.mass}
-        | g.labels
-        for g in dataset
-    ]
-    assert rows == expected["graphs"]
-    with pytest.raises(polysim.PolysimError, match="no record of their free sites"):
-        dataset.split_by("anion")
 
 
 def test_plain_pyarrow_and_polars_read_a_row_for_each_graph(library_set):

@@ -16,6 +16,7 @@ from .networks import misclassified as misclassified
 from .panels import heat_map as heat_map
 from .panels import intervals as intervals
 from .panels import latent_maps as latent_maps
+from .pareto import pareto_front as pareto_front
 from .predictions import calibration as calibration
 from .predictions import confusion as confusion
 from .predictions import parity as parity
