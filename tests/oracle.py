@@ -338,10 +338,11 @@ def outcome(recipe, state):
 def outcome_of_result(result):
     graphs, shapes = result.graphs, []
     species, node_offsets, edges, edge_offsets, _ = (column.tolist() for column in graphs.columns)
-    kinds = [graphs.bond_kinds[kind] for kind in graphs.edge_kind.tolist()] if edges else []
+    kind_names, sites = graphs.bond_kinds, graphs.free_sites
+    kinds = [kind_names[kind] for kind in graphs.edge_kind.tolist()] if edges else []
     for g in range(len(graphs)):
         names = [result.species[s] for s in species[node_offsets[g] : node_offsets[g + 1]]]
         bonds = [(*edges[e], kinds[e]) for e in range(edge_offsets[g], edge_offsets[g + 1])]
-        shapes.append(shape(names, bonds, graphs.free_sites.of_graph(g)))
+        shapes.append(shape(names, bonds, sites.of_graph(g)))
     free = [(site, count) for site, count in result.free_sites.items() if count]
     return tuple(sorted(shapes)), tuple(sorted(free))

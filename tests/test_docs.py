@@ -32,3 +32,8 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             subprocess.run(["bash", "-euc", code], check=True)
         elif language == "toml":
             Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
+
+
+def test_the_sites_navigation_has_every_page():
+    listed = re.findall(r"[\w/-]+\.md", (ROOT / "mkdocs.yml").read_text())
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]

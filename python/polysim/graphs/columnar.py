@@ -258,9 +258,8 @@ class ColumnarGraphs:
         labels = None if self._labels is None else self._labels.slice(start, stop - start)
         sites = None if self._sites is None else self._sites.slice(start, stop - start)
         bonds = None if self._bonds is None else self._bonds.slice(start, stop - start)
-        return type(self)(
-            self.storage.part(start, stop), self.species_table, labels, self.by_weight, sites, bonds
-        )
+        part = self.storage.part(start, stop)
+        return type(self)(part, self.species_table, labels, self.by_weight, sites, bonds)
 
     def __iter__(self) -> Iterator[Graph]:
         for block in self.blocks():

@@ -31,6 +31,7 @@ PIECE_WORK = 500_000
 _FIRST_WORK, _FIRST_DRAWS = 100_000, 8
 _DRAWS_AT_ONCE, _DRAW_WORK = 48, 8 * PIECE_WORK
 _BARREN_WORK = 30_000_000
+_SUMMED = "graphs", "steps", "events", "work", "examined", "stalled", "polymer_mass", "gel_mass"
 
 
 class Task(NamedTuple):
@@ -72,14 +73,8 @@ class Tally:
         Args:
             other: their tally.
         """
-        self.graphs += other.graphs
-        self.steps += other.steps
-        self.events += other.events
-        self.work += other.work
-        self.examined += other.examined
-        self.stalled += other.stalled
-        self.polymer_mass += other.polymer_mass
-        self.gel_mass += other.gel_mass
+        for name in _SUMMED:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
         self.engine_bytes = max(self.engine_bytes, other.engine_bytes)
         self.radical_scale = max(self.radical_scale, other.radical_scale)
         for species, molecules in other.unreacted.items():

@@ -3,7 +3,7 @@
 import copy
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -66,14 +66,8 @@ class Dataset(Facts, Population):
         self._latest: tuple[int, Graphs] | None = None
         self.newly_written = 0
         """How many graphs the call of `write` that opened this set had to make."""
-        self.unreacted, groups = {}, dict[str, float]()
-        self.unreacted_groups = groups
-        for shard in self.manifest.shards:
-            for name, mass in shard.unreacted_groups.items():
-                groups[name] = groups.get(name, 0) + mass
-            for name, molecules in shard.unreacted.items():
-                self.unreacted[name] = self.unreacted.get(name, 0) + molecules
-
+        self.unreacted = _added(shard.unreacted for shard in self.manifest.shards)
+        self.unreacted_groups = _added(shard.unreacted_groups for shard in self.manifest.shards)
         if self.manifest.ensemble:
             self.unreacted, self.by_weight = None, self.manifest.ensemble.by == "weight"
 
@@ -276,12 +270,11 @@ class Dataset(Facts, Population):
         Returns:
             How many graphs have each value, the commonest first.
         """
-        totals: Counter[Any] = Counter()
-        for batch in self._columns([_known(name)]):
-            totals.update(
-                {row["values"]: row["counts"] for row in batch[name].value_counts().to_pylist()}
-            )
-        return dict(totals.most_common())
+        tallies = (
+            batch[name].value_counts().to_pylist() for batch in self._columns([_known(name)])
+        )
+        totals = _added({row["values"]: row["counts"] for row in rows} for rows in tallies)
+        return dict(Counter(totals).most_common())
 
     def select(self, key: Selection) -> "Dataset":
         """Chooses graphs without reading them.
@@ -537,6 +530,13 @@ def open(path: PathLike) -> Dataset:
         10
     """
     return Dataset(path)
+
+
+def _added(parts: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
+    totals: Counter[Any] = Counter()
+    for part in parts:
+        totals.update(part)
+    return dict(totals)
 
 
 def _known(column: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -72,21 +73,12 @@ def write_draft(
         file=shard_name(number),
         sha256=_checksum(draft),
         bytes=draft.stat().st_size,
-        graphs=tally.graphs,
         blocks=tuple(blocks),
         carried_sites=tuple(carried),
         bond_rules=tuple(BondRule(**rule._asdict()) for rule in rules),
         unreacted_groups={species.names[i]: mass for i, mass in sorted(tally.groups.items())},
-        steps=tally.steps,
-        events=tally.events,
-        work=tally.work,
-        engine_bytes=tally.engine_bytes,
-        radical_scale=tally.radical_scale,
-        examined=tally.examined,
-        stalled=tally.stalled,
-        polymer_mass=tally.polymer_mass,
-        gel_mass=tally.gel_mass,
         unreacted={species.names[i]: n for i, n in sorted(tally.unreacted.items())},
+        **{name: value for name, value in asdict(tally).items() if not isinstance(value, dict)},
     )
     return shard, draft.name
 

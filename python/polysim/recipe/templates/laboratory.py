@@ -32,7 +32,7 @@ from polysim.recipe.templates.constants import (
     same_structure,
 )
 from polysim.recipe.templates.copolymer import Copolymer
-from polysim.recipe.templates.reagents import reagent
+from polysim.recipe.templates.reagents import THIOL, reagent
 from polysim.schemas import Fraction, Name, NonNegative, Positive
 
 _ZERO_CELSIUS = 273.15
@@ -353,12 +353,7 @@ class _Batch:
         Args:
             amount: in mol/L.
         """
-        self._species["thiol"] = {
-            "concentration": amount,
-            "smiles": "SCCCCCCCCCCCC",
-            "bonded_smiles": "*SCCCCCCCCCCCC",
-            "dormant": ["thiol"],
-        }
+        self._species["thiol"] = {"concentration": amount} | THIOL
         for radical, rate in zip(self._radicals, self._transfer_rates(), strict=True):
             self._react(
                 "transfer to thiol", [radical, "thiol"], rate, becomes=["", self._radicals[0]]

@@ -24,7 +24,7 @@ from polysim.recipe.templates.arguments import (
     template,
 )
 from polysim.recipe.templates.copolymer import Copolymer
-from polysim.recipe.templates.reagents import Kind, reagent
+from polysim.recipe.templates.reagents import THIOL, Kind, reagent
 from polysim.schemas import Fraction, NonNegative, Positive, PositiveCount
 
 Control = Annotated[Positive, Field(ge=0.01, le=1e5)]
@@ -155,12 +155,7 @@ def free_radical(
             },
         ]
     if transfer_agent:
-        species["thiol"] = {
-            "concentration": transfer_agent,
-            "smiles": "SCCCCCCCCCCCC",
-            "bonded_smiles": "*SCCCCCCCCCCCC",
-            "dormant": ["thiol"],
-        }
+        species["thiol"] = {"concentration": transfer_agent} | THIOL
         reactions += [
             {
                 "name": f"transfer from {end}",

@@ -8,6 +8,9 @@ from polysim.recipe.templates.constants import REAGENTS, same_structure
 
 Kind = Literal["an azo compound or a peroxide", "an alkyl halide", "a RAFT agent"]
 
+THIOL = {"smiles": "SCCCCCCCCCCCC", "bonded_smiles": "*SCCCCCCCCCCCC", "dormant": ["thiol"]}
+"""Dodecanethiol, as a species without its amount."""
+
 # Each pattern's first atom becomes the radical, and its bond to the second breaks.
 _WEAK_BONDS: dict[Kind, str] = {
     "an azo compound or a peroxide": "[$([CX4]N=N[CX4]),$([OX2][OX2])][$([NX2]=N),$([OX2][OX2])]",
