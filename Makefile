@@ -68,7 +68,7 @@ fuzz: setup
 	  $(if $(shell command -v setarch),setarch -R) $(BIN)/python -S -m pytest --capture=sys tests/fuzz
 
 docs: setup
-	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --strict --clean
 
 lint: setup
 	$(BIN)/ruff check .

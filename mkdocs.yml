@@ -1,13 +1,10 @@
 site_name: polysim
 site_dir: build/site
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 validation:
-  omitted_files: warn
   anchors: warn
-  unrecognized_links: warn
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
 plugins:
   - search
