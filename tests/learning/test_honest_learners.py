@@ -141,7 +141,7 @@ def test_several_targets_are_all_targets(tmp_path, monkeypatch):
 
 
 def test_every_column_that_is_left_out_is_named():
-    with pytest.warns(UserWarning, match="--categorical names them: polymer, protein"):
+    with pytest.warns(UserWarning, match="categorical= names them: polymer, protein"):
         quick(numeric=["cationic", "anionic"]).fit(practice.panel(8), "binding")
     with pytest.warns(UserWarning, match="context= names them: solvent"):
         model = gcn.train(practice.samples(8).assign(solvent="THF"), "tg_K", **TINY)
@@ -324,8 +324,9 @@ def test_tacticity_is_learned_from_a_pair_and_flagged_without_one(network):
 
 def test_a_model_notices_that_its_features_have_drifted(network, tmp_path, monkeypatch):
     network.save(tmp_path / "m")
-    monkeypatch.setitem(descriptors._KINDS, "aromatic", descriptors._KINDS["methyl"])
-    monkeypatch.setattr("polysim.features.featurizers.describe", descriptors.describe.__wrapped__)
+    monkeypatch.setattr(
+        "polysim.features.featurizers.describe", lambda s: 1.1 * descriptors.describe(s)
+    )
     with pytest.raises(ModelError, match="other features than the model learned from"):
         gcn.Model.load(tmp_path / "m").predict(practice.samples(2))
 

@@ -80,7 +80,7 @@ def test_the_network(rows, columns, options, limit, monkeypatch):
     ],
 )
 def test_fitting_a_process(shape, kind, limit, monkeypatch):
-    monkeypatch.delattr(CategoricalGP, "fit_training")
+    monkeypatch.delattr(CategoricalGP, "fit_problems")
     table = pd.DataFrame(np.random.default_rng(0).random(shape))
     with pytest.raises(PolysimError, match=limit):
         CategoricalGP(**{kind: list(table)}).fit(table, np.arange(len(table)))

@@ -62,12 +62,50 @@ class Format(Generic[Description]):
             for stale in set(folder.glob(_WEIGHTS)) - {_weights_path(folder, digest)}:
                 stale.unlink()
 
+    def describe(self, folder: PathLike) -> Description:
+        """Reads what a model says of itself, without its weights or torch.
+
+        Args:
+            folder: the model's.
+
+        Returns:
+            The description, in today's form.
+        """
+        return self._migrated(folder, self._checked_index(Path(folder)), {})
+
     def load(self, folder: PathLike) -> tuple[Description, Tensors]:
+        """Reads a model.
+
+        Args:
+            folder: the model's.
+
+        Returns:
+            The description and the tensors, in today's form.
+
+        Raises:
+            ModelError: if it is damaged, too new or of another kind.
+        """
         import safetensors.torch
 
-        folder = Path(folder)
-        check_is_model(folder)
+        index = self._checked_index(Path(folder))
+        for path in Path(folder).glob(_WEIGHTS):
+            weights = path.read_bytes()
+            if hashlib.sha256(weights).hexdigest() == index.get("weights_sha256"):
+                tensors = safetensors.torch.load(weights)
+                return self._migrated(folder, index, tensors), tensors
+        raise ModelError(
+            f"{folder}: its weights are missing or damaged; restore them, or fit again"
+        )
+
+    def _migrated(self, folder: PathLike, index: dict[str, Any], tensors: Tensors) -> Description:
         with located(folder), reworded(ModelError):
+            for migrate in self._migrations[index["format_version"] - 1 :]:
+                migrate(index["model"], tensors)
+            return self._description.model_validate(index["model"])
+
+    def _checked_index(self, folder: Path) -> dict[str, Any]:
+        check_is_model(folder)
+        with located(folder):
             index = _index(folder)
             if not isinstance(index.get("format_version"), int) or index["format_version"] < 1:
                 raise ModelError(f"{INDEX} is damaged; restore it from a copy, or fit again")
@@ -80,14 +118,7 @@ class Format(Generic[Description]):
                 )
             if _digest(index.get("model")) != index.get("model_sha256"):
                 raise ModelError(f"{INDEX} is damaged or was edited; restore it, or fit again")
-            for path in folder.glob(_WEIGHTS):
-                weights = path.read_bytes()
-                if hashlib.sha256(weights).hexdigest() == index.get("weights_sha256"):
-                    tensors = safetensors.torch.load(weights)
-                    for migrate in self._migrations[index["format_version"] - 1 :]:
-                        migrate(index["model"], tensors)
-                    return self._description.model_validate(index["model"]), tensors
-            raise ModelError("its weights are missing or damaged; restore them, or fit again")
+        return index
 
 
 def check_is_model(folder: Path) -> None:

@@ -6,15 +6,27 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from polysim.errors import PolysimError
+from polysim.errors import PolysimError, option, unknown
 from polysim.tables.rows import Row, Sheet, column_key
 from polysim.tables.sheets import TITLE_LINES, read_sheets
 
 _DEFUSED = re.compile(r"^'(?=[=+\-@])")
 
 
-def read_headed(path: Path, expected: Collection[str]) -> Sheet:
-    """A sheet whose first row is the header: the row with most of the expected names."""
+def read_headed(path: Path, expected: Collection[str], name: str | None = None) -> Sheet:
+    """Finds a table's header: the row with most of the expected names.
+
+    Args:
+        path: of the file. Errors leave its name to the caller.
+        expected: names of columns.
+        name: of the sheet, in a workbook that has several such tables.
+
+    Returns:
+        A sheet whose first row is the header.
+
+    Raises:
+        PolysimError: if the file is empty, or the sheet is unknown or in doubt.
+    """
     keys = set(map(column_key, expected))
 
     def merit(row: Row) -> tuple[int, int]:
@@ -23,6 +35,12 @@ def read_headed(path: Path, expected: Collection[str]) -> Sheet:
         return len(keys & names), len(names)
 
     sheets = read_sheets(path, keys)
+    if name is not None:
+        if not (names := [sheet.name for sheet in sheets if sheet.name]):
+            raise PolysimError(f'is no workbook, so it has no sheet "{name}"')
+        sheets = [sheet for sheet in sheets if column_key(sheet.name) == column_key(name)]
+        if not sheets:
+            raise PolysimError(unknown("sheet", name, names))
     headers = [(max(sheet.rows[:TITLE_LINES], key=merit), sheet) for sheet in sheets if sheet.rows]
     if not headers:
         raise PolysimError("is empty")
@@ -33,7 +51,8 @@ def read_headed(path: Path, expected: Collection[str]) -> Sheet:
     rivals = [other.name for row, other in headers if merit(row)[0] == merit(header)[0] > 0]
     if len(rivals) > 1:
         raise PolysimError(
-            f"has such tables on several sheets ({', '.join(rivals)}); save the one meant by itself"
+            f"has such tables on several sheets ({', '.join(rivals)}); "
+            f"choose one with {option('sheet')}"
         )
     sheet.check_computed()
     return sheet._replace(rows=[row for row in sheet.rows if row.line >= header.line])

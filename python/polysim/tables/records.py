@@ -27,7 +27,7 @@ from polysim.tables.numerals import (
     is_number,
     to_number,
 )
-from polysim.tables.rows import MAX_CELLS, column_key
+from polysim.tables.rows import MAX_CELLS, Sheet, column_key
 
 MAX_COLUMNS = 16_384
 _MAX_FAULTS_SHOWN = 50
@@ -59,6 +59,7 @@ class Records:
         source: PathLike | pd.DataFrame,
         expected: Collection[str] = (),
         *,
+        sheet: str | None = None,
         may_be_empty: bool = False,
     ) -> None:
         """`expected` are column names by which to know the header."""
@@ -75,7 +76,7 @@ class Records:
         else:
             self.name, self.folder = str(source), Path(source).parent
             with located(source):
-                self._read(Path(source), expected)
+                self._read(read_headed(Path(source), expected, sheet))
         if not self.lines and not may_be_empty:
             raise PolysimError(f"{self.name}: has no rows below its header")
         self._marks = _Marks(self._columns)
@@ -85,8 +86,10 @@ class Records:
             self._places.setdefault(column_key(header), []).append(place)
 
     @classmethod
-    def of(cls, source: "TableLike", expected: Collection[str] = ()) -> "Records":
-        return source if isinstance(source, Records) else cls(source, expected)
+    def of(
+        cls, source: "TableLike", expected: Collection[str] = (), sheet: str | None = None
+    ) -> "Records":
+        return source if isinstance(source, Records) else cls(source, expected, sheet=sheet)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -253,8 +256,7 @@ class Records:
                 frame.isetitem(place, texts if own.equals(column) else [*column.map(spelling)])
         write_table(frame, path)
 
-    def _read(self, path: Path, expected: Collection[str]) -> None:
-        sheet = read_headed(path, expected)
+    def _read(self, sheet: Sheet) -> None:
         header, *rows = sheet.rows
         self._separator, self.lines = sheet.separator, [row.line for row in rows]
         width = max(len(row.cells) for row in sheet.rows)

@@ -13,8 +13,7 @@ from polysim.features.neighbours import Dyads, alternating, with_partners
 from polysim.gcn.data.pools import rounded_fractions
 from polysim.gcn.data.samples import UNNAMED, Sample, Samples
 from polysim.gcn.settings import Settings
-from polysim.graphs import Graphs, SpeciesTable
-from polysim.graphs import SHAPES
+from polysim.graphs import SHAPES, Graphs, SpeciesTable
 from polysim.graphs.structure import count_parts
 from polysim.tables.records import Records
 
