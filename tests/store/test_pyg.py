@@ -6,6 +6,7 @@ import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.data import Batch, Data
@@ -13,7 +14,7 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import SAGEConv
 from torch_geometric.utils import is_undirected, to_undirected
 
-from polysim import EndlessBatches, PolysimError
+from polysim import EndlessBatches, PolysimError, simulate
 from polysim.graphs.pyg import CLASSES
 
 # Such workers get their batches pickled, as spawned ones do, but need not each import torch.
@@ -119,6 +120,69 @@ def test_wrong_features_and_labels_are_refused(living_set):
         graphs.to_pyg({"styrene": [1.0]})
     with pytest.raises(PolysimError, match="record their architecture"):
         graphs.to_pyg(labels="architecture")
+
+
+@pytest.mark.parametrize(("workers", "start"), [(0, None), (2, "forkserver")])
+def test_own_values_stay_with_their_graphs_in_a_shuffled_selection(workers, start, living_set):
+    part = living_set.select(slice(1, None, 7))
+    assert np.count_nonzero(part.block_lengths) > 2
+    for whose in (living_set, part):
+        y = np.column_stack([whose.column("units"), np.arange(len(whose))])
+        batches = part.pyg_batches(500, y=y, labels="bonds", shuffle=True, max_nodes=40_000)
+        options = {"num_workers": workers, "multiprocessing_context": start}
+        seen = list(torch.utils.data.DataLoader(batches, batch_size=None, **options))
+        assert all(torch.equal(batch.y[:, 0], batch.ptr.diff()) for batch in seen)
+        assert all(torch.equal(batch.bonds + 1, batch.ptr.diff().float()) for batch in seen)
+        rows = torch.cat([batch.y[:, 1] for batch in seen]).tolist()
+        expected = range(len(part)) if whose is part else range(1, len(living_set), 7)
+        assert rows != sorted(rows) == list(expected)
+    assert "row" not in part.block(0).labels.column_names
+
+
+def test_one_table_of_draws_serves_every_part_and_every_way(library_set):
+    draws = np.unique(library_set.column("draw"))[::-1]
+    table = pd.DataFrame({"tg": draws / 4, "draw": draws})
+    for part in library_set.split({"train": 0.8, "test": 0.2}).values():
+        for batch in part.pyg_batches(200, y=table, labels="draw", shuffle=True):
+            assert torch.equal(batch.y, batch.draw / 4)
+        expected = (part.column("draw")[5:9] / 4).tolist()
+        assert part[5:9].to_pyg(y=table.groupby("draw")["tg"].mean()).y.tolist() == expected
+        loader = DataLoader(part.to_pyg(y=table.assign(other=1))[5:9], batch_size=4)
+        assert next(iter(loader)).y.tolist() == [[value, 1] for value in expected]
+
+
+def test_own_values_keep_their_kind_and_their_gaps_and_are_copied(living_set):
+    graphs, given = living_set[:3], np.array([1, np.nan, 3], np.float32)
+    batch = graphs.to_pyg(y=given)
+    given[0] = 9
+    np.testing.assert_array_equal(batch.y, [1, np.nan, 3])
+    assert batch.to_data_list()[2].y.tolist() == [3]
+    assert graphs.to_pyg(y=pd.Series([True, False, True])).y.dtype == torch.long
+    with_gap = graphs.to_pyg(y=pd.Series([1, None, 3], dtype="Int64"))
+    np.testing.assert_array_equal(with_gap.y, [1, np.nan, 3])
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [
+        ([1.0, 2.0], "has 2 rows for 3,000 graphs"),
+        (["a"] * 3000, "number any classes"),
+        (1.5, "must be an array"),
+        ({"tg": [1.0]}, "must be an array"),
+        (pd.DataFrame({"kind": ["a"] * 3000}), "unlike kind"),
+        (pd.DataFrame({"draw": range(3000)}), "must be an array"),
+        (pd.DataFrame({"draw": [0, 2], "tg": 1.0}), "no row for draw 1"),
+        (pd.DataFrame({"draw": [0, 0], "tg": 1.0}), "several rows for draw 0"),
+    ],
+)
+def test_own_values_that_do_not_fit_are_refused_at_once(y, cause, library_set):
+    with pytest.raises(PolysimError, match=f"y: .*{cause}"):
+        library_set.pyg_batches(y=y)
+
+
+def test_values_by_draw_need_graphs_that_record_theirs():
+    with pytest.raises(PolysimError, match="record none"):
+        simulate("living", 1).graphs.to_pyg(y=pd.DataFrame({"draw": [0], "tg": 1.0}))
 
 
 def first_masses(batches, count=3):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from polysim.graphs.averages import Sizes, Split, Summary, mass_distribution, sizes_of, summarize
 from polysim.graphs.columnar import ColumnarGraphs
 from polysim.graphs.species import SpeciesTable
@@ -264,16 +266,25 @@ class Graphs(ColumnarGraphs, Population):
         True
     """
 
-    def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> Any:
+    def to_pyg(
+        self, features: Any = None, labels: str | Sequence[str] = (), *, y: Any = None
+    ) -> Any:
         """Gives the graphs to PyTorch Geometric. Needs the `learn` extra.
 
         Args:
             features: a row for each species, or a row by name, for `x`. One-hot by default.
             labels: each becomes an attribute with a value for each graph, and the first is `y`.
+            y: your own values, to be `y` in place of the first label: an array or a pandas table
+                with a row for each graph, or a table with a column `draw` and a row for each draw.
 
         Returns:
             One `Batch`, with both directions of each bond.
-        """
-        from polysim.graphs.pyg import Converter
 
-        return Converter(self.species, features, labels).batch(self)
+        Raises:
+            PolysimError: if the features or the values do not fit the graphs, or a label is
+                unknown.
+        """
+        from polysim.graphs.pyg import Converter, own_labels
+
+        own = own_labels(y, len(self), lambda: np.array(t["draw"]) if (t := self.labels) else None)
+        return Converter(self.species, features, labels, own).batch(self)

@@ -17,7 +17,7 @@ from polysim.display import Facts, Rows, listed
 from polysim.errors import DatasetError, PolysimError, located, unknown
 from polysim.files import PathLike
 from polysim.graphs import Graph, Graphs, Population
-from polysim.graphs.arrow import to_numpy
+from polysim.graphs.arrow import to_arrow, to_numpy
 from polysim.graphs.averages import Sizes, Summary, sizes_of
 from polysim.graphs.bonds import BOND_KINDS
 from polysim.graphs.columnar import Selection, positions
@@ -34,6 +34,7 @@ from polysim.store.manifest import FINISHED, UNFINISHED, Manifest
 from polysim.store.shards import FIRST_SCHEMA, SCHEMA, ShardReader, fault_of
 
 if TYPE_CHECKING:
+    from polysim.graphs.pyg import Converter
     from polysim.store.pyg import BatchDataset, GraphDataset
 
 _COLUMNS = FIRST_SCHEMA.names[2:]
@@ -362,20 +363,28 @@ class Dataset(Facts, Population):
         )
         return batching.batches(blocks, size, shuffle, seed, max_nodes, 0, reader)
 
-    def to_pyg(self, features: Any = None, labels: str | Sequence[str] = ()) -> "GraphDataset":
+    def to_pyg(
+        self, features: Any = None, labels: str | Sequence[str] = (), *, y: Any = None
+    ) -> "GraphDataset":
         """Gives the graphs to PyTorch Geometric, for access by number. To train, use `pyg_batches`.
 
         Args:
             features: a row for each species, or a row by name, for `x`. One-hot by default.
             labels: each becomes an attribute with a value for each graph, and the first is `y`.
+            y: your own values, to be `y` in place of the first label: an array or a pandas table
+                with a row for each graph, or a table with a column `draw` and a row for each draw.
+                A selection also takes a row for each graph of the whole data set.
 
         Returns:
             A PyTorch Geometric `Dataset`, with one `Data` for each graph.
+
+        Raises:
+            PolysimError: if the features or the values do not fit the graphs, or a label is
+                unknown.
         """
-        from polysim.graphs.pyg import Converter
         from polysim.store.pyg import GraphDataset
 
-        return GraphDataset(len(self), self.locate, Converter(self.species, features, labels))
+        return GraphDataset(len(self), self.locate, self._converter(features, labels, y))
 
     def pyg_batches(
         self,
@@ -383,6 +392,7 @@ class Dataset(Facts, Population):
         *,
         features: Any = None,
         labels: str | Sequence[str] = (),
+        y: Any = None,
         shuffle: bool = False,
         seed: int = 0,
         max_nodes: int | None = None,
@@ -397,6 +407,9 @@ class Dataset(Facts, Population):
             size: the most graphs in a batch.
             features: a row for each species, or a row by name, for `x`. One-hot by default.
             labels: each becomes an attribute with a value for each graph, and the first is `y`.
+            y: your own values, to be `y` in place of the first label: an array or a pandas table
+                with a row for each graph, or a table with a column `draw` and a row for each draw.
+                A selection also takes a row for each graph of the whole data set.
             shuffle: whether to mix the graphs.
             seed: of the shuffling. Each epoch has another order.
             max_nodes: cuts a batch short at this many units. A larger graph comes alone.
@@ -405,15 +418,16 @@ class Dataset(Facts, Population):
 
         Returns:
             The batches. Iterate over them, or give them to `DataLoader(batch_size=None)`.
+
+        Raises:
+            PolysimError: if the features or the values do not fit the graphs, or a label is
+                unknown.
         """
-        from polysim.graphs.pyg import Converter
         from polysim.store.pyg import BatchDataset
 
-        blocks = batching.Blocks(self.block_lengths, self.block)
+        blocks = batching.Blocks(self.block_lengths, self.block if y is None else self._numbered)
         share = partial(batching.batches, blocks, size, shuffle, seed, max_nodes)
-        return BatchDataset(
-            share, Converter(self.species, features, labels), seed, rank, world_size
-        )
+        return BatchDataset(share, self._converter(features, labels, y), seed, rank, world_size)
 
     def verify(self, *, progress: ProgressOption = None) -> None:
         """Checks every shard's checksum.
@@ -481,6 +495,22 @@ class Dataset(Facts, Population):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_latest": None}
+
+    def _converter(self, features: Any, labels: str | Sequence[str], y: Any) -> "Converter":
+        from polysim.graphs.pyg import Converter, own_labels
+
+        stored = None if self._rows is None else (self.manifest.graphs, self._rows)
+        own = own_labels(y, len(self), partial(self.column, "draw"), stored)
+        return Converter(self.species, features, labels, own)
+
+    def _numbered(self, number: int) -> Graphs:
+        """The block, with each graph's number among its labels."""
+        from polysim.graphs.pyg import ROW
+
+        block, rows = self.block(number)[:], np.arange(*self._starts[number : number + 2])
+        assert block.labels is not None
+        block.labels = block.labels.append_column(ROW, to_arrow(rows))
+        return block
 
     def _selected(self, block: int) -> Selection:
         if self._rows is None:

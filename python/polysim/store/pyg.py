@@ -59,7 +59,7 @@ class GraphDataset(torch_geometric.data.Dataset):  # type: ignore[misc]
             Its tensors.
         """
         block, row = self._locate(idx)
-        return self._converter.data(block[row : row + 1])
+        return self._converter.data(block[row : row + 1], idx)
 
 
 class BatchDataset(torch.utils.data.IterableDataset[Any]):
