@@ -26,7 +26,16 @@ _PROTEINS = {"acidic": (-1, 0.3), "basic": (1, 0.2), "greasy": (0, 1), "mixed": 
 
 
 def samples(rows: int = 120, seed: int = 0) -> pd.DataFrame:
-    """Homopolymers and random copolymers, with a Tg from the laws of Fox and of Flory and Fox."""
+    """Makes up homopolymers and random copolymers.
+
+    Args:
+        rows: how many.
+        seed: of the random choices and the noise.
+
+    Returns:
+        Each one's units, weight fractions, Mn and dispersity, with a noisy Tg from the laws of Fox
+        and of Flory and Fox.
+    """
     random, smiles = np.random.default_rng(seed), np.array([*_UNITS])
     first, second = random.integers(len(smiles), size=(2, rows))
     share = np.where(first == second, 1, random.choice([0.25, 0.5, 0.75, 1], rows))
@@ -48,7 +57,14 @@ def samples(rows: int = 120, seed: int = 0) -> pd.DataFrame:
 
 
 def candidates(polymers: int = 286) -> pd.DataFrame:
-    """Copolymers of four monomers, in steps of 10%. The first ones are those of `panel`."""
+    """Lists copolymers of four monomers, in steps of 10%.
+
+    Args:
+        polymers: how many, of the 286 that there are.
+
+    Returns:
+        Each one's name and its percentage of each monomer. The first ones are those of `panel`.
+    """
     grid = [s for s in itertools.product(range(0, 101, 10), repeat=4) if sum(s) == 100]
     table = pd.DataFrame(np.random.default_rng(0).permutation(grid)[:polymers], columns=_MONOMERS)
     table.insert(0, "polymer", [f"P{number + 1:03}" for number in range(len(table))])
@@ -56,7 +72,14 @@ def candidates(polymers: int = 286) -> pd.DataFrame:
 
 
 def panel(polymers: int = 24) -> pd.DataFrame:
-    """Each polymer's binding to four proteins, by charge and by hydrophobicity."""
+    """Makes up each polymer's binding to four proteins, by charge and by hydrophobicity.
+
+    Args:
+        polymers: how many of the `candidates` to take.
+
+    Returns:
+        A row for each polymer with each protein.
+    """
     table = candidates(polymers).merge(pd.DataFrame({"protein": [*_PROTEINS]}), how="cross")
     charge, grease = np.transpose([_PROTEINS[name] for name in table["protein"]])
     cationic, anionic, hydrophobic, _ = table[[*_MONOMERS]].to_numpy().T / 100
@@ -66,7 +89,11 @@ def panel(polymers: int = 24) -> pd.DataFrame:
 
 
 def fasta() -> str:
-    """Random sequences that suit the panel's proteins."""
+    """Makes up random sequences that suit the panel's proteins.
+
+    Returns:
+        The text of a FASTA file.
+    """
     random, entries = np.random.default_rng(0), []
     for name, (charge, grease) in _PROTEINS.items():
         charged = ("KR" if charge > 0 else "DE") * round(5 * abs(charge))
@@ -79,7 +106,11 @@ FILES = ("samples.csv", "new.csv", "panel.csv", "candidates.csv", "proteins.fast
 
 
 def write(folder: Path) -> None:
-    """All of them, under the names in `FILES`."""
+    """Writes all the practice files, under the names in `FILES`.
+
+    Args:
+        folder: where to put them.
+    """
     tables = samples(), samples(5, seed=1).drop(columns="tg_K"), panel(), candidates()
     for name, table in zip(FILES[:-1], tables, strict=True):
         write_table(table, folder / name)

@@ -28,16 +28,32 @@ Description = TypeVar("Description", bound=Schema)
 
 
 class Format(Generic[Description]):
-    """The weights are named after their checksum, and the index is replaced last. So whenever
-    saving stops, the folder holds a whole model: the old one or the new.
+    """How one kind of model is saved and loaded.
+
+    The weights are named after their checksum, and the index is replaced last. So whenever saving
+    stops, the folder holds a whole model: the old one or the new.
+
+    Args:
+        name: of the kind, as the index states it. It starts with "polysim ".
+        description: the schema of what such a model says of itself.
+        *migrations: the first turns version 1 into version 2 in place, and so on.
     """
 
     def __init__(self, name: str, description: type[Description], *migrations: Migration) -> None:
-        """The first of the `migrations` turns version 1 into version 2 in place, and so on."""
         self.name, self.version = name, 1 + len(migrations)
         self._description, self._migrations = description, migrations
 
     def save(self, folder: PathLike, description: Description, tensors: Tensors) -> None:
+        """Writes a model, in place of any that the folder holds.
+
+        Args:
+            folder: the model's. It is made if need be, but its parent must exist.
+            description: what the model says of itself.
+            tensors: its weights, by name.
+
+        Raises:
+            ModelError: if the folder has no parent, or holds something other than a model.
+        """
         import safetensors.torch
 
         folder = Path(folder)
@@ -135,7 +151,16 @@ def check_is_model(folder: Path) -> None:
 
 
 def check_model_folder(folder: Path, overwrite: bool) -> None:
-    """Before the work, so that none is wasted."""
+    """Checks that a model can be saved. Call it before the work, so that none is wasted.
+
+    Args:
+        folder: where the model will go.
+        overwrite: whether it may replace a model that is there.
+
+    Raises:
+        ModelError: if the folder has no parent, holds something other than polysim's model, or
+            holds a model that may not be replaced.
+    """
     if not folder.parent.is_dir():
         raise ModelError(f"{folder}: there is no folder {folder.parent}")
     if (folder / INDEX).exists():
@@ -153,12 +178,28 @@ def check_model_folder(folder: Path, overwrite: bool) -> None:
 
 
 def prefixed(prefix: str, tensors: Tensors) -> Tensors:
-    """The `tensors`, with the `prefix` before each name."""
+    """Marks tensors as those of one part of a model.
+
+    Args:
+        prefix: of that part.
+        tensors: by name.
+
+    Returns:
+        The tensors, with the prefix before each name.
+    """
     return {prefix + name: tensor for name, tensor in tensors.items()}
 
 
 def unprefixed(prefix: str, tensors: Tensors) -> Tensors:
-    """Those `tensors` whose names have the `prefix`, without it."""
+    """Picks out the tensors of one part of a model.
+
+    Args:
+        prefix: of that part.
+        tensors: by name.
+
+    Returns:
+        Those whose names have the prefix, without it.
+    """
     return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
 
 

@@ -19,6 +19,8 @@ _LARGEST_LOG = 230
 
 
 class Treatment(NamedTuple):
+    """How a target is learned: in logs or not, without which rows, and what to tell the user."""
+
     is_log: bool
     is_wild: NDArray[np.bool_]
     notes: list[str]
@@ -35,6 +37,12 @@ def treat(
         values: one for each row, with NaN for a gap.
         scale: "auto" takes logs of positive values that are spread over two decades or more.
         keep_outliers: whether to learn even from values that look like slips of the pen.
+
+    Returns:
+        Whether to take logs, which rows to leave out, and notes that say so.
+
+    Raises:
+        PolysimError: if the scale is unknown.
     """
     if scale not in get_args(TargetScale):
         raise PolysimError(unknown("target scale", scale, get_args(TargetScale)))
@@ -53,9 +61,15 @@ def treat(
 
 
 def wild(values: Floats) -> NDArray[np.bool_]:
-    """The few `values` that lie further from the rest than three times the rest's whole range.
+    """Finds the few values that lie further from the rest than three times the rest's whole range.
 
     Among few rows such a gap can be chance, so it must be wider.
+
+    Args:
+        values: one for each row, with NaN for a gap.
+
+    Returns:
+        Whether each is one of them.
     """
     ordered = np.sort(values[~np.isnan(values)])
     if len(ordered) < _FEWEST_ROWS:
@@ -73,37 +87,88 @@ def wild(values: Floats) -> NDArray[np.bool_]:
 
 
 def wild_input(records: Records, name: str) -> list[str]:
-    """A note, if the numeric input of that `name` has wild values."""
+    """Looks for wild values in a numeric input.
+
+    Args:
+        records: the table.
+        name: of the input's column.
+
+    Returns:
+        One note that names their rows, or none if there are no such values.
+    """
     is_wild = wild(values := records.quantities(name))
     return [_far(records, name, values, is_wild)] if is_wild.any() else []
 
 
 def modelled(values: Floats, is_log: bool) -> Floats:
-    """The `values` on the scale of the model; NaN where there is no logarithm."""
+    """Puts measurements on the scale of the model.
+
+    Args:
+        values: in the target's own units.
+        is_log: whether the target is learned in logs.
+
+    Returns:
+        The values, or their natural logarithms with NaN where there is none.
+    """
     return np.log(np.where(values > 0, values, np.nan)) if is_log else values
 
 
 def natural(values: Floats, is_log: bool) -> Floats:
-    """The model's `values` in the target's own units."""
+    """Undoes `modelled`.
+
+    Args:
+        values: on the scale of the model.
+        is_log: whether the target is learned in logs.
+
+    Returns:
+        The values in the target's own units.
+    """
     return np.exp(values.clip(-_LARGEST_LOG, _LARGEST_LOG)) if is_log else values
 
 
 def predicted(mean: Floats, std: Floats, is_log: bool) -> tuple[Floats, Floats]:
-    """A model's normal as a prediction and its deviation, in the target's units.
+    """Turns a model's normal into a prediction and its deviation.
 
-    In logs that is the median, and a deviation whose share of it is that of the logarithm.
+    Args:
+        mean: on the scale of the model.
+        std: the standard deviation, on the same scale.
+        is_log: whether the target is learned in logs.
+
+    Returns:
+        Both, in the target's units. In logs that is the median, and a deviation whose share of it
+        is that of the logarithm.
     """
     centre = natural(mean, is_log)
     return centre, centre * std if is_log else std
 
 
 def misses(truth: Floats, pred: Floats, std: Floats, is_log: bool) -> Floats:
-    """How many standard deviations each measurement lies from what `predicted` gave."""
+    """Measures errors in standard deviations.
+
+    Args:
+        truth: the measurements.
+        pred: the predictions that `predicted` gave.
+        std: the deviations that it gave.
+        is_log: whether the target is learned in logs, in which the error is then taken.
+
+    Returns:
+        How many standard deviations each measurement lies above its prediction.
+    """
     return np.log(truth / pred) * pred / std if is_log else (truth - pred) / std
 
 
 def interval(pred: Floats, std: Floats, level: float, is_log: bool) -> tuple[Floats, Floats]:
-    """The ends of the interval that holds that `level` of new measurements."""
+    """Bounds where new measurements should fall.
+
+    Args:
+        pred: the predictions that `predicted` gave.
+        std: the deviations that it gave.
+        level: the share of new measurements to hold, such as 0.9.
+        is_log: whether the target is learned in logs.
+
+    Returns:
+        The lower ends and the upper ends, in the target's units.
+    """
     margin = ndtri(0.5 + level / 2) * std
     if is_log:
         return natural(np.log(pred) - margin / pred, True), natural(
@@ -115,7 +180,19 @@ def interval(pred: Floats, std: Floats, level: float, is_log: bool) -> tuple[Flo
 def prediction_columns(
     name: str, pred: Floats, std: Floats, level: float, is_log: bool
 ) -> dict[str, Any]:
-    """NAME_pred and NAME_std. In logs the interval is lopsided, so its ends are given too."""
+    """Names a target's predictions for a table.
+
+    Args:
+        name: of the target.
+        pred: the predictions that `predicted` gave.
+        std: the deviations that it gave.
+        level: the share of new measurements that the interval holds.
+        is_log: whether the target is learned in logs.
+
+    Returns:
+        NAME_pred and NAME_std. In logs the interval is lopsided, so its ends are given too, as
+        NAME_low and NAME_high.
+    """
     columns = {f"{name}_pred": pred, f"{name}_std": std}
     if is_log:
         columns[f"{name}_low"], columns[f"{name}_high"] = interval(pred, std, level, is_log)

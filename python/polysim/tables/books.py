@@ -17,7 +17,18 @@ Merge = tuple[int, int, int, int]
 
 
 def read_book(path: Path) -> list[Sheet] | None:
-    """The file's sheets, or None if it is text. Errors leave its name to the caller."""
+    """Reads a table that is not text.
+
+    Args:
+        path: of the file. Errors leave its name to the caller.
+
+    Returns:
+        The file's sheets, or None if it is text.
+
+    Raises:
+        PolysimError: if it is damaged or too large.
+        MemoryError: if it does not fit in memory.
+    """
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         # Instruments give the ending .xls to plain text, too.
         start, ending = file.read(4), path.suffix.lower()

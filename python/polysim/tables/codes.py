@@ -25,13 +25,28 @@ FEW_LEVELS = 20
 
 
 def is_naming(header: str) -> bool:
-    """Whether a header such as "Sample no." or "Unnamed: 0" says that its column holds names."""
+    """Judges a column by its header alone.
+
+    Args:
+        header: such as "Sample no." or "Unnamed: 0".
+
+    Returns:
+        Whether it says that its column holds names.
+    """
     key = column_key(header)
     return len(key) < 30 and not re.search("[%°]", key) and bool(_NAMING_WORDS.fullmatch(key))
 
 
 def are_codes(header: str, texts: Iterable[str]) -> bool:
-    """Whether, among these `texts` under that `header`, a zero at the end makes another thing."""
+    """Tells codes, such as the batches 1.1 and 1.10, from numbers.
+
+    Args:
+        header: of the column.
+        texts: its cells, as they were written.
+
+    Returns:
+        Whether, among these, a zero at the end makes another thing.
+    """
     minors: dict[str, set[str]] = defaultdict(set)
     distinct = set(texts) - {""}
     for text in distinct:
@@ -43,13 +58,28 @@ def are_codes(header: str, texts: Iterable[str]) -> bool:
 
 
 def with_one_spelling(texts: list[str]) -> list[str]:
-    """The `texts`, in which a whole number such as 5, 5.0 or 5,0 is always as it first came."""
+    """Makes one label of a whole number that is written as 5, 5.0 or 5,0.
+
+    Args:
+        texts: a column's cells.
+
+    Returns:
+        The same texts, with each whole number as it first came.
+    """
     first: dict[str, str] = {}
     return [first.setdefault(m[1], t) if (m := _WHOLE.fullmatch(t)) else t for t in texts]
 
 
 def is_identifier(header: str, values: NDArray[np.float64]) -> bool:
-    """Whether a `header` such as "Sample no." and the `values` agree that they are names."""
+    """Tells whether a column of numbers names its rows.
+
+    Args:
+        header: of the column, such as "Sample no.".
+        values: its numbers, with NaN for a gap.
+
+    Returns:
+        Whether the header and the values agree that they are names.
+    """
     known = values[~np.isnan(values)]
     distinct = len(np.unique(known))
     is_like_names = distinct == len(known) or (distinct > FEW_LEVELS and not (known % 1).any())
@@ -58,9 +88,15 @@ def is_identifier(header: str, values: NDArray[np.float64]) -> bool:
 
 
 def numbers_rows(header: str, values: NDArray[np.float64]) -> bool:
-    """Whether these `values` count the rows, from any start and with any step or gaps.
+    """Tells whether a column counts the rows.
 
-    A series of temperatures looks the same, so a `header` that names a quantity says no.
+    Args:
+        header: of the column. A series of temperatures looks like a count, so a header that names a
+            quantity says no.
+        values: its numbers, with NaN for a gap.
+
+    Returns:
+        Whether they are a count, from any start and with any step or gaps.
     """
     known = values[~np.isnan(values)]
     ordered = np.unique(known)

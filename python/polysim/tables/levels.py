@@ -18,8 +18,23 @@ Spelling = Literal["refuse", "merge", "keep"]
 def read_levels(
     records: Records, name: str, spelling: Spelling, known: Iterable[str] = ()
 ) -> list[str]:
-    """Each row's level. "THF" and "thf" are most likely one, but "Co" and "CO" are two, so by
-    default the user is asked.
+    """Reads a categorical column.
+
+    "THF" and "thf" are most likely one level, but "Co" and "CO" are two, so by default the user is
+    asked.
+
+    Args:
+        records: the table.
+        name: of the column.
+        spelling: what to do with labels that differ only in case, spaces or a full stop. "refuse"
+            notes a fault, "merge" takes the first spelling, and "keep" leaves them apart.
+        known: the levels that a model has learned. Their spelling comes first.
+
+    Returns:
+        Each row's level.
+
+    Raises:
+        PolysimError: if `spelling` is none of these.
     """
     if spelling not in get_args(Spelling):
         raise PolysimError(unknown("spelling", spelling, get_args(Spelling)))

@@ -33,7 +33,15 @@ class Percentage(float):
 
 
 def as_cell(value: object) -> Cell:
-    """A `value` from a workbook or a DataFrame, as a number or as text."""
+    """Turns a stored value into a cell.
+
+    Args:
+        value: from a workbook or a DataFrame.
+
+    Returns:
+        A float for a number, and otherwise stripped text, which is empty for None and NaN. An
+        integer beyond 10^15 is a code, and becomes text.
+    """
     if isinstance(value, float):
         return "" if value != value else float(value)
     is_real = isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
@@ -43,10 +51,30 @@ def as_cell(value: object) -> Cell:
 
 
 def is_number(cell: Cell) -> bool:
+    """Tells whether a cell looks like a number.
+
+    Args:
+        cell: a float, or text.
+
+    Returns:
+        Whether it is a float or is written like one, with either decimal mark.
+    """
     return isinstance(cell, float) or bool(_NUMBER.fullmatch(_plain(cell)))
 
 
 def to_number(cell: Cell, mark: str) -> float:
+    """Reads a cell as a number.
+
+    Args:
+        cell: a float, or text whose digits may be grouped.
+        mark: the decimal mark, "." or ",".
+
+    Returns:
+        Its value.
+
+    Raises:
+        PolysimError: if the cell is empty, is no number, or is larger in size than `MAX_NUMBER`.
+    """
     if isinstance(cell, str):
         if not (_NUMBER.fullmatch(text := _plain(cell)) and _FORMS[mark].fullmatch(text)):
             raise PolysimError(f"{cell!r:.40} is not a number" if cell else "a value is missing")
@@ -57,7 +85,19 @@ def to_number(cell: Cell, mark: str) -> float:
 
 
 def decimal_mark(cells: Cells, separator: str, around: Callable[[], Evidence] = dict) -> str:
-    """`around` gives what the whole table proves, which decides if these cells leave it open."""
+    """Works out which decimal mark some cells use.
+
+    Args:
+        cells: each with its line.
+        separator: that of the file's columns. With ";", even 1.234 is in doubt.
+        around: gives what the whole table proves, which decides if these cells leave it open.
+
+    Returns:
+        Either "." or ",".
+
+    Raises:
+        PolysimError: if the cells have both marks, or a mark may as well group thousands.
+    """
     proven, doubtful = evidence(cells)
     if len(proven) == 2:
         (line, text), (_, other) = sorted(proven.values(), reverse=True)
@@ -76,7 +116,14 @@ def decimal_mark(cells: Cells, separator: str, around: Callable[[], Evidence] = 
 
 
 def evidence(cells: Cells) -> tuple[Evidence, Evidence]:
-    """For each mark, the first cell in which it must be decimal, and the first in which it may."""
+    """Looks for cells that show their decimal mark.
+
+    Args:
+        cells: each with its line.
+
+    Returns:
+        For each mark, the first cell in which it must be decimal, and the first in which it may.
+    """
     proven: Evidence = {}
     doubtful: Evidence = {}
     for line, cell in cells:

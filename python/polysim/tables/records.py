@@ -37,7 +37,11 @@ _LIKE_A_CODE = re.compile(r"0\d+|\d{16,}")
 
 
 class _Marks:
-    """The decimal marks that a whole table proves, which is worked out once if at all."""
+    """The decimal marks that a whole table proves, which is worked out once if at all.
+
+    Args:
+        columns: the cells of each of the table's columns.
+    """
 
     def __init__(self, columns: list[list[Cell]]) -> None:
         self._columns = columns
@@ -50,8 +54,19 @@ class _Marks:
 
 
 class Records:
-    """Reading a column never fails at a bad cell: it notes a fault, and `refuse_faults` reports
-    them all together.
+    """A table with named columns, and the faults found in its rows.
+
+    Reading a column never fails at a bad cell: it notes a fault, and `refuse_faults` reports them
+    all together.
+
+    Args:
+        source: a file or a DataFrame.
+        expected: column names by which to know the header.
+        sheet: the name of the one to read, in a workbook that has several such tables.
+        may_be_empty: whether to accept a header with no rows below it.
+
+    Raises:
+        PolysimError: if the source is no table that can be read, or has no rows.
     """
 
     def __init__(
@@ -62,7 +77,6 @@ class Records:
         sheet: str | None = None,
         may_be_empty: bool = False,
     ) -> None:
-        """`expected` are column names by which to know the header."""
         if not isinstance(source, str | os.PathLike | pd.DataFrame):
             raise PolysimError(f"a table is a DataFrame or a file, not a {type(source).__name__}")
         self.faults: dict[int, list[str]] = {}
@@ -89,6 +103,16 @@ class Records:
     def of(
         cls, source: "TableLike", expected: Collection[str] = (), sheet: str | None = None
     ) -> "Records":
+        """Reads a table, unless it has been read already.
+
+        Args:
+            source: a file, a DataFrame or records.
+            expected: column names by which to know a file's header.
+            sheet: the name of the one to read, in a workbook.
+
+        Returns:
+            The same records if such were given, and otherwise new ones.
+        """
         return source if isinstance(source, Records) else cls(source, expected, sheet=sheet)
 
     def __len__(self) -> int:
@@ -98,7 +122,14 @@ class Records:
         return column_key(name) in self._places
 
     def take(self, rows: Iterable[int]) -> Self:
-        """Those rows, with no faults noted. Numbers still read as they do in the whole table."""
+        """Chooses some rows.
+
+        Args:
+            rows: their positions.
+
+        Returns:
+            Those rows, with no faults noted. Numbers still read as they do in the whole table.
+        """
         rows, part = list(rows), copy.copy(self)
         part.faults, part.lines = {}, [self.lines[row] for row in rows]
         part._columns = [[column[row] for row in rows] for column in self._columns]
@@ -107,59 +138,142 @@ class Records:
         return part
 
     def is_factor(self, name: str) -> bool:
-        """Whether a DataFrame declares it categorical."""
+        """Tells whether a column is declared categorical.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Whether a DataFrame gives it that type. A file never does.
+        """
         return isinstance(self._dtype(name), pd.CategoricalDtype)
 
     def is_numeric(self, name: str) -> bool:
-        """Mostly numbers is enough, so that a stray word among them is reported."""
+        """Tells whether a column holds quantities, and not labels or codes.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Whether it does. Mostly numbers is enough, so that a stray word among them is reported.
+        """
         is_label = self.is_factor(name) or are_codes(name, self.text(name))
         return self.share_of_numbers(name) > 0.5 and not is_label
 
     def is_percent(self, name: str) -> bool:
-        """Whether the column is written in percentages, which `numbers` gives as fractions."""
+        """Tells whether a column is written in percentages, which `numbers` gives as fractions.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Whether it has values, and all of them are percentages.
+        """
         return _are_percentages(_filled(self._cells(name)).values())
 
     def order(self, name: str) -> list[str] | None:
-        """The levels, if a DataFrame declares them as ordered."""
+        """Looks up the order of a column's levels.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            The levels if a DataFrame declares them as ordered, and otherwise None.
+        """
         kind = self._dtype(name)
         is_ordered = isinstance(kind, pd.CategoricalDtype) and kind.ordered
         return [_text(_cell(level)) for level in kind.categories] if is_ordered else None
 
     def require(self, *names: str) -> Self:
+        """Notes a fault of the table for each column that it lacks.
+
+        Args:
+            *names: of the columns.
+
+        Returns:
+            These same records.
+        """
         for name in dict.fromkeys(names):
             if name not in self:
                 self.fault(-1, unknown("column", name, self.headers))
         return self
 
     def header(self, name: str) -> str:
-        """As the table spells it."""
+        """Looks up a column's header.
+
+        Args:
+            name: of the column, whatever its case and its spaces.
+
+        Returns:
+            The name as the table spells it, or as it was given if the column is absent.
+        """
         return self.headers[self._place(name)] if name in self else name
 
     def text(self, name: str) -> list[str]:
-        """Empty for an empty cell, and throughout for a column that is absent."""
+        """Reads a column as text.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Each row's text. It is empty for an empty cell, and throughout for an absent column.
+        """
         return [_text(cell) for cell in self._cells(name)]
 
     def labels(self, name: str) -> list[str]:
-        """Like `text`, but in a column of numbers 5, 5.0 and 5,0 are one label, and NA is a gap."""
+        """Reads a column as labels.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            What `text` gives, but in a column of numbers 5, 5.0 and 5,0 are one label, and NA is a
+            gap.
+        """
         texts = self.text(name)
         if self.share_of_numbers(name) < 1:
             return texts
         return with_one_spelling(["" if text.casefold() in _GAPS else text for text in texts])
 
     def quantities(self, name: str) -> NDArray[np.float64]:
-        """Like `numbers`, but notes no fault."""
+        """Reads a column like `numbers`, but notes no fault for a bad cell.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Each row's value or NaN. All are NaN if the decimal mark is in doubt.
+        """
         with suppress(PolysimError):
             return self._numbers(self._cells(name))[0]
         return np.full(len(self), np.nan)
 
     def share_of_numbers(self, name: str) -> float:
-        """Among the cells that are not gaps."""
+        """Measures how much of a column is numbers or percentages.
+
+        Args:
+            name: of the column.
+
+        Returns:
+            Their share among the cells that are not gaps, or 0 if all are gaps.
+        """
         filled = _filled(self._cells(name)).values()
         hits = sum(is_number(c if isinstance(c, float) else c.rstrip("% ")) for c in filled)
         return hits / max(len(filled), 1)
 
     def numbers(self, name: str, *, gaps: bool = True) -> NDArray[np.float64]:
-        """NaN for a gap and for a fault."""
+        """Reads a column as numbers. A bad cell becomes a fault of its row.
+
+        Args:
+            name: of the column.
+            gaps: whether a value may be missing. If not, that is a fault too.
+
+        Returns:
+            Each row's value, with NaN for a gap and for a fault. Percentages become fractions.
+
+        Raises:
+            PolysimError: if the decimal mark is in doubt.
+        """
         with located(f"{self.name}: {self.header(name)}"):
             values, causes = self._numbers(self._cells(name))
         if not gaps and name in self:
@@ -192,12 +306,26 @@ class Records:
             )
 
     def fault(self, row: int | np.integer[Any], cause: str) -> None:
+        """Notes a fault, unless the row has it already.
+
+        Args:
+            row: its position, or -1 for the table as a whole.
+            cause: what is wrong, in words for the user.
+        """
         if cause not in (causes := self.faults.setdefault(int(row), [])):
             causes.append(cause)
 
     @contextmanager
     def checking(self, row: int, column: str = "") -> Iterator[None]:
-        """An error inside becomes a fault of that row."""
+        """Turns an error inside the block into a fault of a row.
+
+        Args:
+            row: its position.
+            column: the name of the one to blame, if any.
+
+        Yields:
+            Nothing. A `PolysimError` or an `OSError` ends the block, and goes no further.
+        """
         prefix = f"{self.header(column)}: " if column else ""
         try:
             yield
@@ -207,6 +335,14 @@ class Records:
             self.fault(row, f"{prefix}{error.filename}: {error.strerror}")
 
     def refuse_faults(self, *, in_rows: bool = True) -> None:
+        """Reports the faults noted so far, all together.
+
+        Args:
+            in_rows: whether those of single rows count, or only those of the table as a whole.
+
+        Raises:
+            PolysimError: if there are any. It lists the first 50, and counts the rest.
+        """
         found = [
             f"{self.name}: {'' if row < 0 else f'row {self.lines[row]}: '}{cause}"
             for row in sorted(self.faults)
@@ -218,12 +354,29 @@ class Records:
         if found:
             raise PolysimError("\n".join(found))
 
+    def faults_by_line(self) -> list[str]:
+        """Lists the bad rows.
+
+        Returns:
+            For each, its number as its user sees it, and its faults.
+        """
+        pairs = zip(self.lines, self.reasons(), strict=True)
+        return [f"row {line}: {reason}" for line, reason in pairs if reason]
+
     def reasons(self) -> list[str]:
-        """For each row, its faults in one line."""
+        """Tells what is wrong with each row.
+
+        Returns:
+            For each row, its faults in one line, which is empty if it has none.
+        """
         return ["; ".join(self.faults.get(row, ())) for row in range(len(self))]
 
     def to_frame(self) -> pd.DataFrame:
-        """Every row and column. A column becomes numbers only if that loses nothing."""
+        """Makes a DataFrame of the table.
+
+        Returns:
+            Every row and column. A file's column becomes numbers only if that loses nothing.
+        """
         if self._frame is not None:
             return self._frame.copy()
         if self._part_of:
@@ -233,6 +386,17 @@ class Records:
         return frame.set_axis(self.headers, axis="columns")
 
     def with_columns(self, added: Mapping[str, Any]) -> pd.DataFrame:
+        """Puts results beside the table's own columns.
+
+        Args:
+            added: the values of each new column, by its name.
+
+        Returns:
+            What `to_frame` gives, with these columns at its end.
+
+        Raises:
+            PolysimError: if the table has a column of such a name already.
+        """
         if taken := [self.header(name) for name in added if name in self]:
             raise PolysimError(
                 f"{self.name}: already has {', '.join(taken)}, which the result would overwrite; "
@@ -241,9 +405,11 @@ class Records:
         return self.to_frame().assign(**added)
 
     def write(self, frame: pd.DataFrame, path: PathLike) -> None:
-        """Writes a `frame` that has some of these rows and columns, and others.
+        """Writes a table made from this one. In a text file, cells are spelled as they were read.
 
-        In a text file at `path`, their cells are spelled as they were read.
+        Args:
+            frame: has some of these rows and columns, and others.
+            path: its ending chooses the kind of file.
         """
         from polysim.tables.writing import SEPARATORS, write_table
 
@@ -339,7 +505,14 @@ TableLike = PathLike | pd.DataFrame | Records
 
 
 def as_list(names: Iterable[object] | None) -> list[str]:
-    """One name stands for a list of one."""
+    """Lets one name stand for a list of one.
+
+    Args:
+        names: one, several or None.
+
+    Returns:
+        The names as text, and an empty list for None.
+    """
     return [names] if isinstance(names, str) else list(map(str, () if names is None else names))
 
 

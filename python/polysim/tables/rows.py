@@ -16,15 +16,27 @@ MAX_CELLS = 10**8
 
 
 class Row(NamedTuple):
+    """A row's cells, with the number of its line in the file, counted from 1."""
+
     line: int
     cells: list[Cell]
     """Text, except for the numbers in a workbook."""
 
     def cell(self, column: int) -> Cell:
+        """Looks up a cell.
+
+        Args:
+            column: its position, from 0.
+
+        Returns:
+            The cell, which is empty beyond the end of the row.
+        """
         return self.cells[column] if column < len(self.cells) else ""
 
 
 class Sheet(NamedTuple):
+    """The rows of a text file, of a Parquet file or of one sheet of a workbook."""
+
     rows: list[Row]
     """Without the empty ones."""
     separator: str = ""
@@ -35,7 +47,11 @@ class Sheet(NamedTuple):
     """The cells that hold a formula but not its value."""
 
     def check_computed(self) -> None:
-        """Raises a PolysimError that names such a cell, which would otherwise pass for a gap."""
+        """Refuses a formula without its value, which would otherwise pass for a gap.
+
+        Raises:
+            PolysimError: if there is such a cell. The message names the first.
+        """
         if self.uncomputed:
             raise PolysimError(
                 f"the formula in cell {self.uncomputed[0]} of {self.name} has no stored value; "
@@ -44,12 +60,32 @@ class Sheet(NamedTuple):
 
 
 def column_key(name: object) -> str:
-    """Headers match whatever their case and their spaces."""
+    """Lets headers match whatever their case and their spaces.
+
+    Args:
+        name: a header.
+
+    Returns:
+        It in lower case, with one underscore for each run of spaces and underscores.
+    """
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", str(name)).strip()).casefold()
 
 
 def numbers(sheet: Sheet, rows: list[Row], columns: Iterable[int]) -> NDArray[np.float64]:
-    """One array for each column. The decimal mark is worked out from all the cells together."""
+    """Reads columns of numbers. The decimal mark is worked out from all the cells together.
+
+    Args:
+        sheet: the one that the rows come from.
+        rows: those to read.
+        columns: their positions, from 0.
+
+    Returns:
+        One array for each column.
+
+    Raises:
+        PolysimError: if a cell is no number, the decimal mark is in doubt, or a formula in the
+            sheet has no stored value.
+    """
     sheet.check_computed()
     columns = list(columns)
     cells = [(row.line, row.cell(column)) for column in columns for row in rows]

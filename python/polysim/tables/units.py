@@ -28,7 +28,14 @@ _OTHER_LENGTHS = re.compile(
 
 
 def mass_role(header: str) -> tuple[str, list[str]]:
-    """Which of "mn", "mw" and "dispersity" a `header` names, if any, and remarks such as "gpc"."""
+    """Tells which average of the molar mass a column holds.
+
+    Args:
+        header: of the column.
+
+    Returns:
+        Which of "mn", "mw" and "dispersity" it names, or else "", and remarks such as "gpc".
+    """
     # What follows a bracket or a stroke may be a unit, which `mass_unit` judges.
     outside = _words(re.sub(r"[(\[].*|/(?! ?m.?n).*", "", _plain(header)))
     for role, pattern in reversed(_AVERAGES.items()):
@@ -38,7 +45,14 @@ def mass_role(header: str) -> tuple[str, list[str]]:
 
 
 def is_about_mass(header: str) -> bool:
-    """Whether a `header`, such as "log Mw" or "DP", names a measure of the chains' length."""
+    """Tells whether a column measures the chains' length.
+
+    Args:
+        header: of the column, such as "log Mw" or "DP".
+
+    Returns:
+        Whether it names a molar mass, a dispersity or a degree of polymerization, or its log.
+    """
     # Hansen's polar parameter is written dP.
     rest = re.sub(r"(?i)^(?:log|ln|lg)_?(?:10)?[\W_]*|(?-i:dP)", "", header).rstrip(")")
     return bool(mass_role(rest)[0] or _OTHER_LENGTHS.fullmatch(_words(rest)))

@@ -24,7 +24,14 @@ _GROUP_BYTES = 16e6
 
 
 def check_table_name(path: PathLike) -> None:
-    """Raises a PolysimError unless a table can be written under the ending of `path`."""
+    """Checks that a table can be written under a name.
+
+    Args:
+        path: of the file to write.
+
+    Raises:
+        PolysimError: if its ending is not among `ENDINGS`.
+    """
     if (suffix := Path(path).suffix.lower()) not in ENDINGS:
         raise PolysimError(f"{path}: {unknown('file ending', suffix, ENDINGS)}")
 

@@ -23,7 +23,20 @@ MAX_UNITS = 10**8
 def samples_from_graphs(
     graphs: Graphs, name: str, featurizer: Featurizer, settings: Settings
 ) -> Samples:
-    """One sample for each draw of a library. Its labels and mean sizes are its row."""
+    """Makes one sample for each draw of a library, or one for an ensemble fitted to a target.
+
+    Args:
+        graphs: with their labels.
+        name: of their source, for messages.
+        featurizer: checks the units. One that it cannot describe becomes a fault of its row.
+        settings: say whether a sample's graphs count by weight or by number.
+
+    Returns:
+        The samples. Each one's labels and mean sizes are its row.
+
+    Raises:
+        PolysimError: if there are no graphs, or they have no labels.
+    """
     if graphs.labels is None or not len(graphs):
         raise PolysimError(f"{name}: has no labelled graphs; generate them from a library")
     labels = graphs.labels.drop_columns(
@@ -73,18 +86,42 @@ def samples_from_graphs(
 
 
 def unit_names(species: SpeciesTable) -> list[str]:
+    """Names species in the way that samples do.
+
+    Args:
+        species: the table of some graphs.
+
+    Returns:
+        For each, its canonical SMILES, or else its name after `UNNAMED`.
+    """
     pairs = zip(species.names, species.smiles, strict=True)
     return [canonical(smiles) if smiles else UNNAMED + name for name, smiles in pairs]
 
 
 def bonds_of(graphs: Graphs) -> list[list[int]]:
-    """Rows of two species' numbers and of how many bonds join them in these `graphs`."""
+    """Counts bonds by the species that they join.
+
+    Args:
+        graphs: those to count in.
+
+    Returns:
+        Rows of two species' numbers and of how many bonds join them.
+    """
     bonds: list[list[int]] = count_parts(graphs).dyads.tolist()
     return bonds
 
 
 def between_neighbours(names: list[str], smiles: Sequence[str | None], dyads: Dyads) -> list[str]:
-    """The species' `names`, in which one that takes turns with others has its polymer's."""
+    """Renames the species that take turns with others.
+
+    Args:
+        names: of the species.
+        smiles: each one's as it was written, if it has one.
+        dyads: how often each two units that take turns are bonded.
+
+    Returns:
+        The names, in which one that takes turns with others has its polymer's.
+    """
     polymers = with_partners(dyads)
     return [polymers.get(own or "", name) for name, own in zip(names, smiles, strict=True)]
 
@@ -97,7 +134,19 @@ def sample_of(
     masses: Floats,
     molecules: Floats,
 ) -> Sample:
-    """With the masses of these molecules, and as yet no graphs. `counts` are units by species."""
+    """Starts a sample from some molecules.
+
+    Args:
+        row: its position in the table.
+        names: of the species.
+        unit_masses: of each species.
+        counts: how many units there are of each species.
+        masses: of each molecule.
+        molecules: how many molecules each stands for, in proportion.
+
+    Returns:
+        A sample with the masses of these molecules, and as yet no graphs.
+    """
     weight = molecules * masses
     histogram = np.histogram(
         masses.clip(*HISTOGRAM_EDGES[[0, -1]]), HISTOGRAM_EDGES, weights=weight

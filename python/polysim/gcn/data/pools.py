@@ -54,16 +54,29 @@ class Shape(NamedTuple):
 
 
 def rounded_fractions(fractions: tuple[float, ...]) -> tuple[float, ...]:
-    """To 1%, or to two figures where that is finer, so that rows can share a pool."""
+    """Rounds a composition, so that rows can share a pool.
+
+    Args:
+        fractions: of the monomers.
+
+    Returns:
+        Each to 1%, or to two figures where that is finer, and at least 0.0001.
+    """
     return tuple(round(f, 2) if f > 0.1 else max(float(f"{f:.2g}"), 1e-4) for f in fractions)
 
 
 def from_template(
     shape: Shape, units: Floats, seed: int
 ) -> Iterator[tuple[Integers, Graphs, Integers]]:
-    """Graphs of about these numbers of units, from reactors on a ladder of lengths.
+    """Makes graphs of about the wanted sizes, from reactors on a ladder of lengths.
 
-    Yields, for each rung, the requests that it serves, its graphs, and the graph for each request.
+    Args:
+        shape: their topology.
+        units: for each request, how many units its graph should have.
+        seed: of the reactors.
+
+    Yields:
+        For each rung, the requests that it serves, its graphs, and the graph for each request.
     """
     is_broad = shape.architecture in ("branched", "crosslinked")
     # Only molecules that join several chains count as cross-linked.
@@ -118,12 +131,28 @@ def _lengths_of(shape: Shape) -> tuple[float, float]:
 
 
 def as_written(recipe: Recipe, seed: int) -> Graphs:
-    """Enough of a recipe's own molecules to show their distribution."""
+    """Runs a recipe as it stands.
+
+    Args:
+        recipe: the one to run.
+        seed: of the reactors.
+
+    Returns:
+        Enough of its own molecules to show their distribution, without any gel.
+    """
     return _sol(recipe, seed, 0, 2000)
 
 
 def swept(recipe: Recipe, seed: int) -> Graphs:
-    """Molecules from all over a recipe's `[search]` ranges: one for each 0.2% of mass."""
+    """Runs a recipe all over its `[search]` ranges.
+
+    Args:
+        recipe: the one to run.
+        seed: of the points in the ranges, and of the reactors.
+
+    Returns:
+        Molecules from those runs and from the recipe as written: one for each 0.2% of mass.
+    """
     parts, lab = [as_written(recipe, seed)], Laboratory(Space(recipe), seed, bool)
 
     def take(_: Trial, graphs: Graphs) -> bool:
@@ -137,6 +166,15 @@ def swept(recipe: Recipe, seed: int) -> Graphs:
 
 
 def nearest(values: NDArray[np.int64] | Floats, wanted: Floats) -> Integers:
+    """Matches sizes by their ratio.
+
+    Args:
+        values: the positive sizes to choose from, in any order.
+        wanted: the sizes to match.
+
+    Returns:
+        For each wanted size, the position of the value that is nearest on a log scale.
+    """
     order = np.argsort(values, kind="stable")
     middles = np.sqrt(values[order][1:] * values[order][:-1].astype(np.float64))
     return order[np.searchsorted(middles, wanted)]
