@@ -1,9 +1,15 @@
-"""Gaussian processes on public tables, beside BoTorch with its defaults."""
+"""Gaussian processes on public tables, beside BoTorch's defaults, LightGBM and the last release."""
 
 import argparse
+import json
+import os
+import subprocess
+import sys
+import sysconfig
 import time
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +22,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from polysim import gp
 from polysim.gp.settings import PUBLISHED
 from polysim.learning.scores import scores
+from released import build
 from reporting import DATA, publish
 
 MONOMERS = ["DEAEMA", "HPMA", "SPMA", "BMA", "DMAPMA", "MMA", "PEGMA", "TMAEMC"]
@@ -27,7 +34,14 @@ TABLES = {
     "Arylation, factors only": ("arylation", "yield", [], REAGENTS + CONDITIONS),
     "Polymer and enzyme": ("polymer_enzyme", "activity", ["DP", *MONOMERS], ["enzyme"]),
 }
-FIRST, BATCH, SEEDS = 10, 5, 20
+EVALUATE = """
+import json, sys, time
+from polysim.gp import CategoricalGP, evaluate
+path, target, numeric, factors = json.loads(sys.argv[1])
+model, started = CategoricalGP(numeric=numeric, categorical=factors), time.process_time()
+found = evaluate(path, target, model, folds="fold").to_dict()
+print(json.dumps(found | {"seconds": (time.process_time() - started) / 5}))
+"""
 
 
 def read(name: str) -> pd.DataFrame:
@@ -51,7 +65,7 @@ def with_botorch(
     (mean, std), seconds = np.empty((2, len(table))), 0.0
     torch.manual_seed(0)
     for fold in range(5):
-        held, started = (table["fold"] == fold).to_numpy(copy=True), time.perf_counter()
+        held, started = (table["fold"] == fold).to_numpy(copy=True), time.process_time()
         if mixed:
             model = MixedSingleTaskGP(x[~held], y[~held], list(range(len(numeric), x.shape[1])))
         else:
@@ -61,23 +75,32 @@ def with_botorch(
             posterior = model.posterior(x[held], observation_noise=True)
             mean[held] = posterior.mean.numpy()[:, 0]
             std[held] = posterior.variance.sqrt().numpy()[:, 0]
-        seconds += time.perf_counter() - started
+        seconds += time.process_time() - started
     return scores(y.numpy()[:, 0], mean, std, 0.95) | {"seconds": seconds / 5}
 
 
+def with_polysim(arguments: list, *flags: str, **variables: str) -> dict:
+    command = [sys.executable, *flags, "-W", "ignore", "-c", EVALUATE, json.dumps(arguments)]
+    return json.loads(subprocess.check_output(command, env=os.environ | variables))
+
+
 def against_botorch() -> Iterator[str]:
-    yield from (
-        "| Table | Model | R² | 95% intervals cover | Seconds for a fit |",
-        "|---|---|--:|--:|--:|",
-    )
-    for title, (name, target, numeric, factors) in TABLES.items():
-        table = read(name)
-        for model in ("SingleTaskGP, one-hot", "MixedSingleTaskGP", "lvgp", "auto"):
-            if "Task" in model:
-                found = with_botorch(table, target, numeric, factors, "Mixed" in model)
-            else:
-                estimator = gp.CategoricalGP(model, numeric=numeric, categorical=factors)
-                found = gp.evaluate(table, target, estimator, folds="fold").to_dict()
+    # -S keeps out the editable install, so that the release is found.
+    release = os.pathsep.join([str(build()), sysconfig.get_path("purelib")])
+    yield "| Table | Model | R² | 95% intervals cover | Seconds for a fit |"
+    yield "|---|---|--:|--:|--:|"
+    for title, (name, *columns) in TABLES.items():
+        table, path = read(name), str(DATA / f"gp/{name}.csv")
+        models = {
+            "SingleTaskGP, one-hot": partial(with_botorch, table, *columns, mixed=False),
+            "MixedSingleTaskGP": partial(with_botorch, table, *columns, mixed=True),
+            "`auto` of polysim 0.1": partial(
+                with_polysim, [path, *columns], "-S", PYTHONPATH=release
+            ),
+            "`auto`": partial(with_polysim, [path, *columns]),
+        }
+        for model, run in models.items():
+            found = run()
             figures = f"{found['r2']:.3f} | {found['coverage']:.1%} | {found['seconds']:.1f}"
             yield f"| {title} | {model} | {figures} |"
 
@@ -102,46 +125,43 @@ def kernels() -> Iterator[str]:
             yield f"| {kind} | {held} | {' | '.join(cells)} |"
 
 
-def experiments_needed(table: pd.DataFrame, goal: float, seed: int) -> int:
-    """A batch counts whole, wherever in it the hit comes."""
-    done = table.sample(FIRST, random_state=seed)
-    while done["yield"].max() < goal:
-        model = gp.CategoricalGP(numeric=CONDITIONS, categorical=REAGENTS, seed=seed)
-        chosen = gp.suggest(model.fit(done, "yield"), table.drop(columns="yield"), BATCH, seed=seed)
-        done = pd.concat([done, table.loc[chosen.index]])
-    return len(done)
+def chemistry() -> Iterator[str]:
+    from glass import HOMOPOLYMERS, TARGET, boosted, held_out, tree_features
+    from polysim.features import featurizer
 
-
-def search() -> Iterator[str]:
-    table = read("arylation")
-    goal = table["yield"].quantile(0.99)
-    hits = int((table["yield"] >= goal).sum())
-    needed = pd.Series([experiments_needed(table, goal, seed) for seed in range(SEEDS)])
-    by_chance = (len(table) + 1) / (hits + 1)
-    yield (
-        f"Over {SEEDS} seeds, `suggest` reached one of the best {hits} of {len(table)} reactions "
-        f"after {needed.mean():.1f} ± {needed.sem():.1f} experiments. Random choice needs "
-        f"{by_chance:.1f} on average, so that is {needed.mean() / by_chance:.2f} of it."
-    )
+    table = pd.read_csv(HOMOPOLYMERS).sample(500, random_state=0)[["psmiles", TARGET, "fold"]]
+    y, folds = table[TARGET].to_numpy(), table["fold"].to_numpy()
+    yield from ("| Model | R² | MAE (K) | 95% intervals cover |", "|---|--:|--:|--:|")
+    features = {
+        "RDKit's descriptors and Morgan counts": np.array([*map(tree_features, table["psmiles"])]),
+        "polysim's features": featurizer()(list(table["psmiles"])),
+    }
+    for name, x in features.items():
+        found = scores(y, held_out(boosted(), x, y, folds), np.ones(len(y)), 0.95)
+        yield f"| LightGBM on {name} | {found['r2']:.3f} | {found['mae']:.1f} | |"
+    # With no factor, the five published kernels are one and the same.
+    for name, kernel in (("Any published kernel", "lvgp"), ("`auto`", "auto")):
+        found = gp.evaluate(table, TARGET, gp.CategoricalGP(kernel), folds="fold").to_dict()
+        yield f"| {name} | {found['r2']:.3f} | {found['mae']:.1f} | {found['coverage']:.1%} |"
 
 
 def study(path: Path) -> Iterator[str]:
-    """Only whole replications count."""
     results = pd.read_csv(path)
-    sizes = results.groupby("replication")["r2"].transform("size")
-    results = results[sizes == sizes.max()]
-    means = results.pivot_table("r2", ["scenario"], ["rows", "kernel"], sort=False)
-    yield f"Mean R², at 100 / 500 / 1,000 rows. Replications: {results['replication'].nunique()}."
-    yield from ("", f"| Levels | {' | '.join(PUBLISHED)} |", "|---|" + "--:|" * len(PUBLISHED))
-    for scenario, row in means.iterrows():
-        cells = (
-            " / ".join(f"{r2:.2f}" for r2 in row.xs(kernel, level="kernel")) for kernel in PUBLISHED
-        )
-        name = scenario.replace("2x3x3x5x13x10x8x6x8x3", "ten factors")
-        yield f"| {name} | {' | '.join(cells)} |"
+    results["scenario"] = results["scenario"].str.replace("2x3x3x5x13x10x8x6x8x3", "ten factors")
+    for rows, part in gp.summarize(results).groupby("rows"):
+        (count,) = set(part["replications"])
+        yield f"**{rows:,} rows.** Mean R² ± its standard error, over {count} replications."
+        yield from ("", f"| Levels | {' | '.join(PUBLISHED)} |", "|---|" + "--:|" * len(PUBLISHED))
+        for scenario, own in part.set_index("kernel").groupby("scenario", sort=False):
+            cells = (
+                f"{own.r2[k]:.{2 + (rows > 100)}f} ± {own.r2_se[k]:.{2 + (rows > 100)}f}"
+                for k in PUBLISHED
+            )
+            yield f"| {scenario} | {' | '.join(cells)} |"
+        yield ""
 
 
-SECTIONS = {"botorch": against_botorch, "kernels": kernels, "search": search}
+SECTIONS = {"botorch": against_botorch, "kernels": kernels, "chemistry": chemistry}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

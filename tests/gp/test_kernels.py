@@ -6,7 +6,7 @@ import math
 import pytest
 import torch
 
-from polysim.gp.fit.likelihood import Objective
+from polysim.gp.fit.likelihood import Likelihood
 from polysim.gp.kernels import KERNELS, Factor
 from polysim.gp.kernels.correlated import raw_angles
 
@@ -15,6 +15,7 @@ MIXES = {
     "numeric": (3, []),
     "factors": (0, [Factor(3), Factor(2)]),
     "one level": (1, [Factor(1)]),
+    "descriptors": (1, [Factor(3)], 4, 2),
 }
 
 
@@ -25,13 +26,19 @@ def name(request):
 
 @pytest.fixture(params=MIXES)
 def case(request, name):
-    numeric, factors = MIXES[request.param]
+    numeric, factors, *blocks = MIXES[request.param]
     torch.manual_seed(0)
-    kernel = KERNELS[name](numeric, factors)
+    kernel = KERNELS[name](numeric, factors, blocks=blocks)
     for parameter in kernel.parameters():
         parameter.data += 0.5 * torch.randn_like(parameter)
     codes = [torch.randint(factor.levels, (12, 1)).double() for factor in factors]
-    return kernel, torch.cat([torch.rand(12, numeric, dtype=torch.float64), *codes], 1)
+    return kernel, torch.cat(
+        [torch.rand(12, numeric + sum(blocks), dtype=torch.float64), *codes], 1
+    )
+
+
+def first_code(kernel):
+    return kernel.numeric + sum(kernel.blocks)
 
 
 def correlation_by_hand(kernel, j, first, second):
@@ -46,11 +53,15 @@ def correlation_by_hand(kernel, j, first, second):
 
 
 def by_hand(name, k, a, b):
-    p = k.numeric
+    widths = [1] * k.numeric + k.blocks
+    p = sum(widths)
     pairs = [(j, int(a[p + j]), int(b[p + j])) for j in range(len(k.factors))]
 
     def distance(log_theta):
-        return (log_theta.exp() * (a[:p] - b[:p]) ** 2).sum()
+        return (
+            log_theta.exp().repeat_interleave(torch.tensor(widths, dtype=int))
+            * (a[:p] - b[:p]) ** 2
+        ).sum()
 
     def r(log_theta):
         return (-distance(log_theta)).exp()
@@ -102,7 +113,7 @@ def test_equals_its_formula(name, case):
 def test_is_symmetric_and_positive_semidefinite(case, with_new_levels):
     kernel, x = case
     if with_new_levels:
-        x[:6, kernel.numeric :] = torch.tensor([7, 7, 8, 0.5, 0.25, -0.3])[:, None]
+        x[:6, first_code(kernel) :] = torch.tensor([7, 7, 8, 0.5, 0.25, -0.3])[:, None]
     matrix = kernel(x).to_dense()
     torch.testing.assert_close(matrix, matrix.T)
     assert torch.linalg.eigvalsh(matrix).min() > -1e-10
@@ -115,22 +126,36 @@ def test_is_symmetric_and_positive_semidefinite(case, with_new_levels):
 def test_the_likelihood_and_its_gradient(case, priors):
     kernel, x = case
     y = torch.randn(12, dtype=torch.float64)
-    objective = Objective(kernel, x, y, priors)
-    point, direction = torch.randn(2, len(objective.centres), dtype=torch.float64).numpy() / 2
-    slope = (objective(point + 1e-6 * direction)[0] - objective(point - 1e-6 * direction)[0]) / 2e-6
-    assert objective(point)[1] @ direction == pytest.approx(slope, rel=1e-4)
+    likelihood = Likelihood(kernel, x, y, priors)
+    point, direction = torch.randn(2, len(likelihood.spreads), dtype=torch.float64).numpy() / 2
 
-    fit = objective.last
-    noise = fit.noise * kernel.noise_scale(kernel.rows(x)) + 1e-6
-    normal = torch.distributions.MultivariateNormal(
-        fit.mean + 0 * y, kernel(x).to_dense() + noise.diag()
-    )
+    def covariance(scores):
+        likelihood.loss(scores)
+        noise = likelihood.fit.noise * kernel.noise_scale(kernel.rows(x)) + 1e-6
+        return (kernel(x).to_dense() + noise.diag()).detach()
+
+    ahead, behind = point + 1e-6 * direction, point - 1e-6 * direction
+    slope = (likelihood.loss(ahead) - likelihood.loss(behind)) / 2e-6
+    change, matrix = (covariance(ahead) - covariance(behind)) / 2e-6, covariance(point)
+    likelihood.loss(point, for_autograd=True)
+    gradient, curvature = likelihood.quadratic()
+    assert gradient @ direction == pytest.approx(slope, rel=1e-4)
+    assert gradient == pytest.approx(likelihood.gradient(), rel=1e-6, abs=1e-8)
+
+    fit = likelihood.fit
+    move = change @ torch.linalg.solve(matrix, y - fit.mean)
+    information = move @ torch.linalg.solve(matrix, move) / 2 + priors * direction @ direction
+    assert direction @ curvature @ direction == pytest.approx(information.item(), rel=1e-4)
+    normal = torch.distributions.MultivariateNormal(fit.mean + 0 * y, matrix)
     assert fit.log_likelihood == pytest.approx(normal.log_prob(y).item())
 
 
 def test_gradients_of_the_inputs(case):
     kernel, x = case
-    numeric, codes = x[:4, : kernel.numeric].clone().requires_grad_(), x[:4, kernel.numeric :]
+    numeric, codes = (
+        x[:4, : first_code(kernel)].clone().requires_grad_(),
+        x[:4, first_code(kernel) :],
+    )
 
     def covariance(numeric):
         return kernel.forward(torch.cat([numeric, codes], 1).reshape(2, 2, -1), x[4:])

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -16,6 +16,9 @@ from polysim.cli.common import (
     show,
     words,
 )
+from polysim.cli.learning import Sheet
+from polysim.display import with_error
+from polysim.errors import PolysimError
 
 Target = Annotated[str | None, typer.Option(help="Which to go by, if the model has several.")]
 By = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that name a polymer.")]
@@ -45,6 +48,7 @@ def rank(
     level: Level = None,
     standardize: Standardize = False,
     minimize: Minimize = False,
+    sheet: Sheet = None,
     out: Out = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the ranking.")] = None,
     heat_map: Annotated[Path | None, typer.Option(help="Draw the sorted predictions.")] = None,
@@ -60,10 +64,11 @@ def rank(
     check_image_output(plot, force)
     check_image_output(heat_map, force)
     from polysim import gp
-    from polysim.gp.description import read_for
+    from polysim.gp.description import FORMAT, read_for
     from polysim.tables.writing import write_table
 
-    records = table and read_for(model, table, words(by))
+    stored = FORMAT.describe(model)
+    records = table and read_for(stored, table, sheet, words(by), over)
     ranking = gp.rank(
         gp.CategoricalGP.load(model),
         records,
@@ -88,35 +93,82 @@ def rank(
 
 
 def suggest(
-    model: ModelArgument,
-    candidates: Annotated[Path, typer.Argument(metavar="TABLE", help="What could be made.")],
-    batch: Annotated[int, typer.Option(help="How many to choose.")] = 5,
-    target: Target = None,
+    model: Annotated[
+        Path, typer.Argument(metavar="[MODEL]", help="A model's folder; none for a first batch.")
+    ],
+    candidates: Annotated[
+        Path | None,
+        typer.Argument(metavar="CANDIDATES", help="A table, or a search space in a .toml file."),
+    ] = None,
+    batch: Annotated[int, typer.Option(min=1, help="How many to choose.")] = 5,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=min|=VALUE]", help="An objective. May repeat. By default, all targets."
+        ),
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LIMIT", help="Such as 'tg>=350', tg=340..360 or gelled=no. May repeat."
+        ),
+    ] = None,
+    min_chance: Annotated[
+        float | None,
+        typer.Option(min=0, max=0.99, help="Of meeting the limits, for each suggestion."),
+    ] = None,
+    pending: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Experiments that are under way.")
+    ] = None,
     by: By = None,
     over: Over = None,
     objective: Objective = "mean",
     level: Level = None,
     standardize: Standardize = False,
     minimize: Minimize = False,
+    sheet: Sheet = None,
     out: Out = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the batch beside the Pareto front.")
+    ] = None,
     seed: FixedSeed = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Choose a batch of distinct, unmeasured candidates to make next.
 
-    Example: polysim gp suggest gp-model candidates.csv --by polymer --over protein --batch 8
+    Example: polysim gp suggest gp-model space.toml --target strength --target cost=min --batch 8
     """
     check_table_output(out, force)
+    check_image_output(plot, force)
     from polysim import gp
-    from polysim.gp.description import read_for
+    from polysim.gp.description import FORMAT, read_for
+    from polysim.gp.design.spaces import as_space
+    from polysim.gp.design.wishes import read_wish
+    from polysim.tables.records import Records
+    from polysim.tables.writing import write_table
 
-    records = read_for(model, candidates, words(by))
+    if candidates is None and model.is_dir():
+        raise PolysimError("give the candidates after the model: a table, or a search space")
+    folder, source = (model, candidates) if candidates else (None, model)
+    stored = FORMAT.describe(folder) if folder else None
+    wish = read_wish(stored.outcomes, target, require, minimize) if stored else None
+    if plot and len(wish.axes if wish else ()) < 2:
+        raise PolysimError("--plot needs a model with two targets that are numbers")
+    pool = as_space(source) or (
+        read_for(stored, source, sheet, words(by), over) if stored else Records(source, sheet=sheet)
+    )
+    waiting = pending and Records(pending, stored.inputs.names if stored else (), may_be_empty=True)
+
+    fitted = gp.CategoricalGP.load(folder) if folder else None
     chosen = gp.suggest(
-        gp.CategoricalGP.load(model),
-        records,
+        fitted,
+        pool,
         batch,
         target=target,
+        require=require,
+        min_chance=min_chance,
+        pending=waiting,
         by=words(by),
         over=over,
         objective=objective,
@@ -124,14 +176,45 @@ def suggest(
         standardize=standardize,
         minimize=minimize,
         seed=seed or 0,
+        progress=True,
     )
+    distinct = chosen.loc[:, ~chosen.columns.duplicated()]
+    data, lines = {"suggestions": json.loads(distinct.to_json(orient="records"))}, []
+    if fitted:
+        front = gp.pareto_front(
+            fitted,
+            target=target,
+            require=require,
+            by=words(by),
+            over=over,
+            objective=objective,
+            level=level,
+            standardize=standardize,
+            minimize=minimize,
+        )
+        data, lines = data | front.to_dict(), front.facts()
+        if plot:
+            from polysim import plots
+
+            plots.save(plots.pareto_front(front, chosen), plot)
     if out:
-        records.write(chosen, out)
-    rows = json.loads(chosen.loc[:, ~chosen.columns.duplicated()].to_json(orient="records"))
-    lines = [(f"{number}.", _in_words(row)) for number, row in enumerate(rows, 1)]
-    show(as_json, {"suggestions": rows}, lines)
+        (pool.write if isinstance(pool, Records) else write_table)(chosen, out)
+    lines += [(f"{number}.", _in_words(row)) for number, row in enumerate(data["suggestions"], 1)]
+    show(as_json, data, lines + [("Wrote", str(path)) for path in (out, plot) if path])
 
 
-def _in_words(row: dict[str, object]) -> str:
-    cells = {k: f"{v:.4g}" if isinstance(v, float) else v for k, v in row.items()}
-    return ", ".join(f"{name} {cell}" for name, cell in cells.items() if cell not in ("", None))
+def _in_words(row: dict[str, Any]) -> str:
+    """The inputs, and then what is expected of them."""
+    cells, expected = dict(row), []
+    if "score_std" in cells:
+        expected.append(f"score {with_error(cells.pop('score'), cells.pop('score_std'))}")
+    if names := [key.removesuffix("_pred") for key in row if key.endswith("_pred")]:
+        expected = [f"{n} {with_error(row[f'{n}_pred'], row.get(f'{n}_std') or 0)}" for n in names]
+    if "limits_chance" in cells:
+        expected.append(f"{cells.pop('limits_chance'):.0%} chance within the limits")
+    told = {f"{name}_{end}" for name in names for end in ("pred", "std", "low", "high")}
+    flag = cells.pop("score_flag", "")
+    inputs = ", ".join(
+        f"{k} {v}" for k, v in cells.items() if k not in told and v not in ("", None)
+    )
+    return inputs + f"  ->  {', '.join(expected)}" * bool(expected) + f"  ({flag})" * bool(flag)

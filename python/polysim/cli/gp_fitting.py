@@ -28,11 +28,12 @@ from polysim.cli.common import (
     show_predictions,
     words,
 )
+from polysim.cli.learning import Sheet
 from polysim.errors import PolysimError, needs_extra
 
 TableArgument = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV file or a workbook.")]
 Columns = list[str] | None
-Categorical = Annotated[Columns, typer.Option(metavar="A,B", help="Unordered inputs.")]
+Categorical = Annotated[Columns, typer.Option(metavar="A,B", help="Unordered levels, or SMILES.")]
 Ordinal = Annotated[Columns, typer.Option(metavar="A,B", help="Ordered levels.")]
 Numeric = Annotated[
     Columns, typer.Option(metavar="A,B", help="Numbers. With no input named, all columns are used.")
@@ -51,6 +52,11 @@ Descriptors = Annotated[str, typer.Option(help="vhse, esm2, or an encoder's name
 Priors = Annotated[bool, typer.Option(help="Without them, plain maximum likelihood.")]
 Calibrate = Annotated[bool, typer.Option(help="Set the intervals' width on inner folds.")]
 Starts = Annotated[int, typer.Option(help="Random starts for each fit.")]
+Chemistry = Annotated[bool, typer.Option(help="Read SMILES as molecules, and not as mere names.")]
+Failed = Annotated[
+    str | None,
+    typer.Option(metavar="MARK", help="What a target's cell holds where an experiment failed."),
+]
 Dimensions = Annotated[int, typer.Option(help="Of the latent spaces.")]
 
 
@@ -86,6 +92,9 @@ def fit(
     spelling: Spelling = "refuse",
     target_scale: TargetScale = "auto",
     keep_outliers: KeepOutliers = False,
+    chemistry: Chemistry = True,
+    failed: Failed = None,
+    sheet: Sheet = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the latent maps.")] = None,
     seed: FixedSeed = None,
     force: Force = False,
@@ -105,8 +114,10 @@ def fit(
     inputs = _inputs(numeric, categorical, ordinal, level_order)
     described = (all_words(optional) or None, proteins, protein_column, descriptors)
     fitting = (priors, starts, calibrate, dimensions, spelling, target_scale, keep_outliers)
-    settings = Settings(kernel.lower(), *(inputs + described + fitting), seed or 0)
-    problems = read_problems(settings, table, target)
+    settings = Settings(
+        kernel.lower(), *(inputs + described + fitting), chemistry, failed, seed or 0
+    )
+    problems = read_problems(settings, table, target, sheet=sheet)
     model = gp.CategoricalGP(**settings._asdict()).fit_problems(problems, progress=True)
     model.save(out)
     show(as_json, {"out": str(out)} | model.to_dict(), [*model.facts(), ("Wrote", str(out))])
@@ -120,6 +131,7 @@ def predict(
     model: ModelArgument,
     table: TableArgument,
     out: TableOut,
+    sheet: Sheet = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -129,10 +141,10 @@ def predict(
     """
     check_table_output(out, force)
     from polysim import gp
-    from polysim.gp.description import read_for
+    from polysim.gp.description import FORMAT, read_for
 
-    records, fitted = read_for(model, table), gp.CategoricalGP.load(model)
-    inputs = fitted.training.inputs.columns
+    records, fitted = read_for(FORMAT.describe(model), table, sheet), gp.CategoricalGP.load(model)
+    inputs = fitted.training.inputs.names
     show_predictions(
         fitted.predict_table(records), fitted.targets[0], records, inputs, out, as_json
     )
@@ -161,6 +173,9 @@ def evaluate(
     spelling: Spelling = "refuse",
     target_scale: TargetScale = "auto",
     keep_outliers: KeepOutliers = False,
+    chemistry: Chemistry = True,
+    failed: Failed = None,
+    sheet: Sheet = None,
     out: Annotated[Path | None, typer.Option(help="A table of the held-out predictions.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the first target's parity plot.")] = None,
     seed: FixedSeed = None,
@@ -180,8 +195,10 @@ def evaluate(
     inputs = _inputs(numeric, categorical, ordinal, level_order)
     described = (all_words(optional) or None, proteins, protein_column, descriptors)
     fitting = (priors, starts, calibrate, dimensions, spelling, target_scale, keep_outliers)
-    settings = Settings(kernel.lower(), *(inputs + described + fitting), seed or 0)
-    problems = read_problems(settings, table, target, [] if folds.isdecimal() else [folds])
+    settings = Settings(
+        kernel.lower(), *(inputs + described + fitting), chemistry, failed, seed or 0
+    )
+    problems = read_problems(settings, table, target, [] if folds.isdecimal() else [folds], sheet)
     with needs_extra("learn"):
         deals = [
             deal(problem, fold_choice(folds), all_words(group), repeats) for problem in problems
@@ -232,7 +249,7 @@ def study(
     seed: FixedSeed = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare kernels on simulated tables. One replication takes most of an hour on one core.
+    """Compare kernels on simulated tables. One replication takes some minutes on one core.
 
     Example: polysim gp study --replications 50 --out study.csv
     """

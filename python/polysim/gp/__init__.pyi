@@ -1,5 +1,8 @@
+from .design.fronts import Front as Front
+from .design.fronts import pareto_front as pareto_front
 from .design.ranking import Ranking as Ranking
 from .design.ranking import rank as rank
+from .design.spaces import Space as Space
 from .design.suggestions import suggest as suggest
 from .estimator import CategoricalGP as CategoricalGP
 from .evaluation import Evaluation as Evaluation

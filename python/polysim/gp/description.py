@@ -9,7 +9,7 @@ import pandas as pd
 
 from polysim.gp.data.encoding import Encoding
 from polysim.gp.data.mixtures import find_mixtures
-from polysim.learning.model_files import Format, Tensors, check_is_model
+from polysim.learning.model_files import Format, Tensors
 from polysim.schemas import Schema
 from polysim.tables.records import Records
 
@@ -29,6 +29,7 @@ class StoredProcess(Schema):
 
     target: str
     is_log: bool
+    is_yes_no: bool = False
     inputs: Encoding
     members: list[StoredMember]
     widening: float
@@ -52,6 +53,16 @@ class Description(Schema):
     processes: list[StoredProcess]
     """One for each target. The names of its tensors start with its number."""
 
+    @property
+    def inputs(self) -> Encoding:
+        """Those of the first target. All targets have the same columns."""
+        return self.processes[0].inputs
+
+    @property
+    def outcomes(self) -> dict[str, bool]:
+        """For each target, whether it is a yes or no."""
+        return {own.target: own.is_yes_no for own in self.processes}
+
 
 def stored_table(records: Records, inputs: Encoding) -> dict[str, list[str]]:
     """Spells a table so that it reads alike without its file, which told of decimal commas.
@@ -71,19 +82,29 @@ def stored_table(records: Records, inputs: Encoding) -> dict[str, list[str]]:
     return table
 
 
-def read_for(folder: Path, table: Path, columns: Sequence[str] = ()) -> Records:
-    """Reads a table for a saved model, before torch is loaded.
+def read_for(
+    stored: Description,
+    table: Path,
+    sheet: str | None,
+    by: Sequence[str] = (),
+    over: str | None = None,
+) -> Records:
+    """Reads a table for a saved model, and refuses it if a column is missing. Needs no torch.
 
     Args:
-        folder: the model's.
+        stored: the model.
         table: a file.
-        columns: those that the table must have.
+        sheet: which to read, if it is a workbook.
+        by: columns that the table must have beside the inputs.
+        over: the column of a panel. Which inputs the table then needs is only known later.
 
     Returns:
         The table.
     """
-    check_is_model(folder)
-    records = Records(table, columns).require(*columns)
+    needed = [name for name in stored.inputs.names if name not in stored.inputs.optional]
+    records = Records(table, stored.inputs.names, sheet=sheet).require(
+        *by, *(() if over else needed)
+    )
     records.refuse_faults(in_rows=False)
     return records
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import warnings
 from pathlib import Path
 from typing import Any, Self
@@ -9,8 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_X_y
+from sklearn.utils.validation import validate_data
 
 from polysim.display import Rows, listed
 from polysim.errors import PolysimError, option, unknown
@@ -21,24 +25,27 @@ from polysim.gp.data.problems import Problem, Training, read_problems
 from polysim.gp.description import FORMAT, Description
 from polysim.gp.fit.predictor import Predictor, fit_predictor, restore_predictor
 from polysim.gp.fit.process import Process
-from polysim.gp.settings import LEVEL, Names, Orders, Settings
+from polysim.gp.settings import Names, Orders, Settings
 from polysim.learning.model_files import prefixed, unprefixed
-from polysim.learning.targets import TargetScale, prediction_columns
+from polysim.learning.targets import TargetScale
 from polysim.progress import ProgressOption, part_of, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, TableLike
 from polysim.tables.rows import column_key
 
+_TABLES = (str, os.PathLike, pd.DataFrame, Records)
+
 
 class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Exact Gaussian process regression on numeric, nominal and ordinal columns.
+    """Exact Gaussian process regression on numbers, levels and molecules.
 
     Args:
         kernel: "multiplicative", "additive", "ezgp", "lvgp", "lmgp", "sum-product" or "scaled".
             "auto" averages several, weighted by how well they predict held-out training rows.
         numeric: columns of numbers. If no column is named here or in the next two, numbers are
             numeric and text is categorical. If any is named, only those are inputs.
-        categorical: columns of unordered levels.
+            Columns of an array are named by their positions, and are numeric unless named.
+        categorical: columns of unordered levels, or of SMILES.
         ordinal: columns of ordered levels; for text, a mapping from the column to its order.
         optional: inputs that only some rows have. With "lmgp", any that has an empty cell.
         proteins: a FASTA file, whose sequences describe the proteins in `protein_column`.
@@ -51,6 +58,9 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         spelling: whether to "refuse", "merge" or "keep" levels that differ only in case or spaces.
         target_scale: "linear", "log", or "auto" for logs if a positive target spans decades.
         keep_outliers: whether to learn even from measurements that lie far from all others.
+        chemistry: False takes a column of SMILES for mere names.
+        failed: what stands in a target's cell where the experiment failed, such as "X". The model
+            then also learns the yes-or-no target "success", which `suggest` requires.
         seed: the same one gives the same fit.
 
     Examples:
@@ -82,13 +92,20 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         spelling: Spelling = "refuse",
         target_scale: TargetScale = "auto",
         keep_outliers: bool = False,
+        chemistry: bool = True,
+        failed: str | None = None,
         seed: int = 0,
     ) -> None:
         self.kernel, self.numeric, self.categorical = kernel, numeric, categorical
         self.ordinal, self.optional, self.spelling = ordinal, optional, spelling
         self.proteins, self.protein_column, self.descriptors = proteins, protein_column, descriptors
         self.priors, self.starts, self.calibrate = priors, starts, calibrate
-        self.dimensions, self.seed = dimensions, seed
+        self.dimensions, self.chemistry, self.failed, self.seed = (
+            dimensions,
+            chemistry,
+            failed,
+            seed,
+        )
         self.target_scale, self.keep_outliers = target_scale, keep_outliers
 
     def settings(self) -> Settings:
@@ -99,13 +116,13 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         return Settings(**self.get_params())
 
-    def fit(self, X: TableLike, y: Any, *, progress: ProgressOption = None) -> Self:
+    def fit(self, X: TableLike | ArrayLike, y: Any, *, progress: ProgressOption = None) -> Self:
         """Learns from a table. Each target gets its own process.
 
         Rows without a measurement and columns that are not inputs are left out, with a warning.
 
         Args:
-            X: a DataFrame or a file.
+            X: a DataFrame, a file or an array.
             y: the measurements, or the name of their column. For several targets, a list of names
                 or a DataFrame.
             progress: whether to show it, or a function that takes the share that is done.
@@ -113,7 +130,16 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns:
             This estimator.
         """
-        return self.fit_problems(read_problems(self.settings(), X, y), progress)
+        settings = self.settings()
+        if not isinstance(X, _TABLES):
+            checks = self._array_checks() | {"ensure_min_samples": 2}
+            array, y = check_X_y(X, y, multi_output=True, y_numeric=True, estimator=self, **checks)
+            X = pd.DataFrame(array)
+            if self.numeric is None:
+                others = [name for name in map(str, X) if name not in settings.named]
+                settings = settings._replace(numeric=others)
+        problems = read_problems(settings, X, y)
+        return self.fit_problems(problems, progress)
 
     def fit_problems(self, problems: list[Problem], progress: ProgressOption = None) -> Self:
         """Does the part of `fit` that comes after the table is checked.
@@ -155,12 +181,16 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return alone
 
     def predict(
-        self, X: TableLike, return_std: bool = False, return_cov: bool = False, noise: bool = True
+        self,
+        X: TableLike | ArrayLike,
+        return_std: bool = False,
+        return_cov: bool = False,
+        noise: bool = True,
     ) -> Any:
         """Predicts for each row. Rows unlike the training rows get a warning.
 
         Args:
-            X: a DataFrame or a file.
+            X: a DataFrame, a file or an array.
             return_std: whether to add the standard deviations.
             return_cov: whether to add the covariance.
             noise: whether those are of a new measurement, or of the true value.
@@ -173,7 +203,7 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         if return_std and return_cov:
             raise PolysimError("ask for return_std or for return_cov, not for both")
-        records, found = Records.of(X, self.training.inputs.columns), []
+        records, found = self._records(X), []
         flags: set[str] = set()
         for model in self.predictors:
             encoded = _encoded(model, records)
@@ -195,30 +225,32 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Returns:
             Every row in its place, with TARGET_pred, TARGET_std and TARGET_flag for each target.
             One that is learned in logs also has TARGET_low and TARGET_high, its 95% interval.
+            For a yes or no, TARGET_pred is the chance of a yes.
         """
-        records = Records.of(table, self.training.inputs.columns)
+        records = self._records(table)
         columns: dict[str, Any] = {}
         for model in self.predictors:
             training = model.training
             encoded = training.inputs.encode(records)
             records.refuse_faults(in_rows=False)
-            mean, std = model.marginals(encoded.x, noise=True)
-            mean[list(records.faults)] = std[list(records.faults)] = np.nan
-            columns |= prediction_columns(training.target, mean, std, LEVEL, training.is_log)
+            is_faulty = np.isin(np.arange(len(records)), list(records.faults))
+            columns |= {
+                k: np.where(is_faulty, np.nan, v) for k, v in model.columns(encoded.x).items()
+            }
             flags = [a or b for a, b in zip(records.reasons(), encoded.flags, strict=True)]
             columns[f"{training.target}_flag"] = flags
         return records.with_columns(columns)
 
-    def encode(self, X: TableLike) -> torch.Tensor:
+    def encode(self, X: TableLike | ArrayLike) -> torch.Tensor:
         """Encodes rows for BoTorch.
 
         Args:
-            X: a DataFrame or a file.
+            X: a DataFrame, a file or an array.
 
         Returns:
             The rows as `model_` takes them.
         """
-        return torch.from_numpy(_encoded(self.predictors[0], X).x)
+        return torch.from_numpy(_encoded(self.predictors[0], self._records(X)).x)
 
     def save(self, folder: PathLike) -> None:
         """Writes the model, with its training rows.
@@ -258,10 +290,12 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             Its inputs and targets. What is said of the first target is also at the top level.
         """
         inputs = self.training.inputs
+        molecules = [own.column for own in inputs.molecules]
         targets = {
             model.training.target: {
                 "rows": len(model.training.y),
                 "target_scale": "log" if model.training.is_log else "linear",
+                "yes_or_no": model.training.is_yes_no,
                 "kernels": dict(zip(model.kernels, model.process.weights, strict=True)),
                 "widening": model.process.widening,
             }
@@ -270,8 +304,11 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return targets[self.training.target] | {
             "target": self.training.target,
             "targets": targets,
-            "numeric": list(dict.fromkeys(inputs.numeric_columns)),
-            "categorical": [f.column for f in inputs.factors if f.values is None],
+            "numeric": [n for n in dict.fromkeys(inputs.numeric_columns) if n not in molecules],
+            "molecules": molecules,
+            "categorical": [
+                f.column for f in inputs.factors if f.values is None and f.column not in molecules
+            ],
             "ordinal": [f.column for f in inputs.factors if f.values is not None],
             "left_out": inputs.left_out,
             "seed": self.seed,
@@ -284,12 +321,13 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             A label and a text for each line.
         """
         about = self.to_dict()
-        rows = [(k.title(), listed(about[k], 20)) for k in ("numeric", "categorical", "ordinal")]
+        kinds = ("numeric", "molecules", "categorical", "ordinal")
+        rows = [(kind.title(), listed(about[kind], 20)) for kind in kinds if about[kind]]
         rows.append(("Left out", why_left_out(about["left_out"])))
         for target, own in about["targets"].items():
-            in_logs = ", in logs" * (own["target_scale"] == "log")
+            kind = ", in logs" * (own["target_scale"] == "log") + ", yes or no" * own["yes_or_no"]
             kernels = [f"{name} {weight:.0%}" for name, weight in own["kernels"].items()]
-            rows.append(("Target", f"{target}{in_logs}, {own['rows']:,} rows"))
+            rows.append(("Target", f"{target}{kind}, {own['rows']:,} rows"))
             rows.append(("Kernels", listed(kernels)))
         return rows
 
@@ -319,9 +357,44 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """A BoTorch model of the rows that `encode` gives: of the first target, or of its log."""
         return self.predictors[0].process
 
+    @property
+    def outcomes(self) -> dict[str, bool]:
+        """For each target, whether it is a yes or no."""
+        return {own.training.target: own.training.is_yes_no for own in self.predictors}
 
-def _encoded(predictor: Predictor, table: TableLike) -> Encoded:
-    records = Records.of(table, predictor.training.inputs.columns)
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns an array must have: those of the training table, without the targets."""
+        return len(self._array_columns())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "predictors_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _array_columns(self) -> list[str]:
+        return [name for name in self.training.records.headers if name not in self.targets]
+
+    def _array_checks(self) -> dict[str, Any]:
+        has_texts = self.categorical is not None or self.ordinal is not None
+        may_have_gaps = self.optional is not None
+        return {"dtype": None if has_texts else np.float64, "ensure_all_finite": not may_have_gaps}
+
+    def _records(self, X: TableLike | ArrayLike) -> Records:
+        inputs = self.training.inputs
+        if isinstance(X, _TABLES):
+            return Records.of(X, inputs.names)
+        checks = self._array_checks() | (
+            {"dtype": None} if inputs.factors or inputs.molecules else {}
+        )
+        array = validate_data(self, X, reset=False, **checks)
+        return Records(pd.DataFrame(array, columns=self._array_columns()))
+
+
+def _encoded(predictor: Predictor, records: Records) -> Encoded:
     encoded = predictor.training.inputs.encode(records)
     records.refuse_faults()
     return encoded

@@ -15,7 +15,7 @@ from polysim.gp.estimator import CategoricalGP
 from polysim.gp.fit.predictor import fit_predictor
 from polysim.gp.settings import LEVEL, PUBLISHED, Names
 from polysim.learning.folds import Deal
-from polysim.learning.scores import in_words, scores
+from polysim.learning.scores import class_scores, in_words, scores
 from polysim.progress import ProgressOption, Report, part_of, reporting
 from polysim.tables.records import TableLike, as_list
 
@@ -47,7 +47,7 @@ class Evaluation(Facts):
 
         Returns:
             `mae`, `rmse`, `r2`, `coverage` and `seconds`. Standard errors, such as `r2_se`, are
-            over repeats, or else over folds.
+            over repeats, or else over folds. A yes or no also has its `accuracy` and `auc`.
         """
         rows = self.predictions[self.predictions["kernel"] == kernel]
         unit = "repeat" if rows["repeat"].max() > 0 else "fold"
@@ -55,7 +55,12 @@ class Evaluation(Facts):
         errors = {
             f"{m}_se": None if pd.isna(e := parts[m].astype(float).sem()) else e for m in _MEASURES
         }
-        return self._scores(rows) | errors | {"seconds": self.seconds[kernel]}
+        found = self._scores(rows) | errors | {"seconds": self.seconds[kernel]}
+        if set(rows["measured"]) == {0, 1}:
+            measured, yes = rows[["measured", "pred"]].to_numpy().T
+            answers = class_scores(["no", "yes"], measured, np.column_stack([1 - yes, yes]))
+            found |= {"accuracy": answers["accuracy"], "auc": answers["classes"]["yes"]["auc"]}
+        return found
 
     def all_predictions(self) -> pd.DataFrame:
         """Joins the `predictions` of all targets.
@@ -94,7 +99,10 @@ class Evaluation(Facts):
         for target, own in about["targets"].items():
             rows += [("Target", f"{target}; {about['folds']} folds, repeats: {about['repeats']}")]
             for name, score in own["kernels"].items():
-                rows += in_words(name, score, LEVEL)
+                if "auc" in score:
+                    rows.append((name, f"{score['accuracy']:.1%} right  AUC {score['auc']:.3f}"))
+                else:
+                    rows += in_words(name, score, LEVEL)
         return rows
 
     def _scores(self, rows: pd.DataFrame) -> dict[str, Any]:
@@ -169,7 +177,7 @@ def _evaluated(
             part = part_of(report, number * len(deals) + repeat, len(kernels) * len(deals))
             parts.append(_held_out(name, problem, own, part).assign(kernel=name, repeat=repeat))
         seconds[name] = (time.perf_counter() - started) / (len(deals) * len(set(deals[0].folds)))
-    inputs = list(dict.fromkeys(problem.inputs_of(problem.records).columns))
+    inputs = problem.inputs_of(problem.records).names
     rows, left_out = pd.concat(parts, ignore_index=True), problem.roles.left_out
     return Evaluation(problem.target, kernels[0], inputs, rows, seconds, problem.is_log, left_out)
 

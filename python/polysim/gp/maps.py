@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+from polysim.arrays import Floats
 from polysim.gp.estimator import CategoricalGP
 
 _ROWS_AVERAGED = 100
+_MOST_MOLECULES = 100
 
 
 def latent_maps(model: CategoricalGP) -> dict[str, pd.DataFrame]:
@@ -19,15 +21,29 @@ def latent_maps(model: CategoricalGP) -> dict[str, pd.DataFrame]:
         model: a fitted process. With several targets, the first is mapped.
 
     Returns:
-        For each factor, a row for each level: `x` and `y`, and its `mean` prediction.
+        For each factor, and each input of up to 100 molecules, a row for each level: `x` and `y`,
+        and its `mean` prediction.
     """
     first, inputs, x = model.predictors[0], model.training.inputs, model.training.x
     others = x[:: len(x) // _ROWS_AVERAGED + 1]
+    kinds: dict[str, tuple[list[str], list[int], Floats]] = {
+        factor.column: (
+            factor.levels,
+            [column],
+            np.arange(len(factor.levels), dtype=float)[:, None],
+        )
+        for column, factor in enumerate(inputs.factors, len(inputs.numeric_columns))
+    }
+    for own in inputs.molecules:
+        texts, places = np.unique(model.training.records.text(own.column), return_index=True)
+        columns = [i for i, name in enumerate(inputs.columns) if name == own.column]
+        if len(texts) <= _MOST_MOLECULES:
+            kinds[own.column] = (texts.tolist(), columns, x[places][:, columns])
     maps = {}
-    for column, factor in enumerate(inputs.factors, len(inputs.numeric_columns)):
-        count = len(factor.levels)
+    for name, (labels, columns, values) in kinds.items():
+        count = len(labels)
         rows = np.repeat(others[None], count, axis=0)
-        rows[:, :, column] = np.arange(count)[:, None]
+        rows[:, :, columns] = values[:, None]
         means = first.marginals(rows.reshape(-1, x.shape[1]), noise=False)[0].reshape(count, -1)
 
         correlation, levels = np.zeros((count, count)), torch.tensor(rows[:, 0])
@@ -41,5 +57,5 @@ def latent_maps(model: CategoricalGP) -> dict[str, pd.DataFrame]:
         sizes, directions = np.linalg.eigh(-centring @ squares @ centring / 2)
         points = np.hstack([(directions * np.sqrt(sizes.clip(0)))[:, ::-1], np.zeros((count, 1))])
         found = {"x": points[:, 0], "y": points[:, 1], "mean": means.mean(axis=1)}
-        maps[factor.column] = pd.DataFrame(found, factor.levels)
+        maps[name] = pd.DataFrame(found, labels)
     return maps

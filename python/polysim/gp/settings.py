@@ -14,6 +14,7 @@ Orders = Mapping[str, Sequence[object] | None]
 
 PUBLISHED = ("multiplicative", "additive", "ezgp", "lvgp", "lmgp")
 KERNEL_NAMES = (*PUBLISHED, "sum-product", "scaled")
+MAX_BATCH = 384
 LEVEL = 0.95
 """The share of new measurements that an interval is to hold."""
 
@@ -36,6 +37,8 @@ class Settings(NamedTuple):
     spelling: Spelling
     target_scale: TargetScale
     keep_outliers: bool
+    chemistry: bool
+    failed: str | None
     seed: int
 
     @property

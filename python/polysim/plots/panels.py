@@ -79,7 +79,7 @@ def latent_maps(model: "CategoricalGP") -> Figure:
 
     maps = list(gp.latent_maps(model).items())[:_MOST_MAPS]
     if not maps:
-        raise PolysimError("the model has no categorical or ordinal input to map")
+        raise PolysimError("the model has no input of levels, or of up to 100 molecules, to map")
     figure, panels = new_figure(len(maps), columns=4)
     for axes, (name, levels) in zip(panels, maps, strict=True):
         dots = axes.scatter(levels["x"], levels["y"], 60, levels["mean"])

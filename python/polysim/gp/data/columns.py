@@ -1,12 +1,13 @@
 """Which columns of a table are inputs, and of what kind."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.errors import PolysimError, option
+from polysim.features import is_smiles_column
 from polysim.gp.data.leaks import derived
 from polysim.gp.data.mixtures import find_mixtures
 from polysim.gp.settings import Settings
@@ -29,11 +30,14 @@ class Roles(NamedTuple):
     """With the order of its levels, if that was given."""
     left_out: dict[str, str]
     """The other columns, each with the reason."""
+    smiles: Sequence[str] = ()
+    """One with a few, often repeated molecules is among the categorical ones too."""
 
     @property
     def names(self) -> list[str]:
         """All the inputs."""
-        return [*self.numeric, *self.categorical, *self.ordinal]
+        molecules = [name for name in self.smiles if name not in self.categorical]
+        return [*self.numeric, *molecules, *self.categorical, *self.ordinal]
 
 
 def choose_roles(
@@ -58,7 +62,7 @@ def choose_roles(
     taken = set(map(column_key, [*targets, *reserved]))
     others = [name for name in records.headers if column_key(name) not in taken]
     if numeric is None and categorical is None and ordinal is None:
-        roles = _guessed(records, others, targets)
+        roles = _guessed(records, others, targets, settings.chemistry)
     else:
         roles = Roles(
             [records.header(name) for name in as_list(numeric)],
@@ -71,6 +75,12 @@ def choose_roles(
         )
         named = set(roles.names)
         roles.left_out.update({name: _UNNAMED for name in others if name not in named})
+    smiles = [
+        n for n in roles.categorical if settings.chemistry and is_smiles_column(records.text(n))
+    ]
+    few = [name for name in smiles if _has_few_levels(records.text(name))]
+    levels = [name for name in roles.categorical if name in few or name not in smiles]
+    roles = roles._replace(smiles=smiles, categorical=levels)
     records.require(*roles.names)
     if twice := [name for name in roles.names if roles.names.count(name) > 1]:
         raise PolysimError(f'"{twice[0]}" is named twice among the inputs')
@@ -113,7 +123,9 @@ def notes_on(records: Records, left_out: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _guessed(records: Records, names: list[str], targets: Mapping[str, Floats]) -> Roles:
+def _guessed(
+    records: Records, names: list[str], targets: Mapping[str, Floats], chemistry: bool
+) -> Roles:
     left_out = {name: "is empty" for name in names if not any(records.text(name))}
     left_out |= {name: "gives folds" for name in names if _FOLDS.fullmatch(column_key(name))}
 
@@ -136,9 +148,13 @@ def _guessed(records: Records, names: list[str], targets: Mapping[str, Floats]) 
             derived(records, suspects, target, y, len(varied) == 1), f"comes from {target}"
         )
     numbers = [name for name in numeric if name not in left_out]
-    for name in remaining():
-        if name not in numeric and _only_names_rows(records, name, numbers):
+    texts = [name for name in remaining() if name not in numeric]
+    smiles = [name for name in texts if chemistry and is_smiles_column(records.text(name))]
+    for name in (name for name in texts if name not in smiles):
+        if _only_names_rows(records, name, numbers):
             left_out[name] = "only names rows"
+        for other in (other for other in smiles if _are_synonyms(records, name, other)):
+            left_out[name] = f"only names what {other} holds"
     texts = [name for name in remaining() if name not in numeric]
     ordinal: dict[str, list[str] | None] = {n: order for n in texts if (order := records.order(n))}
     left_out = {name: left_out[name] for name in names if name in left_out}
@@ -154,3 +170,13 @@ def _only_names_rows(records: Records, name: str, numeric: list[str]) -> bool:
     columns = [records.text(other) for other in numeric]
     fixed = [cells for cells in columns if len(set(zip(labels, cells, strict=True))) == count]
     return count == len(records) or len(set(zip(*fixed, strict=True))) > 0.9 * count
+
+
+def _are_synonyms(records: Records, name: str, other: str) -> bool:
+    """As a solvent's name and its SMILES are. The name would make each new solvent unknown."""
+    ours, theirs = records.text(name), records.text(other)
+    return 1 < len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
+
+
+def _has_few_levels(texts: list[str]) -> bool:
+    return len(set(texts)) <= min(FEW_LEVELS, len(texts) / 4)

@@ -1,17 +1,20 @@
 """From a table's cells to the rows that the kernels take."""
 
 import warnings
+import zlib
 from collections.abc import Collection
 from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
-from polysim.arrays import Floats
+from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError, option, unknown
 from polysim.features.proteins import by_any_name
 from polysim.gp.data.columns import Roles
 from polysim.gp.data.mixtures import Mixture, find_mixtures
+from polysim.gp.data.molecules import Molecules
+from polysim.learning.folds import group_numbers
 from polysim.learning.targets import wild
 from polysim.schemas import Schema
 from polysim.tables.levels import Spelling, read_levels
@@ -76,6 +79,15 @@ class Encoded(NamedTuple):
     """For each row, what in it lies outside the training rows."""
 
 
+class View(NamedTuple):
+    """The encoded columns that one kernel sees."""
+
+    columns: Integers
+    numeric: int
+    blocks: list[int]
+    factors: list[Shape]
+
+
 class Encoding(Schema):
     """How each input becomes numbers, as learned from the training rows."""
 
@@ -87,6 +99,7 @@ class Encoding(Schema):
     spelling: Spelling
     percentages: list[str] | None = None
     """The columns that had % signs, if that is known."""
+    molecules: list[Molecules] = Field(default_factory=list)
     mixtures: list[Mixture] = Field(default_factory=list)
     left_out: dict[str, str] = Field(default_factory=dict)
     """The training table's other columns, each with the reason."""
@@ -136,6 +149,7 @@ class Encoding(Schema):
             spans=spans,
             proteins=proteins,
             factors=factors,
+            molecules=[Molecules.learn(records, name) for name in roles.smiles],
             optional=[*optional],
             spelling=spelling,
             percentages=[name for name in numbers if records.is_percent(name)],
@@ -156,7 +170,12 @@ class Encoding(Schema):
         names = [span.column for span in self.spans]
         if self.proteins:
             names += [self.proteins.column] * len(next(iter(self.proteins.descriptors.values())))
-        return names
+        return names + [own.column for own in self.molecules for _ in range(sum(own.widths))]
+
+    @property
+    def names(self) -> list[str]:
+        """The table's columns that are inputs."""
+        return list(dict.fromkeys(self.columns))
 
     @property
     def columns(self) -> list[str]:
@@ -164,9 +183,33 @@ class Encoding(Schema):
         return [*self.numeric_columns, *(factor.column for factor in self.factors), *self._marked]
 
     @property
-    def factor_shapes(self) -> list[Shape]:
-        """One for each of the encoded columns that hold codes."""
-        return [factor.shape for factor in self.factors] + [(2, None)] * len(self._marked)
+    def named_molecules(self) -> dict[int, int]:
+        """The encoded column of each factor that is chemistry too, and its number of levels."""
+        smiles, start = [own.column for own in self.molecules], len(self.numeric_columns)
+        return {i: len(f.levels) for i, f in enumerate(self.factors, start) if f.column in smiles}
+
+    def view(self, by_chemistry: bool) -> View:
+        """Decides how to read the inputs that are both levels and molecules.
+
+        Levels learn more of a molecule that was often measured, and chemistry more of a new one.
+        One kernel with both would do worse at each.
+
+        Args:
+            by_chemistry: whether to read them as molecules.
+
+        Returns:
+            The columns for a kernel.
+        """
+        names, start, codes = self.columns, len(self.numeric_columns), self.named_molecules
+        twice = set() if by_chemistry else {names[column] for column in codes}
+        factors = [i for i in range(start, len(names)) if not (by_chemistry and i in codes)]
+        numeric = [i for i in range(start) if names[i] not in twice]
+        blocks = [width for m in self.molecules if m.column not in twice for width in m.widths]
+        shapes = [factor.shape for factor in self.factors] + [(2, None)] * len(self._marked)
+        columns = np.array(numeric + factors, dtype=np.int64)
+        return View(
+            columns, len(numeric) - sum(blocks), blocks, [shapes[i - start] for i in factors]
+        )
 
     def encode(self, records: Records, absent: Collection[str] = ()) -> Encoded:
         """Encodes a table. Bad cells become its faults.
@@ -178,7 +221,7 @@ class Encoding(Schema):
         Returns:
             The rows, and their flags.
         """
-        records.require(*(c for c in self.columns if c not in absent and c not in self.optional))
+        records.require(*(c for c in self.names if c not in absent and c not in self.optional))
         flags: list[list[str]] = [[] for _ in range(len(records))]
         for name, ends in self.ranges.items():
             was_percent = None if self.percentages is None else name in self.percentages
@@ -195,9 +238,12 @@ class Encoding(Schema):
             parts.append(np.nan_to_num(values, nan=0.5).clip(-1e3, 1e3))
         if self.proteins:
             parts += list(self._descriptors(records, self.proteins).T)
+        for own in self.molecules:
+            parts.append(own.encode(records, flags))
+            self._refuse_gaps(records, own.column)
         parts += [self._codes(records, factor, flags) for factor in self.factors]
         for name in self._marked:
-            is_text = any(f.column == name and not f.is_numeric for f in self.factors)
+            is_text = name not in self.ranges
             gaps = np.equal(records.text(name), "") if is_text else np.isnan(records.numbers(name))
             parts.append(gaps.astype(np.float64))
         return Encoded(np.column_stack(parts), ["; ".join(flag) for flag in flags])
@@ -206,6 +252,11 @@ class Encoding(Schema):
     def _marked(self) -> list[str]:
         nominal = [factor.column for factor in self.factors if factor.values is None]
         return [name for name in self.optional if name not in nominal]
+
+    def _refuse_gaps(self, records: Records, name: str) -> None:
+        if name in records and name not in self.optional:
+            for row in np.flatnonzero(np.equal(records.labels(name), "")):
+                records.fault(row, f"{name}: a value is missing")
 
     def _descriptors(self, records: Records, proteins: Proteins) -> Floats:
         known = {a: proteins.descriptors[n] for a, n in by_any_name(proteins.descriptors).items()}
@@ -233,14 +284,25 @@ class Encoding(Schema):
             number = {level: code for code, level in enumerate(factor.levels)}
             if factor.values:
                 number[""] = count // 2
-            codes = np.array([number.setdefault(label, len(number)) for label in labels], float)
+            # A new level's code follows from its name, so that it is the same in every table.
+            codes = np.array([number.get(n, count + zlib.crc32(n.encode())) for n in labels], float)
             is_new = codes >= count
-            for row, label in enumerate(labels if name in records and not may_lack else ()):
-                if not label:
-                    records.fault(row, f"{name}: a value is missing")
+            self._refuse_gaps(records, name)
         for row in np.flatnonzero(is_new).tolist():
             flags[row].append(f'{name} "{labels[row]}" was not in the training rows')
         return np.asarray(codes)
+
+
+def row_numbers(x: Floats) -> Integers:
+    """Tells which encoded rows are the same, to rounding.
+
+    Args:
+        x: the rows.
+
+    Returns:
+        One number for equal rows, in order of appearance.
+    """
+    return group_numbers([row.tobytes() for row in x.round(9) + 0])
 
 
 def _known(values: Floats) -> Floats:

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from polysim.arrays import Floats, Integers
 from polysim.errors import PolysimError, option, whole_number
 from polysim.features.proteins import by_any_name, describe_proteins, read_fasta
 from polysim.gp.data.columns import Roles, choose_roles, notes_on
 from polysim.gp.data.encoding import Encoding, Proteins
+from polysim.gp.data.measurements import read_measurements, target_names
 from polysim.gp.settings import Settings
 from polysim.learning.folds import Deal, deal_folds
 from polysim.learning.targets import modelled, treat, wild_input
@@ -32,6 +32,8 @@ class Training(NamedTuple):
     y: Floats
     is_log: bool
     """Whether the process is one of the logarithm of y."""
+    is_yes_no: bool
+    """Whether every measurement is 1, for yes, or 0."""
 
     def standardized(self) -> tuple[Floats, float, float]:
         """Puts the measurements on the process's scale.
@@ -63,6 +65,11 @@ class Problem(NamedTuple):
         """The positions of the rows that have a measurement."""
         return np.flatnonzero(~np.isnan(self.y))
 
+    @property
+    def is_yes_no(self) -> bool:
+        """Whether every measurement is 1 or 0."""
+        return bool(np.isin(self.y[self.measured], (0, 1)).all())
+
     def inputs_of(self, records: Records) -> Encoding:
         """Learns how to encode the inputs.
 
@@ -87,7 +94,7 @@ class Problem(NamedTuple):
         records = self.records.take(rows)
         inputs = self.inputs_of(records)
         x = inputs.encode(records).x
-        return Training(self.target, records, inputs, x, self.y[rows], self.is_log)
+        return Training(self.target, records, inputs, x, self.y[rows], self.is_log, self.is_yes_no)
 
 
 def deal(problem: Problem, folds: int | str, group: list[str], repeats: int) -> list[Deal]:
@@ -118,7 +125,11 @@ def deal(problem: Problem, folds: int | str, group: list[str], repeats: int) -> 
 
 
 def read_problems(
-    settings: Settings, table: TableLike, y: Any, reserved: Collection[str] = ()
+    settings: Settings,
+    table: TableLike,
+    y: Any,
+    reserved: Collection[str] = (),
+    sheet: str | None = None,
 ) -> list[Problem]:
     """Checks a table for fitting. What is left out is told in warnings.
 
@@ -127,6 +138,7 @@ def read_problems(
         table: the rows.
         y: as for `CategoricalGP.fit`.
         reserved: columns that have another use.
+        sheet: which to read, if the table is a workbook.
 
     Returns:
         One problem for each target, all with the same inputs.
@@ -136,8 +148,10 @@ def read_problems(
             small.
     """
     settings.check()
-    records = Records.of(table, [*settings.named, *target_names(y), *reserved]).require(*reserved)
-    targets = _measurements(records, y)
+    records = Records.of(table, [*settings.named, *target_names(y), *reserved], sheet).require(
+        *reserved
+    )
+    targets = read_measurements(records, y, settings.failed)
     measured = max(int((~np.isnan(values)).sum()) for values in targets.values())
     if measured > MAX_ROWS:
         raise PolysimError(
@@ -164,13 +178,15 @@ def read_problems(
         optional = [name for name in roles.names if name in optional or "" in records.labels(name)]
     problems, shared = [], (roles, optional, settings, proteins)
     for target, values in targets.items():
-        how = treat(records, target, values, settings.target_scale, settings.keep_outliers)
+        scale = "linear" if set(values[~np.isnan(values)]) == {0, 1} else settings.target_scale
+        how = treat(records, target, values, scale, settings.keep_outliers)
         notes += how.notes
         if gaps := np.isnan(values).sum():
             notes.append(f"{gaps} rows have no {target} and are left out")
         kept = np.where(how.is_wild, np.nan, values)
         problems.append(Problem(target, records, kept, how.is_log, *shared))
-    records.refuse_faults(in_rows=False)
+    if any(name not in records for name in (*roles.names, *target_names(y))):
+        records.refuse_faults(in_rows=False)
     problems[0].inputs_of(records).encode(records)
     if records.faults and any("" in records.labels(n) for n in roles.names if n not in optional):
         remedy = f"name inputs that only some rows have with {option('optional')}"
@@ -186,35 +202,6 @@ def read_problems(
     for note in notes:
         warnings.warn(note, stacklevel=3)
     return problems
-
-
-def _measurements(records: Records, y: Any) -> dict[str, Floats]:
-    if isinstance(y, pd.DataFrame):
-        return {k: v for _, column in y.items() for k, v in _measurements(records, column).items()}
-    if names := target_names(y):
-        if len({*map(records.header, names)}) < len(names):
-            raise PolysimError("a target is named twice")
-        return {records.header(name): records.require(name).numbers(name) for name in names}
-    try:
-        values = np.asarray(y, dtype=np.float64).reshape(len(records))
-    except (TypeError, ValueError):
-        raise PolysimError(f"y must be {len(records):,} numbers, or a column's name") from None
-    if np.isinf(values).any():
-        raise PolysimError("y has an infinite value")
-    return {str(getattr(y, "name", None) or "target"): values}
-
-
-def target_names(y: Any) -> list[str]:
-    """Tells names of columns from measurements.
-
-    Args:
-        y: as for `CategoricalGP.fit`.
-
-    Returns:
-        The columns that `y` names; none if it holds the measurements themselves.
-    """
-    are_names = isinstance(y, list | tuple) and all(isinstance(name, str) for name in y)
-    return as_list(y) if are_names or isinstance(y, str) else []
 
 
 def _proteins(settings: Settings, records: Records) -> Proteins:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from scipy.linalg import cholesky
+import torch
 
 from polysim.arrays import Booleans, Floats, Integers
 from polysim.errors import PolysimError, option, unknown
+from polysim.gp.data.encoding import row_numbers
 from polysim.gp.fit.predictor import Predictor
 from polysim.learning.folds import column_groups, group_numbers
-from polysim.learning.targets import natural
 from polysim.tables.records import Records
 
 Objective = Literal["mean", "worst", "contrast"]
-DRAWS = 4096
+_CHUNK_ROWS = 2000
 
 
 class Panel(NamedTuple):
@@ -188,7 +188,7 @@ def representatives(model: Predictor, records: Records, own: Floats, by: Sequenc
         PolysimError: if rows of one polymer differ in an input.
     """
     if not by:
-        return np.sort(np.unique(own, axis=0, return_index=True)[1])
+        return np.unique(row_numbers(own), return_index=True)[1]
     groups = column_groups(records, by)
     records.refuse_faults()
     first = np.unique(groups, return_index=True)[1]
@@ -202,25 +202,44 @@ def representatives(model: Predictor, records: Records, own: Floats, by: Sequenc
     return first
 
 
-def draw(model: Predictor, x: Floats, panel: Panel, seed: int) -> Floats:
-    """Draws true values from the joint posterior.
+def draw(
+    model: Predictor,
+    x: Floats,
+    panel: Panel,
+    random: np.random.Generator,
+    count: int,
+    jointly: bool = True,
+    noise: bool = False,
+) -> Floats:
+    """Draws from the posterior.
 
     Args:
         model: a fitted process.
         x: encoded rows.
         panel: the levels to put each on.
-        seed: the same one gives the same draws.
+        random: the source of chance.
+        count: an even number of draws. They come in mirrored pairs, so that their mean is exact.
+        jointly: False keeps only how the levels of one row go together, and takes any number.
+        noise: whether to draw new measurements, and not true values.
 
     Returns:
         An array by draw, row and level.
     """
-    mean, covariance = model.moments(panel.grid(x), noise=False)
-    covariance[np.diag_indices(len(mean))] *= 1 + 1e-9
-    root = cholesky(covariance, overwrite_a=True)
-    # In mirrored pairs, so that their mean is exact.
-    half = np.random.default_rng(seed).normal(size=(DRAWS // 2, len(mean))) @ root
-    draws = natural(np.vstack([mean + half, mean - half]), model.training.is_log)
-    return draws.reshape(DRAWS, len(x), len(panel.levels))
+    levels = len(panel.levels)
+    if jointly:
+        parts = [[torch.from_numpy(own)[None] for own in model.moments(panel.grid(x), noise)]]
+    else:
+        chunks = np.array_split(x, min(len(x) * levels // _CHUNK_ROWS + 1, len(x)))
+        grids = (torch.from_numpy(panel.grid(own)).reshape(len(own), levels, -1) for own in chunks)
+        parts = [list(model.process.moments(grid, noise)) for grid in grids]
+    mean, covariance = (
+        torch.cat(own) if len(own) > 1 else own[0] for own in zip(*parts, strict=True)
+    )
+    covariance.diagonal(0, -2, -1).mul_(1 + 1e-9)
+    normals = torch.from_numpy(random.normal(size=(len(mean), count // 2, mean.shape[1])))
+    half = (normals @ torch.linalg.cholesky(covariance).mT).transpose(0, 1)
+    draws = model.values(torch.cat([mean + half, mean - half]).numpy())
+    return draws.reshape(count, len(x), levels)
 
 
 def _is_fixed(x: Floats, groups: Integers) -> Booleans:

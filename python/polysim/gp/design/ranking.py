@@ -14,6 +14,7 @@ from polysim.tables.records import Records, TableLike, as_list
 
 _TAILS = (0.025, 0.975)
 _SHOWN = 15
+_DRAWS = 4096
 
 
 @dataclass(repr=False)
@@ -86,12 +87,12 @@ def rank(
     """
     predictor = model.of(target).predictors[0]
     training, names = predictor.training, as_list(by)
-    records = training.records if table is None else Records.of(table, training.inputs.columns)
+    records = training.records if table is None else Records.of(table, training.inputs.names)
     records = records.take(range(len(records))) if table is None else records
     panel, x, flags = read_panel(predictor, records, over)
     goal = read_goal(panel, objective, level, standardize, minimize)
     first = representatives(predictor, records, panel.own_part(x), names)
-    values = draw(predictor, x[first], panel, seed)
+    values = draw(predictor, x[first], panel, np.random.default_rng(seed), _DRAWS)
     scores = goal.score(values, panel)
     order = np.argsort(-goal.sign * scores.mean(axis=0), kind="stable")
     first, values, scores = first[order], values[:, order], scores[:, order]

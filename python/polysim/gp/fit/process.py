@@ -1,6 +1,6 @@
 """The fitted process, as a BoTorch model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,16 +20,33 @@ class Member(torch.nn.Module):
     """One kernel, conditioned on the standardized measurements.
 
     It solves by Cholesky itself, so no process-wide setting of GPyTorch can make it approximate.
+
+    Args:
+        kernel: with its fitted parameters.
+        fit: the mean and the noise.
+        x: the encoded rows.
+        y: their standardized measurements, or the stand-ins for a yes or no.
+        doubts: the variances of such stand-ins.
     """
 
     x: Tensor
     root: Tensor
     residuals: Tensor
 
-    def __init__(self, kernel: CategoricalKernel, fit: Fit, x: Tensor, y: Tensor) -> None:
+    def __init__(
+        self,
+        kernel: CategoricalKernel,
+        fit: Fit,
+        x: Tensor,
+        y: Tensor,
+        doubts: Tensor | None = None,
+    ) -> None:
         super().__init__()
         self.kernel, self.fit = kernel.requires_grad_(False), fit
-        root = torch.linalg.cholesky(kernel.forward(x, x) + self.noise(x).diag())
+        self.stand_ins = None if doubts is None else torch.stack([y, doubts])
+        matrix = kernel.forward(x, x)
+        matrix.diagonal().add_(self.noise(x) + (0 if doubts is None else doubts))
+        root = torch.linalg.cholesky(matrix)
         self.register_buffer("x", x)
         self.register_buffer("root", root)
         self.register_buffer("residuals", self._whitened((y - fit.mean)[None])[0])
@@ -72,7 +89,17 @@ class Process(Model):  # type: ignore[misc]
     """The normal distribution with the mean and covariance of a weighted mixture of members.
 
     Inputs are rows as `CategoricalGP.encode` gives them, and outputs are in the target's units,
-    or are its natural logarithm if it is learned in logs.
+    or are its natural logarithm if it is learned in logs. For a yes or no they are a hidden
+    quantity, a measurement of which is above a half for a yes.
+
+    Args:
+        members: the fitted kernels.
+        weights: one for each, which add up to 1.
+        widening: the factor on standard deviations.
+        centre: is added to the members' predictions.
+        scale: first multiplies them.
+        named_molecules: as the encoding gives them. A row with a new molecule in such a column is
+            left to the last member, which reads it as chemistry.
     """
 
     def __init__(
@@ -82,11 +109,13 @@ class Process(Model):  # type: ignore[misc]
         widening: float = 1.0,
         centre: float = 0.0,
         scale: float = 1.0,
+        named_molecules: Mapping[int, int] | None = None,
     ) -> None:
         super().__init__()
         self.members, self.weights = list(members), list(weights)
         self._registered = torch.nn.ModuleList(members)
         self.widening, self.centre, self.scale = widening, centre, scale
+        self._named_molecules = dict(named_molecules or {})
 
     @property
     def num_outputs(self) -> int:
@@ -108,14 +137,17 @@ class Process(Model):  # type: ignore[misc]
         Returns:
             The mean and the joint covariance of each batch.
         """
-        means, covariance = [], x.new_zeros(())
-        for weight, member in zip(self.weights, self.members, strict=True):
+        weights = x.new_tensor(self.weights).expand(*x.shape[:-1], -1)
+        for column, count in self._named_molecules.items():
+            last = torch.eye(len(self.members)).to(x)[-1]
+            weights = torch.where(x[..., column, None] >= count, last, weights)
+        means, roots, covariance = [], weights.sqrt(), x.new_zeros(())
+        for root, member in zip(roots.unbind(-1), self.members, strict=True):
             mean, own = member.moments(x, with_noise)
             means.append(mean)
-            covariance = covariance + weight * own
-        weights = x.new_tensor(self.weights)
-        mean = torch.stack(means, -1) @ weights
-        dissent = (torch.stack(means, -1) - mean.unsqueeze(-1)) * weights.sqrt()
+            covariance = covariance + root.unsqueeze(-1) * own * root.unsqueeze(-2)
+        mean = (torch.stack(means, -1) * weights).sum(-1)
+        dissent = (torch.stack(means, -1) - mean.unsqueeze(-1)) * roots
         covariance = covariance + dissent @ dissent.mT
         return self.centre + self.scale * mean, (self.scale * self.widening) ** 2 * covariance
 

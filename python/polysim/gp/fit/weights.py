@@ -7,6 +7,7 @@ import torch
 from scipy.optimize import nnls
 from torch import Tensor
 
+from polysim.gp.data.encoding import row_numbers
 from polysim.gp.fit.process import Member, Process
 from polysim.gp.settings import LEVEL
 from polysim.learning.calibration import widening
@@ -44,7 +45,7 @@ def weigh(
     even = np.full(len(names), 1 / len(names))
     kept = random.permutation(len(y))[:_MOST_ROWS]
     x, y = x[kept], y[kept]
-    groups = np.unique(x.numpy(), axis=0, return_inverse=True)[1].ravel()
+    groups = row_numbers(x.numpy())
     if groups.max() + 1 < _FEWEST_ROWS or y.std() == 0:
         return even.tolist(), 1.0
 

@@ -1,11 +1,15 @@
 """What the kernels share: the layout of the inputs, bounded parameters and priors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from gpytorch.kernels import Kernel
 from torch import Tensor
+
+from polysim.gp.kernels.derivatives import Contraction
+from polysim.gp.kernels.radial import Term, radial
+from polysim.gp.kernels.rows import Rows, block_distance
 
 
 class Factor(NamedTuple):
@@ -16,16 +20,6 @@ class Factor(NamedTuple):
     """For an ordinal factor, where each level lies between 0 and 1."""
 
 
-class Rows(NamedTuple):
-    """Inputs, taken apart."""
-
-    numeric: Tensor
-    codes: Tensor
-    weights: list[Tensor]
-    """For each factor, one-hot rows; a new level is a mixture of the known ones."""
-    is_new: Tensor
-
-
 class Prior(NamedTuple):
     """A normal belief about a parameter."""
 
@@ -34,20 +28,31 @@ class Prior(NamedTuple):
 
 
 class CategoricalKernel(Kernel):  # type: ignore[misc]
-    """An input row holds the numeric inputs, scaled to [0, 1], and then a code for each factor.
+    """An input row holds numeric inputs from 0 to 1, any descriptors, and a code for each factor.
 
-    Codes 0 to levels - 1 are the known levels. Any other code is a new level: it lies between
-    its two neighbours if the factor is ordinal, and otherwise among all the known levels. Either
-    way, part of its variance is its own.
+    Descriptors come in `blocks` of the given widths. Each block counts as one numeric input.
+
+    Codes 0 to levels - 1 are the known levels. Any other code is a new level: it lies between its
+    two neighbours if the factor is ordinal, and otherwise among all the known levels. Either way,
+    part of its variance is its own.
+
+    Args:
+        numeric: how many numeric inputs there are.
+        factors: each with its levels, or just their number.
+        blocks: the width of each block of descriptors.
     """
 
-    def __init__(self, numeric: int, factors: Sequence[Factor | int] = ()) -> None:
+    def __init__(
+        self, numeric: int, factors: Sequence[Factor | int] = (), *, blocks: Sequence[int] = ()
+    ) -> None:
         super().__init__()
-        self.numeric = numeric
+        self.numeric, self.blocks = numeric, list(blocks)
         self.factors = [Factor(f) if isinstance(f, int) else f for f in factors]
         self.normal_priors: dict[str, Prior] = {}
+        self.columns: Tensor | slice = slice(None)
+        """Those of an input row that it reads."""
 
-    def covariance(self, a: Rows, b: Rows) -> Tensor:
+    def terms(self, a: Rows, b: Rows) -> Iterator[Term]:
         """Applies the formula of the kernel.
 
         Args:
@@ -55,7 +60,19 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
             b: others, or the same.
 
         Returns:
-            A matrix with a row for each of `a`.
+            The summands of the covariance, each with a row for each of `a`.
+        """
+        raise NotImplementedError
+
+    def derivatives(self, terms: list[Term], by: Contraction) -> dict[str, Tensor]:
+        """Differentiates the covariance of the training rows, for a fit.
+
+        Args:
+            terms: of those rows with themselves.
+            by: what to sum the derivatives with.
+
+        Returns:
+            The sums, by the name of each parameter.
         """
         raise NotImplementedError
 
@@ -87,7 +104,7 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
         if diag:
             return self.forward(x1.unsqueeze(-2), x2.unsqueeze(-2))[..., 0, 0]
         a = self.rows(x1)
-        return self.covariance(a, a if x2 is x1 else self.rows(x2))
+        return total(self.terms(a, a if x2 is x1 else self.rows(x2)))
 
     def rows(self, x: Tensor) -> Rows:
         """Takes inputs apart.
@@ -98,8 +115,10 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
         Returns:
             Their numbers, codes and levels.
         """
-        codes = x[..., self.numeric :].detach()
-        weights = []
+        numeric, *blocks, codes = x[..., self.columns].split_with_sizes(
+            [self.numeric, *self.blocks, len(self.factors)], -1
+        )
+        codes, weights = codes.detach(), []
         for j, factor in enumerate(self.factors):
             code, known = codes[..., j, None], torch.arange(factor.levels).to(x)
             if factor.positions:
@@ -109,7 +128,7 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
                 weights.append(hot + (1 - hot.sum(-1, keepdim=True)) / factor.levels)
         counts = codes.new_tensor([factor.levels for factor in self.factors])
         is_new = (codes % 1 != 0) | (codes < 0) | (codes >= counts)
-        return Rows(x[..., : self.numeric], codes, weights, is_new)
+        return Rows(numeric, blocks, codes, weights, is_new)
 
     def learn(self, name: str, centre: Tensor, spread: float) -> None:
         """Adds a parameter with a normal prior, which also says where a fit starts.
@@ -139,7 +158,8 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
             name: of the attribute.
             *shape: how many sets of θ there are.
         """
-        self.learn(name, torch.full((*shape, self.numeric), 2 / max(self.numeric, 1)).log(), 2.0)
+        count = self.numeric + len(self.blocks)
+        self.learn(name, torch.full((*shape, count), 2 / max(count, 1)).log(), 2.0)
 
     def of_factor(self, name: str, j: int) -> Tensor:
         """Looks up a parameter that each factor has.
@@ -155,38 +175,34 @@ class CategoricalKernel(Kernel):  # type: ignore[misc]
         return parameter
 
 
-def same_level(a: Rows, b: Rows, j: int) -> Tensor:
-    """Compares levels.
+def smooth(a: Rows, b: Rows, variance: Tensor, log_theta: Tensor) -> Term:
+    """Gives σ² R(θ).
 
     Args:
         a: some rows.
         b: others, or the same.
-        j: the number of the factor.
+        variance: σ².
+        log_theta: one for each numeric input and each block.
 
     Returns:
-        For each pair of rows, whether they agree in it.
+        The term.
     """
-    return a.codes[..., :, None, j] == b.codes[..., None, :, j]
+    left = a.stretched(log_theta)
+    right = left if b is a else b.stretched(log_theta)
+    return radial(left, right, variance, block_distance(a, b, log_theta))
 
 
-def new_level_distance(a: Rows, b: Rows, j: int, points: Tensor) -> Tensor | float:
-    """Lifts new levels off the map of the known ones.
+def total(terms: Iterable[Term]) -> Tensor:
+    """Adds terms up.
 
     Args:
-        a: some rows.
-        b: others, or the same.
-        j: the number of the factor.
-        points: one for each known level.
+        terms: at least one.
 
     Returns:
-        What that adds to the squared distance of each pair of rows.
+        The covariance, as a new matrix.
     """
-    if not (a.is_new[..., j].any() or b.is_new[..., j].any()):
-        return 0.0
-
-    def lift(rows: Rows) -> Tensor:
-        weights = rows.weights[j]
-        scatter = weights @ points.square().sum(-1) - (weights @ points).square().sum(-1)
-        return rows.is_new[..., j] * (scatter + 0.1)
-
-    return (lift(a)[..., :, None] + lift(b)[..., None, :]) * ~same_level(a, b, j)
+    remaining = iter(terms)
+    matrix = next(remaining).value.clone()
+    for term in remaining:
+        matrix += term.value
+    return matrix
