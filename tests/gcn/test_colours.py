@@ -6,7 +6,7 @@ import torch
 import polysim
 from helpers import ISOPRENE, STYRENE
 from polysim import _core
-from polysim.gcn.fit.members import untrained
+from polysim.gcn.fit.training import untrained
 from problems import problem_of
 
 

@@ -13,7 +13,7 @@ from polysim import ModelError, PolysimError, gcn, practice
 from polysim.gcn.fit import checkpoints
 from polysim.gcn.fit.evaluation import folds_of
 from polysim.gcn.fit.holdout import held_out_parts
-from polysim.gcn.fit.members import train_on
+from polysim.gcn.fit.training import train_on
 from problems import problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rows have no")

@@ -64,7 +64,7 @@ BLOCKS |= {f"fraction_{i + 1}": 1 / 101 for i in range(101)} | {"sequence": "blo
     ],
 )
 def test_the_network(rows, columns, options, limit, monkeypatch):
-    monkeypatch.delattr("polysim.gcn.fit.members.untrained")
+    monkeypatch.delattr("polysim.gcn.fit.training.untrained")
     table = pd.DataFrame({"psmiles": "*CC*", "y": 1.0} | columns, range(rows))
     with pytest.raises(PolysimError, match=limit):
         gcn.evaluate(table, "y", **options)

@@ -39,6 +39,7 @@ _TASKS: dict[str, list[Callable[..., None]]] = {
         learning.predict,
         learning.evaluate,
         learning.tune,
+        learning.design,
     ],
 }
 

@@ -71,11 +71,6 @@ class Featurizer(Schema):
         return BITS + stereo.COLUMNS if self.kind == "rdkit" else 0
 
     @property
-    def stereo_columns(self) -> int:
-        """How many of the last columns are zero for any unit with no stereocentre."""
-        return stereo.COLUMNS if self.kind == "rdkit" else 0
-
-    @property
     def reads_chemistry(self) -> bool:
         """Whether a vector follows from a unit's atoms and bonds, and not just from its name."""
         return self.kind in ("rdkit", "encoder")

@@ -1,6 +1,11 @@
+from .estimators import GraphNetwork as GraphNetwork
+from .estimators import GraphNetworkClassifier as GraphNetworkClassifier
+from .estimators import GraphNetworkRegressor as GraphNetworkRegressor
 from .fit.evaluation import Evaluation as Evaluation
 from .fit.tuning import Tuning as Tuning
 from .model import Model as Model
+from .search.designs import Designs as Designs
+from .search.rounds import design as design
 from .settings import Settings as Settings
 from .tasks import evaluate as evaluate
 from .tasks import train as train

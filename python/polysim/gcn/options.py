@@ -1,6 +1,6 @@
 """What `train`, `evaluate` and `tune` are told, in groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -22,6 +22,14 @@ class Task(NamedTuple):
     spelling: "Spelling" = "refuse"
     target_scale: "TargetScale" = "auto"
     keep_outliers: bool = False
+
+
+class Reading(NamedTuple):
+    """How to find the polymers in a table."""
+
+    columns: Mapping[str, str] | None = None
+    sheet: str | None = None
+    skip_bad_rows: bool = False
 
 
 class Start(NamedTuple):
@@ -47,3 +55,4 @@ class Changes(NamedTuple):
     graphs: int | None = None
     by: str | None = None
     seed: int | None = None
+    unit_width: int | None = None

@@ -1,8 +1,7 @@
 """From samples to numbers: what the members of a model give, alone and together."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,19 +9,23 @@ import torch
 from polysim.arrays import Floats
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.domain import Prints
+from polysim.gcn.data.domain import Prints, similarities
 from polysim.gcn.data.samples import Samples
-from polysim.gcn.data.standardizer import Standardizer, UnitVectors
+from polysim.gcn.data.standardizer import Standardized, Standardizer, UnitVectors, named_units
 from polysim.gcn.description import Description
-from polysim.gcn.nn.devices import checked_device, seeded
+from polysim.gcn.nn.devices import checked_device
 from polysim.gcn.nn.network import Network
 from polysim.learning.targets import predicted
 from polysim.progress import Report
 
+_GRAPHS_AT_ONCE = 16_000
+
 
 class Outputs(NamedTuple):
-    """Lists run over the targets. Columns are class probabilities, or a mean and a variance;
-    those of the logarithm, for a target that is learned in logs.
+    """Lists run over the targets.
+
+    Columns are class probabilities, or a mean and a variance. For a target that is learned in
+    logs, they are those of the logarithm.
     """
 
     by_graph: list[Floats]
@@ -35,87 +38,132 @@ class Outputs(NamedTuple):
 
 @dataclass(repr=False)
 class Predictor:
+    """A network, with all that turns samples into its inputs and its outputs into predictions."""
+
     description: Description
     standardizer: Standardizer
     prints: Prints
-    networks: list[Network]
+    """The fingerprints of the training units and molecules."""
+    network: Network
     vectors: UnitVectors
 
-    def new_network(self, member: int) -> Network:
+    def inputs(self, samples: Samples) -> Standardized:
+        """Standardizes samples as in training.
+
+        Args:
+            samples: any.
+
+        Returns:
+            Their inputs.
+        """
         about = self.description
-        heads = [(target.classes and len(target.classes)) or None for target in about.targets]
-        with seeded(about.settings.seed, member):
-            context = sum(column.size for column in about.context)
-            features = len(self.standardizer.unit_centre), about.featurizer.stereo_columns
-            return Network(about.settings, *features, context, heads)
+        return self.standardizer(samples, self.vectors, about.unnamed, about.context)
 
     def batcher(self, samples: Samples, device: str, merge: bool = True) -> Batcher:
-        about = self.description
-        inputs = self.standardizer.inputs(samples, self.vectors, about.unnamed, about.context)
-        return Batcher(samples, inputs, about.settings.depth, checked_device(device), merge)
+        """Prepares samples for the network.
 
-    def outputs(
-        self,
-        samples: Samples,
-        device: str = "cpu",
-        report: Report = bool,
-        members: Sequence[int] | None = None,
-    ) -> Outputs:
-        batcher, targets = self.batcher(samples, device), self.description.targets
-        networks = [self.networks[m].to(device) for m in members or range(len(self.networks))]
-        count = len(batcher.sample_of)
-        by_graph = [np.empty((len(networks), count, target.size)) for target in targets]
-        embeddings = np.zeros((len(samples), self.description.settings.width))
-        with torch.inference_mode():
-            for items in batcher.in_pieces(np.arange(count)):
-                batch = batcher(items)
-                for member, output in enumerate(network(batch) for network in networks):
-                    for target, store, raw in zip(targets, by_graph, output.targets, strict=True):
-                        store[member, items] = _natural(target, raw.cpu().double())
-                    if member == 0:
-                        weighted = output.embedding.cpu().numpy() * batcher.weights[items, None]
-                        np.add.at(embeddings, batcher.sample_of[items], weighted)
-                report(items[-1] / count)
-        weights, starts = batcher.weights[:, None], batcher.offsets[:-1]
-        by_sample = [np.add.reduceat(values * weights, starts, axis=1) for values in by_graph]
-        return Outputs(by_graph, by_sample, embeddings)
+        Args:
+            samples: any.
+            device: for the batches.
+            merge: False keeps a node for every unit.
 
-    def mean_inputs(self, samples: Samples) -> Floats:
-        """Each sample's standardized unit vectors, averaged by its composition."""
-        about = self.description
-        inputs = self.standardizer.inputs(samples, self.vectors, about.unnamed, about.context)
-        rows = [[inputs.number_of_unit[unit] for unit in s.monomers] for s in samples.items]
-        shares = [sample.composition for sample in samples.items]
-        return np.array([np.dot(own, inputs.units[r]) for own, r in zip(shares, rows, strict=True)])
+        Returns:
+            What makes their batches.
+        """
+        depth = self.description.settings.depth
+        return Batcher(samples, self.inputs(samples), depth, checked_device(device), merge)
 
-    def consensus(self, number: int, members: Floats) -> Floats:
-        """For one target: class probabilities, or a mean and a calibrated deviation."""
-        if (target := self.description.targets[number]).classes:
-            return np.asarray(members.mean(axis=0))
-        mean, std = combined(members)
-        return np.column_stack(
-            predicted(mean, std * self.description.widening[number], target.is_log)
+    def outputs(self, samples: Samples, device: str = "cpu", report: Report = bool) -> Outputs:
+        """Runs every member, on some thousands of samples at a time.
+
+        Args:
+            samples: any.
+            device: as torch names it.
+            report: takes the share that is done.
+
+        Returns:
+            What the members give.
+        """
+        about, parts = self.description, []
+        pieces = np.cumsum([len(sample.graphs) for sample in samples.items]) // _GRAPHS_AT_ONCE
+        self.network.to(checked_device(device)).eval()
+        for piece in np.unique(pieces):
+            chosen = np.flatnonzero(pieces == piece)
+            parts.append(self._outputs(self.batcher(samples.take(chosen), device)))
+            report(chosen[-1] / len(samples))
+        none = [np.zeros((about.settings.members, 0, target.outputs)) for target in about.targets]
+        by_graph, by_sample, embeddings = zip(
+            Outputs(none, none, np.zeros((0, about.settings.width))), *parts, strict=True
+        )
+        return Outputs(
+            [np.concatenate(own, axis=1) for own in zip(*by_graph, strict=True)],
+            [np.concatenate(own, axis=1) for own in zip(*by_sample, strict=True)],
+            np.concatenate(embeddings),
         )
 
-    def columns(self, outputs: Outputs | None) -> dict[str, Any]:
-        columns: dict[str, Any] = {}
-        for number, target in enumerate(self.description.targets):
-            members = outputs.by_sample[number] if outputs else np.ones((1, 0, target.size))
-            columns |= target.as_predictions(self.consensus(number, members))
-        return columns
+    def similarities(self, samples: Samples) -> dict[str, float]:
+        """Compares the samples' chemistry with that of the training rows.
+
+        Args:
+            samples: any.
+
+        Returns:
+            For each of their units and molecules, Tanimoto's similarity to the nearest known one.
+        """
+        return similarities(named_units(samples, self.description.context), self.prints)
+
+    def consensus(self, number: int, members: Floats, novelty: Floats | float = 0) -> Floats:
+        """Combines what the members give for one target.
+
+        Args:
+            number: of the target.
+            members: from `outputs`.
+            novelty: of each row, which widens its interval.
+
+        Returns:
+            A row of class probabilities, or of a mean and a calibrated standard deviation.
+        """
+        about = self.description
+        if (target := about.targets[number]).classes:
+            return np.asarray(members.mean(axis=0))
+        mean, std = combined(members)
+        std *= about.widening[number] * np.exp(about.caution[number] * novelty)
+        return np.column_stack(predicted(mean, std, target.is_log))
+
+    def _outputs(self, batcher: Batcher) -> Outputs:
+        raw, embeddings = [], []
+        with torch.inference_mode():
+            for items in batcher.in_pieces(np.arange(len(batcher.sample_of))):
+                output = self.network(batcher(items))
+                raw.append(output.targets)
+                embeddings.append(output.embedding[0].cpu().numpy().copy())
+        pairs = zip(self.description.targets, zip(*raw, strict=True), strict=True)
+        by_graph = [_natural(target, torch.cat(own, 1).cpu().double()) for target, own in pairs]
+
+        def averaged(values: Floats) -> Floats:
+            return np.add.reduceat(values * batcher.weights[:, None], batcher.offsets[:-1], axis=-2)
+
+        return Outputs(by_graph, [*map(averaged, by_graph)], averaged(np.concatenate(embeddings)))
 
 
 def combined(members: Floats) -> tuple[Floats, Floats]:
-    """The mean, and a deviation from the members' variances and from their disagreement."""
+    """Combines the members' normal distributions.
+
+    Args:
+        members: their means and variances, by member and row.
+
+    Returns:
+        The mean, and a standard deviation from the members' variances and their disagreement.
+    """
     means, variances = members[..., 0], members[..., 1]
     disagreement = means.var(axis=0, ddof=1) if len(members) > 1 else 0
     return means.mean(axis=0), np.sqrt(variances.mean(axis=0) + disagreement)
 
 
-def _natural(target: Column, raw: torch.Tensor) -> Any:
+def _natural(target: Column, raw: torch.Tensor) -> Floats:
     if target.classes:
-        return raw.softmax(1).numpy()
-    mean, log_variance = raw.numpy().T
-    return np.column_stack(
-        [target.centre + target.scale * mean, target.scale**2 * np.exp(log_variance)]
+        return raw.softmax(-1).numpy()
+    mean, log_variance = np.moveaxis(raw.numpy(), -1, 0)
+    return np.stack(
+        [target.centre + target.scale * mean, target.scale**2 * np.exp(log_variance)], -1
     )

@@ -13,12 +13,16 @@ from polysim.recipe.reading import parse
 from polysim.schemas import Count, NonNegative, Positive, PositiveCount, Schema, reworded
 
 Pooling = Literal["mean", "max", "sum"]
-FIXED_BY_A_BASE = ("width", "depth", "pooling", "members")
+FIXED_BY_A_BASE = ("width", "unit_width", "depth", "pooling", "members")
 
 
 class Settings(Schema):
+    """The network's shape, its training, and how a row becomes graphs."""
+
     width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 64
-    depth: Annotated[Count, Field(le=16)] = 2
+    unit_width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 128
+    """Of the layers that encode a unit's features."""
+    depth: Annotated[Count, Field(le=16)] = 1
     """GraphSAGE blocks."""
     pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = (
         "mean",
@@ -26,26 +30,41 @@ class Settings(Schema):
         "sum",
     )
     dropout: Annotated[NonNegative, Field(lt=1)] = 0.05
-    learning_rate: Annotated[Positive, Field(le=0.1)] = 1e-3
+    learning_rate: Annotated[Positive, Field(le=0.1)] = 3e-3
     epochs: Annotated[PositiveCount, Field(le=100_000)] = 50
     patience: PositiveCount = 25
     """Training stops after this many epochs in which the held-out rows did clearly worse."""
     members: Annotated[PositiveCount, Field(le=100)] = 4
     """Networks in the ensemble."""
-    graphs: Annotated[PositiveCount, Field(ge=2, le=1000)] = 16
+    graphs: Annotated[PositiveCount, Field(ge=2, le=1000)] = 8
     """For each row of a table."""
     by: Literal["number", "weight"] = "number"
     """Whether each of a sample's graphs stands for a molecule or for an equal weight."""
     seed: Count = 0
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        """With those changes that are not None."""
+        """Changes some fields.
+
+        Args:
+            changes: new values by name. None keeps a field as it is.
+
+        Returns:
+            The new settings.
+        """
         given = {name: value for name, value in changes.items() if value is not None}
         with reworded(PolysimError):
             return self.model_validate(dict(self) | given)
 
 
 def read_settings(path: PathLike) -> dict[str, Any]:
+    """Reads and checks a file of settings.
+
+    Args:
+        path: of JSON or TOML.
+
+    Returns:
+        The fields that it gives.
+    """
     with located(path):
         changes = parse(Path(path))
         Settings().updated(changes)
@@ -53,5 +72,11 @@ def read_settings(path: PathLike) -> dict[str, Any]:
 
 
 def write_settings(changes: Mapping[str, Any], path: PathLike) -> None:
+    """Writes a file of settings.
+
+    Args:
+        changes: fields of `Settings`.
+        path: of the JSON file.
+    """
     with replacing(path) as draft:
         draft.write_text(json.dumps(changes, indent=1), encoding="utf-8")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from polysim.arrays import Floats
+from polysim.arrays import Floats, Integers
 from polysim.display import Rows
-from polysim.learning.targets import misses
+from polysim.learning.targets import misses, modelled, natural
 
 
 def scores(
@@ -59,6 +59,33 @@ def class_scores(classes: list[str], truth: Floats, chances: Floats) -> dict[str
     }
 
 
+def baseline(truth: Floats, folds: Integers, is_class: bool, is_log: bool) -> dict[str, Any]:
+    """Scores a model that ignores its inputs: it gives the other folds' mean or commonest class.
+
+    Args:
+        truth: the measurements or class numbers, with NaN for a gap.
+        folds: each row's.
+        is_class: whether the target has classes.
+        is_log: whether it was learned in logs, which makes the mean geometric.
+
+    Returns:
+        Its `accuracy`, or its errors as `scores` names them.
+    """
+    truth, folds = truth[~np.isnan(truth)], folds[~np.isnan(truth)]
+    guess = np.empty(len(truth))
+    for fold in np.unique(folds):
+        rest = truth[folds != fold]
+        guess[folds == fold] = (
+            np.bincount(rest.astype(int)).argmax()
+            if is_class
+            else natural(modelled(rest, is_log).mean(keepdims=True), is_log)
+        )
+    if is_class:
+        return {"accuracy": float((guess == truth).mean())}
+    logs = {"log10": _errors(np.log10(truth), np.log10(guess))} if is_log else {}
+    return _errors(truth, guess) | logs
+
+
 def in_words(name: str, found: dict[str, Any], level: float) -> Rows:
     """Puts scores into lines for a terminal.
 
@@ -68,10 +95,15 @@ def in_words(name: str, found: dict[str, Any], level: float) -> Rows:
         level: of their intervals.
 
     Returns:
-        One line, and another for a target in logs.
+        One line, and more for a `baseline` among the scores and for a target in logs.
     """
     rows = [(name, f"{_line(found)}  {level:.0%} intervals cover {found['coverage']:.1%}")]
-    return rows + ([("  in log10", _line(found["log10"]))] if "log10" in found else [])
+    if trivial := found.get("baseline"):
+        rows.append(("  baseline", f"{_line(trivial)}  of the training rows' mean"))
+    if "log10" in found:
+        rows.append(("  in log10", _line(found["log10"])))
+        rows += [("  baseline", _line(trivial["log10"]))] if trivial else []
+    return rows
 
 
 def _errors(truth: Floats, mean: Floats) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from polysim.arrays import Floats
 from polysim.errors import PolysimError
 from polysim.learning.targets import interval, misses
 from polysim.plots.figure import PLAIN, add_legend, colour, legend_beside, new_figure
@@ -15,16 +16,24 @@ from polysim.plots.predictions import calibration, confusion, parity, roc
 
 if TYPE_CHECKING:
     from polysim.gcn import Evaluation, Model
+    from polysim.gcn.data.samples import Samples
 
 _MOST_POINTS = 2000
 _MISTAKES = 3
 
 
 def learning_curves(model: "Model") -> Figure:
-    """Each member's loss by epoch, on its training rows and on the rows that it held out."""
+    """Draws each member's loss by epoch, on its training rows and on the rows that it held out.
+
+    Args:
+        model: a trained graph network.
+
+    Returns:
+        The figure.
+    """
     figure, (axes,) = new_figure()
     for history in model.description.history:
-        epochs, (training, held_out) = np.arange(len(history)) + 1, np.transpose(history)
+        epochs, (training, held_out) = np.arange(len(history)) + 1, np.array(history, float).T
         handles = axes.plot(epochs, training, "C0", epochs, held_out, "C1", linewidth=1)
     add_legend(axes, handles, ["training", "held out"])
     axes.set(xlabel="epoch", ylabel="loss")
@@ -33,9 +42,18 @@ def learning_curves(model: "Model") -> Figure:
 
 
 def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float = 1.2) -> Figure:
-    """Each numeric target against Mn, with 90% intervals.
+    """Draws each numeric target against Mn, with 90% intervals.
 
-    `polymer` is a repeat unit's SMILES, or a row of a sample table without its masses.
+    Args:
+        model: a trained graph network.
+        polymer: a repeat unit's SMILES, or a row of a sample table without its masses.
+        dispersity: at every Mn.
+
+    Returns:
+        The figure.
+
+    Raises:
+        PolysimError: if the model has no numeric target, or cannot read the polymer.
     """
     import pandas as pd
 
@@ -65,7 +83,15 @@ def against_mn(model: "Model", polymer: dict[str, Any] | str, dispersity: float 
 
 
 def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
-    """t-SNE of the first fold's rows: their mean unit vectors, and the network's embeddings."""
+    """Draws t-SNE maps of the first fold's rows: of their features, and of their embeddings.
+
+    Args:
+        evaluation: of a graph network.
+        target: the number of the one that colours the points.
+
+    Returns:
+        The figure.
+    """
     from sklearn.manifold import TSNE
 
     chosen = np.flatnonzero((evaluation.folds == 0) & ~np.isnan(evaluation.truth[:, target]))
@@ -78,14 +104,14 @@ def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
     if len(chosen) < 2:
         return figure
     for axes, vectors in zip(
-        panels, (model.mean_inputs(samples), model.outputs(samples).embeddings), strict=True
+        panels, (_mean_inputs(model, samples), model.outputs(samples).embeddings), strict=True
     ):
         layout = TSNE(perplexity=min(30, len(chosen) / 3), init="random", random_state=0)
         x, y = layout.fit_transform(vectors).T
         shades = [colour(int(value)) for value in values] if column.classes else values
         dots = axes.scatter(x, y, 12, shades, linewidths=0, norm="log" if column.is_log else None)
     if column.classes:
-        handles = [axes.plot([], [], "o", color=colour(i))[0] for i in range(column.size)]
+        handles = [axes.plot([], [], "o", color=colour(i))[0] for i in range(column.outputs)]
         legend_beside(axes, handles, column.classes)
     else:
         figure.colorbar(dots).set_label(column.name, **PLAIN)
@@ -93,7 +119,18 @@ def embeddings(evaluation: "Evaluation", target: int = 0) -> Figure:
 
 
 def misclassified(evaluation: "Evaluation", target: int = 0) -> Figure:
-    """The graphs that were put in a wrong class with the most confidence."""
+    """Draws the graphs that were put in a wrong class with the most confidence.
+
+    Args:
+        evaluation: of a graph network.
+        target: its number.
+
+    Returns:
+        The figure.
+
+    Raises:
+        PolysimError: if the target has no classes.
+    """
     classes, chances = evaluation.targets[target].classes, evaluation.by_graph[target]
     if not classes:
         raise PolysimError(f"{evaluation.targets[target].name} has no classes")
@@ -114,7 +151,14 @@ def misclassified(evaluation: "Evaluation", target: int = 0) -> Figure:
 
 
 def all_of(evaluation: "Evaluation") -> Iterator[tuple[str, Figure]]:
-    """Every plot of an evaluation, each with a name for its file."""
+    """Draws every plot of an evaluation.
+
+    Args:
+        evaluation: of a graph network.
+
+    Yields:
+        A name for its file, and the figure.
+    """
     yield "learning", learning_curves(evaluation.first_model)
     for number, target in enumerate(evaluation.targets):
         end = f"-{number + 1}" if len(evaluation.targets) > 1 else ""
@@ -135,3 +179,11 @@ def all_of(evaluation: "Evaluation") -> Iterator[tuple[str, Figure]]:
                 f"calibration{end}",
                 calibration(misses(truth, found[:, 0], found[:, 1], target.is_log), 0, 1),
             )
+
+
+def _mean_inputs(model: "Model", samples: "Samples") -> Floats:
+    """Each sample's standardized unit vectors, averaged by its composition."""
+    inputs = model.inputs(samples)
+    rows = ([inputs.number_of_unit[unit] for unit in s.monomers] for s in samples.items)
+    pairs = zip(samples.items, rows, strict=True)
+    return np.array([np.dot(sample.composition, inputs.units[own]) for sample, own in pairs])

@@ -1,6 +1,7 @@
 """From the rows of a sample table to ensembles of graphs."""
 
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -10,37 +11,57 @@ import numpy as np
 from polysim.arrays import Floats, Integers
 from polysim.distributions import Distribution, LogNormal
 from polysim.errors import PolysimError
-from polysim.features import Featurizer, canonical
+from polysim.features import Featurizer, canonical, unit_mass
 from polysim.features.neighbours import Dyads, alternating
 from polysim.gcn.data import pools
 from polysim.gcn.data.libraries import between_neighbours, bonds_of, sample_of, unit_names
-from polysim.gcn.data.polymers import Polymer, in_turns
+from polysim.gcn.data.polymers import USUAL_DISPERSITY, Polymer, in_turns
 from polysim.gcn.data.samples import UNNAMED, Sample, Samples
+from polysim.gcn.data.sequences import Order
 from polysim.gcn.settings import Settings
 from polysim.graphs import Graphs
 from polysim.graphs.storage import gather
 from polysim.progress import Report
 from polysim.recipe import Recipe
-from polysim.recipe.masses import read_smiles
 from polysim.tables.records import Records
 
-PLACEHOLDER = LogNormal(50_000, 70_000)
+PLACEHOLDER = LogNormal(50_000, 50_000 * USUAL_DISPERSITY)
 _UNNAMED_MASS = 100.0
 _FURTHEST_MISS = 0.1
 """Of a recipe's graphs from their target masses, on average."""
 
 
 class Ensembles:
+    """Makes the graphs of a table's polymers.
+
+    Args:
+        records: the table, in which a row whose graphs cannot be made gets a fault.
+        featurizer: which may refuse a recipe's units.
+        settings: with the number of graphs, how they are sampled, and the seed.
+    """
+
     def __init__(self, records: Records, featurizer: Featurizer, settings: Settings) -> None:
         self._records, self._featurizer, self._settings = records, featurizer, settings
         self._parts: list[Graphs] = []
         self._size = 0
-        self._masses = cache(lambda curve: _masses_from(curve, settings))
+        self._drawn = cache(lambda curve: _masses_from(curve, settings))
+        self._of_width = cache(lambda width: self._drawn(LogNormal(1e4, 1e4 * width)) / 1e4)
         self._histogram = cache(lambda curve: curve.histogram())
         self._pool_of = cache(self._recipe_pool)
         self._bonds = cache(lambda recipe: bonds_of(self._pool_of(recipe, pools.as_written)))
+        self._weights = np.full(settings.graphs, 1 / settings.graphs)
 
     def build(self, polymers: dict[int, Polymer], report: Report) -> Samples:
+        """Makes an ensemble for each polymer.
+
+        Args:
+            polymers: by their rows' positions. One whose recipe makes a plain chain of pairs is
+                replaced by that chain.
+            report: takes the share that is done.
+
+        Returns:
+            The samples, in the order of their rows.
+        """
         made: list[Sample] = []
         by_shape: dict[pools.Shape, dict[int, Polymer]] = defaultdict(dict)
         for row, polymer in polymers.items():
@@ -60,7 +81,15 @@ class Ensembles:
             report(len(made) / len(polymers))
         made.sort(key=lambda sample: sample.row)
         pool = gather([part.storage for part in self._parts], np.arange(self._size))
-        return Samples(self._records, made, pool, self._notes(made, polymers))
+        return Samples(self._records, made, pool, [])
+
+    def _masses(self, curve: Distribution) -> Floats:
+        if isinstance(curve, LogNormal):
+            # All of one width differ by a factor, which spares a search for each row.
+            masses: Floats = self._of_width(float(f"{curve.dispersity:.3g}"))
+            mean = curve.mn if self._settings.by == "number" else curve.mw
+            return masses * (mean * len(masses) / float(masses.sum()))
+        return self._drawn(curve)
 
     def _add(self, graphs: Graphs) -> int:
         """Returns the first one's number in the pool."""
@@ -68,17 +97,34 @@ class Ensembles:
         self._size += len(graphs)
         return self._size - len(graphs)
 
-    def _sample(
-        self, row: int, polymer: Polymer, units: list[tuple[str, float]], graphs: Integers
-    ) -> Sample:
+    def _from_template(self, shape: pools.Shape, rows: dict[int, Polymer]) -> list[Sample]:
+        wanted = np.array([self._masses(p.distribution or PLACEHOLDER) for p in rows.values()])
+        wanted /= [[sum(map(operator.mul, p.unit_masses, p.fractions))] for p in rows.values()]
+        numbers = np.empty(wanted.size, dtype=np.int64)
+        for served, graphs, chosen in pools.from_template(
+            shape, wanted.ravel(), self._settings.seed
+        ):
+            numbers[served] = self._add(graphs) + chosen
+        pairs = zip(rows.items(), numbers.reshape(wanted.shape), strict=True)
+        return [self._sample(row, polymer, shape, own) for (row, polymer), own in pairs]
+
+    def _sample(self, row: int, polymer: Polymer, shape: pools.Shape, graphs: Integers) -> Sample:
+        units = [(UNNAMED + name, _UNNAMED_MASS) for name in shape.others]
+        if polymer.initiator:
+            units[0] = (polymer.initiator, unit_mass(polymer.initiator))
+        units += dict(zip(polymer.units, polymer.unit_masses, strict=True)).items()
         curve: Distribution = polymer.distribution or PLACEHOLDER
         names, masses = zip(*units, strict=True)
+        fractions, order = pools.rounded_fractions(polymer.fractions), None
+        if shape.sequence != polymer.sequence:
+            is_block, seed = polymer.sequence == "block", self._settings.seed
+            order = Order(len(shape.others), _pattern(polymer), fractions, is_block, seed)
         return Sample(
             row,
             names,
             masses,
             graphs,
-            np.full(len(graphs), 1 / len(graphs)),
+            self._weights,
             self._histogram(curve),
             curve.mn,
             curve.dispersity,
@@ -86,29 +132,10 @@ class Ensembles:
             f"{polymer.architecture} {polymer.sequence}"
             + "".join(f" with {name} {value:g}" for name, value in polymer.arguments),
             polymer.units,
-            pools.rounded_fractions(polymer.fractions),
+            fractions,
+            polymer.lone_average,
+            order,
         )
-
-    def _from_template(self, shape: pools.Shape, rows: dict[int, Polymer]) -> list[Sample]:
-        wanted = np.array(
-            [
-                self._masses(p.distribution or PLACEHOLDER) / np.dot(p.unit_masses, p.fractions)
-                for p in rows.values()
-            ]
-        )
-        numbers = np.empty(wanted.size, dtype=np.int64)
-        for served, graphs, chosen in pools.from_template(
-            shape, wanted.ravel(), self._settings.seed
-        ):
-            numbers[served] = self._add(graphs) + chosen
-        samples = []
-        for (row, polymer), own in zip(rows.items(), numbers.reshape(wanted.shape), strict=True):
-            units = [(UNNAMED + name, _UNNAMED_MASS) for name in shape.others]
-            if polymer.initiator:
-                units[0] = (polymer.initiator, read_smiles(polymer.initiator).mass)
-            units += dict(zip(polymer.units, polymer.unit_masses, strict=True)).items()
-            samples.append(self._sample(row, polymer, units, own))
-        return samples
 
     def _recipe_pool(self, recipe: Recipe, make: Callable[[Recipe, int], Graphs]) -> Graphs:
         return make(recipe, self._settings.seed)
@@ -137,7 +164,7 @@ class Ensembles:
             _monomer_places(recipe, polymer, unit_names(pool.species_table)),
             counts.sum(axis=0),
         )
-        masses = counts[:, counts.any(axis=0)] @ [read_smiles(unit).mass for unit in present]
+        masses = counts[:, counts.any(axis=0)] @ [unit_mass(unit) for unit in present]
         ends = [canonical(unit) for unit in present if unit.count("*") == 1]
         return in_turns(polymer, dyads)._replace(
             architecture="linear",
@@ -180,35 +207,28 @@ class Ensembles:
         )
         if curve := polymer.distribution:
             histogram = self._histogram(curve)
-            return sample._replace(histogram=histogram, mn=curve.mn, dispersity=curve.dispersity)
+            return sample._replace(
+                histogram=histogram,
+                mn=curve.mn,
+                dispersity=curve.dispersity,
+                lone_average=polymer.lone_average,
+            )
         return sample
 
-    def _notes(self, made: list[Sample], polymers: dict[int, Polymer]) -> list[str]:
-        sequences = self._records.text("sequence")
-        templated = {row: polymer for row, polymer in polymers.items() if not polymer.recipe}
-        counts = {
-            "no mass data, and get Mn 50,000 and dispersity 1.4 as placeholders": sum(
-                sample.is_placeholder for sample in made
-            ),
-            "units that take turns, which are read as one": sum(
-                polymer.is_paired for polymer in templated.values()
-            ),
-            "no sequence, and are taken as random copolymers": sum(
-                not sequences[row] and p.sequence == "random" for row, p in templated.items()
-            ),
-        }
-        return [f"{count:,} rows have {what}" for what, count in counts.items() if count]
+
+def _pattern(polymer: Polymer) -> tuple[int, ...]:
+    return tuple(map(list(dict.fromkeys(polymer.units)).index, polymer.units))
 
 
 def _shape_of(polymer: Polymer) -> pools.Shape:
-    distinct = list(dict.fromkeys(polymer.units))
-    pattern = tuple(map(distinct.index, polymer.units))
-    if len(pattern) > 100:
+    """That of a homopolymer, if the polymer's units can be dealt to one."""
+    if len(polymer.units) > 100:
         raise PolysimError("a polymer can have 100 units or blocks")
+    kind, sequence, arguments = polymer.architecture, polymer.sequence, polymer.arguments
+    if sequence in ("homopolymer", "random") or (kind, sequence) == ("linear", "block"):
+        return pools.Shape(kind, "homopolymer", (0,), (1.0,), arguments)
     fractions = pools.rounded_fractions(polymer.fractions)
-    return pools.Shape(
-        polymer.architecture, polymer.sequence, pattern, fractions, polymer.arguments
-    )
+    return pools.Shape(kind, sequence, _pattern(polymer), fractions, arguments)
 
 
 def _masses_from(curve: Distribution, settings: Settings) -> Floats:

@@ -8,9 +8,9 @@ from typing import Any
 
 from polysim.errors import ModelError, option
 from polysim.gcn.fit.problem import Problem
-from polysim.gcn.fit.trainer import Run
+from polysim.gcn.fit.trainer import Epoch, Run
 from polysim.gcn.model import Model
-from polysim.learning.model_files import UNFINISHED, Format, Tensors, prefixed, unprefixed
+from polysim.learning.model_files import INDEX, UNFINISHED, Format, prefixed, unprefixed
 from polysim.schemas import Schema
 
 SECONDS_BETWEEN = 15.0
@@ -18,25 +18,39 @@ SECONDS_BETWEEN = 15.0
 
 class _Progress(Schema):
     job: str
-    histories: list[list[tuple[float, float]]]
+    histories: list[Epoch]
+    calibration: list[tuple[float, float]] = []  # noqa: RUF012
 
 
 _FORMAT = Format("polysim unfinished training", _Progress)
 
 
 class Checkpoints:
-    def __init__(self, model_folder: Path, problem: Problem, model: Model, runs: list[Run]) -> None:
-        self._folder, self._job, self._runs = (
-            model_folder / UNFINISHED,
-            _digest(problem, model),
-            runs,
-        )
-        self._saved_at = time.monotonic()
+    """The state of one training, in a folder within the model's.
+
+    Args:
+        model_folder: where the model is to go.
+        problem: what is learned.
+        model: as it is before training.
+        run: the state to save and to restore.
+    """
+
+    def __init__(self, model_folder: Path, problem: Problem, model: Model, run: Run) -> None:
+        self._folder, self._run = model_folder / UNFINISHED, run
+        self._job, self._saved_at = _digest(problem, model), time.monotonic()
 
     def restore(self, overwrite: bool) -> None:
-        if not (self._folder / "model.json").exists():
+        """Puts the saved state into the run, if there is one.
+
+        Args:
+            overwrite: whether another training's state may be dropped.
+
+        Raises:
+            ModelError: if the state is another training's, and must be kept.
+        """
+        if not (self._folder / INDEX).exists():
             return
-        stored, tensors = _FORMAT.load(self._folder)
+        (stored, tensors), run = _FORMAT.load(self._folder), self._run
         if stored.job != self._job:
             if overwrite:
                 return
@@ -44,41 +58,38 @@ class Checkpoints:
                 f"{self._folder.parent}: holds an unfinished training with other data or settings; "
                 f"choose another name, or add {option('overwrite', True, '--force')}"
             )
-        for member, (run, history) in enumerate(zip(self._runs, stored.histories, strict=False)):
-            run.network.load_state_dict(unprefixed(f"{member}.now.", tensors))
-            run.best, run.history = unprefixed(f"{member}.best.", tensors), history
-            for name, tensor in unprefixed(f"{member}.moments.", tensors).items():
-                parameter, _, moment = name.partition(".")
-                run.moments.setdefault(int(parameter), {})[moment] = tensor
+        run.network.load_state_dict(unprefixed("now.", tensors))
+        run.best, run.history = unprefixed("best.", tensors), stored.histories
+        run.calibration = stored.calibration
+        for name, tensor in unprefixed("moments.", tensors).items():
+            parameter, _, moment = name.partition(".")
+            run.moments.setdefault(int(parameter), {})[moment] = tensor
 
     def save_if_due(self) -> None:
+        """Saves the state, if the last time was a while ago."""
         if time.monotonic() < self._saved_at + SECONDS_BETWEEN:
             return
-        begun = [run for run in self._runs if run.history]
-        tensors: Tensors = {}
-        for member, run in enumerate(begun):
-            tensors |= prefixed(f"{member}.now.", run.network.state_dict())
-            tensors |= prefixed(f"{member}.best.", run.best)
-            for parameter, moments in run.moments.items():
-                tensors |= prefixed(f"{member}.moments.{parameter}.", moments)
+        run = self._run
+        tensors = prefixed("now.", run.network.state_dict()) | prefixed("best.", run.best)
+        for parameter, moments in run.moments.items():
+            tensors |= prefixed(f"moments.{parameter}.", moments)
         self._folder.parent.mkdir(exist_ok=True)
-        progress = _Progress(job=self._job, histories=[run.history for run in begun])
+        progress = _Progress(job=self._job, histories=run.history, calibration=run.calibration)
         _FORMAT.save(self._folder, progress, tensors)
         self._saved_at = time.monotonic()
 
     def remove(self) -> None:
+        """Deletes the saved state."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
 def _digest(problem: Problem, model: Model) -> str:
     """Of all that training on every sample depends on."""
-    digest = hashlib.sha256(model.description.model_dump_json().encode())
-    digest.update(repr([(s.units, s.unit_masses) for s in problem.samples.items]).encode())
-    arrays: list[Any] = [column for column in problem.samples.pool if column is not None]
-    arrays.append(problem.truth)
-    arrays += [part for s in problem.samples.items for part in (s.graphs, s.histogram)]
-    arrays += [column.values(problem.samples.records) for column in problem.context]
-    arrays += [p.detach().cpu().numpy() for n in model.networks for p in n.parameters()]
+    samples, digest = problem.samples, hashlib.sha256(model.description.model_dump_json().encode())
+    digest.update(repr([(s.units, s.unit_masses, s.order) for s in samples.items]).encode())
+    arrays: list[Any] = [column for column in samples.pool if column is not None]
+    arrays += [problem.truth, *model.inputs(samples)[:4], *(s.graphs for s in samples.items)]
+    arrays += [weights.detach().cpu().numpy() for weights in model.network.parameters()]
     for array in arrays:
         digest.update(array.tobytes())
     return digest.hexdigest()

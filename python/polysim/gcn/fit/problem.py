@@ -3,24 +3,23 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.errors import ModelError, PolysimError, option
-from polysim.features import featurizer
+from polysim.features import Featurizer, featurizer
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.domain import named_units
 from polysim.gcn.data.headers import ColumnUse, leaking
 from polysim.gcn.data.samples import Samples
-from polysim.gcn.data.standardizer import UnitVectors
+from polysim.gcn.data.standardizer import UnitVectors, named_units
 from polysim.gcn.data.table import SampleSource, read_samples
 from polysim.gcn.fit import transfer
 from polysim.gcn.model import Model
 from polysim.gcn.nn.devices import checked_device
-from polysim.gcn.options import Changes, Start, Task
+from polysim.gcn.options import Changes, Reading, Start, Task
 from polysim.gcn.settings import Settings
 from polysim.learning.targets import treat, wild_input
 from polysim.progress import ProgressOption, reporting
@@ -41,24 +40,41 @@ class Problem:
     base: Model | None
     rescale: bool
     device: str
-    ignored: list[str]
+    use: ColumnUse
 
     @property
     def truth(self) -> Floats:
         """A row for each sample and a column for each target, with NaN for a gap."""
-        return np.column_stack([t.values(self.samples.records) for t in self.targets])[
-            self.samples.rows
-        ]
+        values = [target.values(self.samples.records) for target in self.targets]
+        return np.column_stack(values)[self.samples.rows]
 
 
 def read_problem(
     table: SampleSource,
     task: Task,
+    reading: Reading,
     start: Start,
     changes: Changes,
     progress: ProgressOption,
     also: Sequence[str] = (),
 ) -> Problem:
+    """Reads and checks all that a training needs. What it assumes is told in warnings.
+
+    Args:
+        table: a sample table, or a library's graphs.
+        task: the columns to learn and to learn from.
+        reading: how to find the polymers.
+        start: the features or the base model, and the device.
+        changes: to the usual settings.
+        progress: whether to show it.
+        also: further columns that must be there, such as the folds.
+
+    Returns:
+        The problem.
+
+    Raises:
+        ModelError: if the options do not go with the base model.
+    """
     base = Model.load(start.base) if isinstance(start.base, str | os.PathLike) else start.base
     settings = (
         transfer.settings_for(base, changes, start.rescale)
@@ -73,46 +89,80 @@ def read_problem(
     names, inherited = as_list(task.target), base.description.context if base else []
     given = [*as_list(task.context), *(column.name for column in inherited)]
     ignored = list(dict.fromkeys([*leaking(names), *(base.description.ignored if base else ())]))
-    targets: list[Column] = []
-    context: list[Column] = []
-    notes: list[str] = []
+    use = ColumnUse([*names, *given, *also], given, ignored, reading.columns or {}, reading.sheet)
 
-    def check(records: Records) -> None:
-        targets[:], context[:] = _named_columns(records, task, base)
-        notes[:] = _treat(records, task, targets, None if start.rescale else base)
-        notes.extend(n for c in context if c.classes is None for n in wild_input(records, c.name))
+    def columns(records: Records) -> tuple[list[Column], list[Column], list[str]]:
+        targets, context = _named_columns(records, task, base, vectors.featurizer)
+        notes = _treat(records, task, targets, None if start.rescale else base)
+        notes += [note for c in context if c.is_numeric for note in wild_input(records, c.name)]
         records.require(*also)
+        return targets, context, notes
 
-    use = ColumnUse([*names, *given, *also], given, ignored)
-    samples = read_samples(table, vectors.featurizer, settings, use, check, progress=progress)
+    samples = read_samples(
+        table,
+        vectors.featurizer,
+        settings,
+        use,
+        columns,
+        skip_faults=reading.skip_bad_rows,
+        progress=progress,
+    )
+    samples = _without_bad_rows(samples)
+    targets, context, notes = columns(samples.records)
+    samples.records.refuse_faults()
     samples = _measured(samples, targets, notes)
-    for note in samples.notes:
+    for note in [*samples.notes, *(f"skipped {line}" for line in samples.skipped)]:
         warnings.warn(note, stacklevel=3)
     with reporting(progress, "Describing units") as report:
-        vectors(named_units(samples), report)
+        vectors(named_units(samples, context), report)
     return Problem(
-        samples, targets, context, settings, vectors, base, start.rescale, start.device, ignored
+        samples, targets, context, settings, vectors, base, start.rescale, start.device, use
+    )
+
+
+def _without_bad_rows(samples: Samples) -> Samples:
+    """They leave the table too, so that they decide no scale, class or fold."""
+    records = samples.records
+    if not records.faults:
+        return samples
+    if len(samples) < FEWEST_ROWS:
+        records.refuse_faults()
+    return replace(
+        samples,
+        records=records.take(samples.rows),
+        items=[sample._replace(row=row) for row, sample in enumerate(samples.items)],
+        skipped=records.faults_by_line(),
     )
 
 
 def _named_columns(
-    records: Records, task: Task, base: Model | None
+    records: Records, task: Task, base: Model | None, features: Featurizer
 ) -> tuple[list[Column], list[Column]]:
     """The targets and the context. Bad cells become faults of `records`."""
     names, given = ([*map(records.header, as_list(n))] for n in (task.target, task.context))
     if not names or len({*names, *given}) < len(names) + len(given):
         raise PolysimError("name at least one target, and no column twice")
-    for column in base.description.context if base else ():
-        if (name := records.header(column.name)) in names:
+    known = {records.header(c.name): c for c in (base.description.context if base else ())}
+    for name, earlier in known.items():
+        if name in names:
             raise ModelError(f'"{name}" is an input of the model, so it cannot be a target')
-        column.check_scale(records)
-        given += [name] * (name not in given)
+        if earlier.is_numeric:
+            earlier.check(records, features)
     records.require(*(classes := as_list(task.classes)))
     targets = [Column.of(records, name, classes, task.spelling) for name in names]
     for target in targets:
         if len(target.classes or ()) == 1 and not base:
             records.fault(-1, f"{target.name}: has only one class")
-    return targets, [Column.of(records, name, classes, task.spelling) for name in given]
+    context: list[Column] = []
+    for name in dict.fromkeys([*given, *known]):
+        column = known.get(name)
+        if not column or not column.is_chemistry:
+            may_be_chemistry = features.reads_chemistry and not column
+            column = Column.of(records, name, classes, task.spelling, may_be_chemistry)
+        if column.is_chemistry:
+            column.check(records, features)
+        context.append(column)
+    return targets, context
 
 
 def _treat(records: Records, task: Task, targets: list[Column], base: Model | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Training one network, in a way that can stop after any epoch and carry on."""
+"""Training all the members at once, in a way that can stop after any epoch and carry on."""
 
 import copy
 import math
@@ -9,19 +9,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from polysim.arrays import Floats, Integers
+from polysim.arrays import Booleans, Floats
 from polysim.errors import PolysimError
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.columns import Column
+from polysim.gcn.fit.holdout import Holdout
 from polysim.gcn.nn.devices import seeded
-from polysim.gcn.nn.losses import held_out_loss, losses
+from polysim.gcn.nn.losses import losses
 from polysim.gcn.nn.network import Network
 from polysim.gcn.settings import Settings
 
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.2
 _WARM_UP = 0.1
+_HELD_UNTIL = 0.75
+"""After this share of the epochs, every member learns from every row."""
 _GRAPHS_PER_DRAW = 16
-_CHECK_ITEMS = 400
+_LEAST_STEPS, _USUAL_BATCH, _LARGEST_BATCH = 32, 64, 128
+_CHECK_ITEMS = 200
+_LEAST_CHANCE = 0.05
+"""On held-out rows, or one sure miss of a class could stop it all."""
+FAST = ("numbers.", "runs.", "molecules.")
+
+Epoch = list[tuple[float, float | None]]
+"""Each member's training loss and held-out loss."""
 
 
 @dataclass
@@ -31,71 +41,143 @@ class Run:
     network: Network
     best: dict[str, Tensor] = field(default_factory=dict)
     moments: dict[int, dict[str, Tensor]] = field(default_factory=dict)
-    history: list[tuple[float, float]] = field(default_factory=list)
-    """The training loss and the held-out loss of each epoch."""
+    history: list[Epoch] = field(default_factory=list)
+    calibration: list[tuple[float, float]] = field(default_factory=list)
+    """Empty while rows are still held out."""
 
-    def since_best(self, margin: float) -> int:
-        """Epochs since the held-out loss was last within this share of its lowest so far."""
-        held = np.array([held for _, held in self.history])
-        return int((held <= np.minimum.accumulate(held) * (1 + margin))[::-1].argmax())
 
-    def is_finished(self, settings: Settings, margin: float) -> bool:
-        return len(self.history) >= settings.epochs or (
-            bool(self.history) and self.since_best(margin) >= settings.patience
+class Trainer:
+    """Trains a network in two stages.
+
+    First each member holds some rows out, which show when to stop and how wide intervals must be.
+    Unless that stopped it, the members then learn from all rows while the rate falls to zero.
+
+    Args:
+        run: which is carried on.
+        batcher: of the training samples.
+        targets: their columns.
+        values: standardized, by sample and target.
+        settings: of the training.
+        boost: on the learning rate of the layers that take masses and context.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        batcher: Batcher,
+        targets: Sequence[Column],
+        values: Floats,
+        settings: Settings,
+        boost: float = 1,
+    ) -> None:
+        self._run, self._batcher, self._targets, self._settings = run, batcher, targets, settings
+        self._truth = torch.tensor(values, dtype=torch.float32, device=batcher.device)
+        draws = np.ceil(batcher.sizes / _GRAPHS_PER_DRAW).astype(int)
+        self._samples = np.repeat(np.arange(len(values)), draws)
+        # A small table is gone through several times in an epoch, since it needs as many steps.
+        count = len(self._samples)
+        self._steps = max(
+            math.ceil(count / _LARGEST_BATCH), min(math.ceil(count / 8), _LEAST_STEPS)
         )
+        self._items = max(count, self._steps * min(_USUAL_BATCH, count // 4))
+        named = dict(run.network.named_parameters())
+        fast = [named.pop(name) for name in list(named) if name.startswith(FAST)]
+        groups = [{"params": [*named.values()], "boost": 1}, {"params": fast, "boost": boost}]
+        self._optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": run.moments})
 
+    def fit(
+        self,
+        holdout: Holdout,
+        calibrate: Callable[[], list[tuple[float, float]]],
+        after_epoch: Callable[[], object],
+    ) -> None:
+        """Trains to the end.
 
-def fit(
-    run: Run,
-    member: int,
-    batcher: Batcher,
-    targets: Sequence[Column],
-    values: Floats,
-    held: Integers,
-    settings: Settings,
-    after_epoch: Callable[[], object],
-) -> None:
-    """`values` are standardized, with a row for each sample. Ends with the best weights."""
-    network, truth = run.network, torch.tensor(values, dtype=torch.float32, device=batcher.device)
-    samples = np.setdiff1d(np.arange(len(values)), held)
-    samples = np.repeat(samples, np.ceil(batcher.sizes[samples] / _GRAPHS_PER_DRAW).astype(int))
-    steps = math.ceil(len(samples) / np.clip(len(samples) // 24, 8, 128))
-    repeats = math.ceil(_CHECK_ITEMS / len(held))
-    checks = batcher.draw(np.repeat(held, repeats), np.random.default_rng([settings.seed, member]))
-    check_batches = [(items, batcher(items)) for items in batcher.in_pieces(np.unique(checks))]
+        Args:
+            holdout: the rows that each member leaves out at first.
+            calibrate: is called between the stages, and its result is kept in the run.
+            after_epoch: is called when the run can be saved.
+        """
+        run, settings = self._run, self._settings
+        # About one standard error. Among few rows the lowest loss is often an early epoch's luck.
+        margin = holdout.watched.any(axis=0).sum() ** -0.5
+        held_out_loss = self._watcher(holdout.watched)
+        while not run.calibration:
+            since_best = _since_best(run.history, margin)
+            if len(run.history) >= _HELD_UNTIL * settings.epochs or since_best >= settings.patience:
+                if (
+                    is_overfitted := _since_best(run.history, 2 * margin) > 0
+                    or since_best >= settings.patience
+                ):
+                    run.network.load_state_dict(run.best)
+                run.calibration, run.best = calibrate(), {}
+                if is_overfitted:
+                    return
+                break
+            run.history.append([*zip(self._epoch(holdout.held), held_out_loss(), strict=True)])
+            if _since_best(run.history, margin) == 0:
+                run.best = copy.deepcopy(run.network.state_dict())
+            after_epoch()
+        while len(run.history) < settings.epochs:
+            run.history.append([(loss, None) for loss in self._epoch(None)])
+            after_epoch()
 
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": run.moments})
-    # About one standard error. Among few rows the lowest loss is often an untrained epoch's luck.
-    margin = len(set(batcher.samples.take(held).groupings()["composition and mass"])) ** -0.5
-    while not run.is_finished(settings, margin):
-        epoch, total = len(run.history), truth.new_zeros(())
-        network.train()
-        with seeded(settings.seed, member, epoch, device=batcher.device) as random:
-            drawn = batcher.draw(random.permutation(samples), random)
-            for step, items in enumerate(np.array_split(drawn, steps)):
-                done = (epoch + (step + 0.5) / steps) / settings.epochs
-                rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-                optimizer.param_groups[0]["lr"] = settings.learning_rate * rate
-                error, spread = losses(
-                    network(batcher(items)), truth[batcher.sample_of[items]], targets
-                )
-                optimizer.zero_grad()
-                ((error + spread) / len(items)).backward()  # type: ignore[no-untyped-call]
-                optimizer.step()
-                total += error.detach()
-        network.eval()
-        with torch.no_grad():
-            held_out = sum(
-                held_out_loss(network(batch), truth[batcher.sample_of[items]], targets)
-                for items, batch in check_batches
-            ) / len(np.unique(checks))
-        if not math.isfinite(held_out):
+    def _epoch(self, held: Booleans | None) -> list[float]:
+        """Each member's mean loss. With no rows `held`, the variances stay as calibrated."""
+        network, batcher, settings = self._run.network.train(), self._batcher, self._settings
+        learns = np.ones((settings.members, len(self._truth))) if held is None else ~held
+        weights = torch.tensor(learns, dtype=torch.float32, device=batcher.device)
+        weights /= weights.mean(dim=1, keepdim=True).clamp(min=1e-9)
+        epoch, total = len(self._run.history), weights.new_zeros(settings.members)
+        with seeded(settings.seed, epoch, device=batcher.device) as random:
+            passes = math.ceil(self._items / len(self._samples))
+            order = np.concatenate([random.permutation(self._samples) for _ in range(passes)])
+            drawn = batcher.draw(order[: self._items], random)
+            for step, items in enumerate(np.array_split(drawn, self._steps)):
+                done = (epoch + (step + 0.5) / self._steps) / settings.epochs
+                rate = settings.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+                for group in self._optimizer.param_groups:
+                    group["lr"] = rate * group["boost"]
+                samples = batcher.sample_of[items]
+                error, spread = losses(network(batcher(items)), self._truth[samples], self._targets)
+                loss = weights[:, samples] * (error + spread * (held is not None))
+                self._optimizer.zero_grad()
+                (loss.sum() / len(items)).backward()  # type: ignore[no-untyped-call]
+                for name, parameter in network.heads.named_parameters() if held is None else ():
+                    parameter.grad = None if "variance" in name else parameter.grad
+                self._optimizer.step()
+                total += (weights[:, samples] * error.detach()).sum(dim=1)
+        if not total.isfinite().all():
             raise PolysimError("training diverged; lower the learning rate")
-        run.history.append((float(total) / len(samples), held_out))
-        if run.since_best(margin) == 0:
-            run.best = copy.deepcopy(network.state_dict())
-        run.moments = optimizer.state_dict()["state"]
-        after_epoch()
-    network.load_state_dict(run.best)
-    network.eval()
+        self._run.moments = self._optimizer.state_dict()["state"]
+        return list((total / self._items).tolist())
+
+    def _watcher(self, watched: Booleans) -> Callable[[], list[float]]:
+        """A function that gives each member's mean loss on the rows that it watches."""
+        batcher, network, rows = (
+            self._batcher,
+            self._run.network,
+            np.flatnonzero(watched.any(axis=0)),
+        )
+        repeated = np.repeat(rows, math.ceil(_CHECK_ITEMS / len(rows)))
+        items = np.unique(batcher.draw(repeated, np.random.default_rng(self._settings.seed)))
+        batches = [(batcher.sample_of[piece], batcher(piece)) for piece in batcher.in_pieces(items)]
+        own = watched[:, batcher.sample_of[items]]
+
+        def mean_loss() -> list[float]:
+            network.eval()
+            with torch.no_grad():
+                errors = [
+                    losses(network(batch), self._truth[samples], self._targets, _LEAST_CHANCE)[0]
+                    for samples, batch in batches
+                ]
+            return list(((torch.cat(errors, 1).cpu().numpy() * own).sum(1) / own.sum(1)).tolist())
+
+        return mean_loss
+
+
+def _since_best(history: list[Epoch], margin: float) -> int:
+    """Epochs since the held-out loss was last within this share of its lowest so far."""
+    held = np.array([sum(loss or 0 for _, loss in epoch) for epoch in history] or [0])
+    return int((held <= np.minimum.accumulate(held) * (1 + margin))[::-1].argmax())

@@ -9,10 +9,11 @@ from polysim.arrays import Floats
 from polysim.errors import ModelError, option
 from polysim.gcn.data.columns import Column
 from polysim.gcn.data.samples import Samples
+from polysim.gcn.data.standardizer import NUMBERS
 from polysim.gcn.model import Model
-from polysim.gcn.nn.network import Network
 from polysim.gcn.options import Changes
 from polysim.gcn.settings import FIXED_BY_A_BASE, Settings
+from polysim.learning.model_files import unprefixed
 from polysim.learning.targets import TargetScale, modelled
 from polysim.tables.rows import column_key
 
@@ -20,9 +21,24 @@ _ROWS_COMPARED = 200
 _KELVIN = 273.15
 _FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}
 """Gentle, so that what the base knows of rare chemistry survives."""
+BOOST = 1.0
+"""On that rate, for the layers that take masses and context, which the base may never have had."""
 
 
 def settings_for(base: Model, changes: Changes, rescale: bool) -> Settings:
+    """Chooses the settings for fine-tuning.
+
+    Args:
+        base: the model to start from.
+        changes: that the user asked for.
+        rescale: whether the target is another property, which needs the usual training.
+
+    Returns:
+        The settings.
+
+    Raises:
+        ModelError: if a change is to the network's shape.
+    """
     earlier = base.description.settings
     kept = {name: getattr(earlier, name) for name in (*FIXED_BY_A_BASE, "graphs", "by")}
     settings = (
@@ -34,47 +50,106 @@ def settings_for(base: Model, changes: Changes, rescale: bool) -> Settings:
     return settings
 
 
-def counterparts(columns: Sequence[Column], earlier: Sequence[Column]) -> list[int | None]:
-    """For each column, the base's of that name and kind."""
-    known = {(column_key(c.name), c.classes is None): i for i, c in enumerate(earlier)}
-    return [known.get((column_key(column.name), column.classes is None)) for column in columns]
-
-
-def target_counterparts(targets: Sequence[Column], base: Model) -> list[int | None]:
-    """A lone number follows a lone number even under another name, such as tg_C after tg_K."""
-    both = [*targets, *base.description.targets]
-    if len(both) == 2 and not any(target.classes for target in both):
-        return [0]
-    return counterparts(targets, base.description.targets)
-
-
 def target_scales(
     targets: Sequence[Column], base: Model | None, asked: TargetScale
 ) -> list[TargetScale]:
-    """For each target, the base's scale if it has a counterpart, or else the one `asked` for."""
+    """Decides which targets are learned in logs.
+
+    Args:
+        targets: of the new training.
+        base: the model whose scales are kept, if any.
+        asked: by the user.
+
+    Returns:
+        For each target, the base's scale if it has a counterpart, or else the one asked for.
+
+    Raises:
+        ModelError: if the two differ.
+    """
     scales: list[TargetScale] = [asked] * len(targets)
-    for place, number in enumerate(target_counterparts(targets, base) if base else ()):
+    for place, number in enumerate(_target_counterparts(targets, base) if base else ()):
         if base and number is not None and not targets[place].classes:
             scales[place] = "log" if base.description.targets[number].is_log else "linear"
             if asked not in ("auto", scales[place]):
-                raise ModelError(
-                    f"the model's target scale is {scales[place]}; add {option('rescale', True)}"
-                )
+                remedy = option("rescale", True)
+                raise ModelError(f"the model's target scale is {scales[place]}; add {remedy}")
     return scales
 
 
-def inherited(column: Column, earlier: Column) -> Column:
-    """With the base's scale, or with the base's classes first."""
-    if column.classes:
-        classes = list(dict.fromkeys([*(earlier.classes or ()), *column.classes]))
-        return column.model_copy(update={"classes": classes})
-    span = {"low": min(column.low, earlier.low), "high": max(column.high, earlier.high)}
-    return column.model_copy(update={"centre": earlier.centre, "scale": earlier.scale} | span)
+def on_base_scales(
+    base: Model, targets: Sequence[Column], context: Sequence[Column], rescale: bool
+) -> tuple[list[Column], list[Column]]:
+    """Gives columns the scales of the base's, or the base's classes first.
+
+    Args:
+        base: the model to start from.
+        targets: of the new training.
+        context: likewise.
+        rescale: whether numeric targets keep their own scales.
+
+    Returns:
+        The targets and the context.
+    """
+    before = base.description
+    pairs = zip(targets, _target_counterparts(targets, base), strict=True)
+    return [
+        new
+        if old is None or (rescale and not new.classes)
+        else _inherited(new, before.targets[old])
+        for new, old in pairs
+    ], [
+        new if old is None else _inherited(new, before.context[old])
+        for new, old in zip(context, _counterparts(context, before.context), strict=True)
+    ]
+
+
+def copy_weights(base: Model, model: Model) -> None:
+    """Gives a new model the weights of its base, so that it starts with the same predictions.
+
+    New inputs get no weight. A new class or target keeps its random ones.
+
+    Args:
+        base: the model to start from.
+        model: whose network is changed.
+    """
+    old, new = base.network.state_dict(), model.network.state_dict()
+    context, before = model.description.context, base.description.context
+    with torch.no_grad():
+        for name, weights in new.items():
+            if name.startswith(("molecules.", "numbers.weight", "first.weight")):
+                weights.zero_()
+            elif not name.startswith("heads."):
+                weights.copy_(old[name])
+        known = np.searchsorted(model.standardizer.used, base.standardizer.used)
+        new["first.weight"][:, known] = old["first.weight"].cpu()
+        rows, places = (
+            weights["numbers.weight"].split([NUMBERS, *(column.inputs for column in columns)], 1)
+            for weights, columns in ((old, before), (new, context))
+        )
+        for place, earlier in zip(places, [-1, *_counterparts(context, before)], strict=True):
+            if earlier is not None:
+                place[:, : rows[earlier + 1].shape[1]] = rows[earlier + 1]
+        molecules = [[c for c in columns if c.is_chemistry] for columns in (context, before)]
+        heads = _target_counterparts(model.description.targets, base)
+        for kind, numbers in (("heads", heads), ("molecules", _counterparts(*molecules))):
+            for number, earlier in enumerate(numbers):
+                for name, weights in unprefixed(f"{kind}.{earlier}.", old).items():
+                    new[f"{kind}.{number}.{name}"][..., : weights.shape[-1]] = weights
 
 
 def check_scales(base: Model, samples: Samples, targets: Sequence[Column], device: str) -> None:
-    """Stops if the base's predictions for these rows are not on the scale of their values."""
-    pairs = zip(targets, target_counterparts(targets, base), strict=True)
+    """Compares the base's predictions for the new rows with their values.
+
+    Args:
+        base: the model to start from.
+        samples: of the new training.
+        targets: likewise.
+        device: as torch names it.
+
+    Raises:
+        ModelError: if they are on another scale.
+    """
+    pairs = zip(targets, _target_counterparts(targets, base), strict=True)
     for target, number in pairs:
         if number is None or target.classes:
             continue
@@ -93,6 +168,30 @@ def check_scales(base: Model, samples: Samples, targets: Sequence[Column], devic
             )
 
 
+def _counterparts(columns: Sequence[Column], earlier: Sequence[Column]) -> list[int | None]:
+    """For each column, the base's of that name and kind."""
+    keys = [(column_key(c.name), c.is_numeric, c.is_chemistry) for c in (*earlier, *columns)]
+    known = {key: number for number, key in enumerate(keys[: len(earlier)])}
+    return [known.get(key) for key in keys[len(earlier) :]]
+
+
+def _target_counterparts(targets: Sequence[Column], base: Model) -> list[int | None]:
+    """A lone number follows a lone number even under another name, such as tg_C after tg_K."""
+    both = [*targets, *base.description.targets]
+    if len(both) == 2 and not any(target.classes for target in both):
+        return [0]
+    return _counterparts(targets, base.description.targets)
+
+
+def _inherited(column: Column, earlier: Column) -> Column:
+    if column.classes:
+        classes = list(dict.fromkeys([*(earlier.classes or ()), *column.classes]))
+        return column.model_copy(update={"classes": classes})
+    span = {"low": min(column.low, earlier.low), "high": max(column.high, earlier.high)}
+    kept = {name: getattr(earlier, name) for name in ("centre", "scale", "knots")}
+    return column.model_copy(update=kept | span)
+
+
 def _other_scale(values: Floats, mean: Floats, std: Floats, earlier: Column) -> str:
     offset = float(np.median(values - mean))
     if abs(offset) > max(min(3 * float(np.median(std)), 2 * earlier.scale), 0.75 * earlier.scale):
@@ -103,22 +202,3 @@ def _other_scale(values: Floats, mean: Floats, std: Floats, earlier: Column) -> 
         return ""
     ratio = (abs(values).mean() + 1e-300) / (abs(mean).mean() + 1e-300)
     return "" if 1 / 8 < ratio < 8 else "another unit?"
-
-
-def copy_weights(base: Model, member: int, model: Model, network: Network) -> None:
-    """What the base lacks, such as a new class or a new context column, keeps its fresh weights."""
-    old, new = base.networks[member].state_dict(), network.state_dict()
-    with torch.no_grad():
-        for name in new:
-            if not name.startswith(("heads.", "context")):
-                new[name].copy_(old[name])
-        for head, earlier in enumerate(target_counterparts(model.description.targets, base)):
-            for name, weights in old.items():
-                if name.startswith(f"heads.{earlier}."):
-                    new[name.replace(f".{earlier}.", f".{head}.", 1)][: len(weights)] = weights
-        context, before = model.description.context, base.description.context
-        rows = old["context"].split([column.size for column in before]) if before else ()
-        places = new["context"].split([column.size for column in context]) if context else ()
-        for place, earlier in zip(places, counterparts(context, before), strict=True):
-            if earlier is not None:
-                place[: len(rows[earlier])] = rows[earlier]

@@ -16,14 +16,16 @@ from polysim.progress import Report, part_of
 
 CHOICES: dict[str, tuple[Any, ...]] = {
     "width": (32, 64, 96, 128),
-    "depth": (1, 2, 3, 4),
+    "depth": (1, 2, 3),
     "pooling": (("mean",), ("mean", "max"), ("mean", "sum"), ("mean", "max", "sum")),
-    "learning_rate": (5e-4, 1e-3, 2e-3, 4e-3),
+    "learning_rate": (7e-4, 1.5e-3, 3e-3, 6e-3),
 }
 
 
 @dataclasses.dataclass(repr=False)
 class Tuning(Facts):
+    """The settings that `tune` tried."""
+
     trials: list[tuple[float, dict[str, Any]]]
     """Each trial's loss and settings, the best first."""
 
@@ -33,9 +35,19 @@ class Tuning(Facts):
         return self.trials[0][1]
 
     def to_dict(self) -> dict[str, Any]:
+        """Sums the search up.
+
+        Returns:
+            What `polysim tune --json` prints.
+        """
         return {"best": self.best, "trials": [{"loss": loss, **own} for loss, own in self.trials]}
 
     def facts(self) -> Rows:
+        """Sums the search up for a person.
+
+        Returns:
+            Each trial's loss and settings.
+        """
         return [
             (f"Loss {loss:.4f}", ", ".join(f"{name} {value}" for name, value in own.items()))
             for loss, own in self.trials
@@ -43,6 +55,18 @@ class Tuning(Facts):
 
 
 def search(problem: Problem, given: Changes, trials: int, folds: int, report: Report) -> Tuning:
+    """Tries random settings with single networks, starting with the usual ones.
+
+    Args:
+        problem: what to learn.
+        given: the settings that the user fixed.
+        trials: how many to try.
+        folds: how many to make.
+        report: takes the share that is done.
+
+    Returns:
+        The trials.
+    """
     deal, usual = folds_of(problem, folds), {n: getattr(problem.settings, n) for n in CHOICES}
     fixed = {n for n in CHOICES if getattr(given, n) is not None}
     fixed |= set(FIXED_BY_A_BASE if problem.base else ())

@@ -11,7 +11,15 @@ from polysim.errors import PolysimError
 
 @contextmanager
 def seeded(*seed: int, device: str = "cpu") -> Iterator[np.random.Generator]:
-    """Leaves torch's own random state as it was."""
+    """Seeds torch for a while, and leaves its own random state as it was.
+
+    Args:
+        *seed: numbers that name the stream.
+        device: whose generator to seed.
+
+    Yields:
+        A NumPy generator of the same stream.
+    """
     random = np.random.default_rng(seed)
     kind = torch.device(device).type
     with torch.random.fork_rng(
@@ -25,6 +33,17 @@ def seeded(*seed: int, device: str = "cpu") -> Iterator[np.random.Generator]:
 
 
 def checked_device(name: str) -> str:
+    """Tries a device.
+
+    Args:
+        name: as torch spells it.
+
+    Returns:
+        The name.
+
+    Raises:
+        PolysimError: if it cannot be used.
+    """
     try:
         torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError) as error:

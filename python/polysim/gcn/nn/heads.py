@@ -3,32 +3,64 @@
 import torch
 from torch import Tensor, nn
 
+from polysim.gcn.nn.layers import Linear
+
 
 class ClassHead(nn.Module):
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.logits = nn.Linear(width, classes)
+    """Gives a logit for each class.
 
-    def forward(self, embedding: Tensor, _: Tensor) -> Tensor:
+    Args:
+        members: of the ensemble.
+        width: of the embedding.
+        classes: how many.
+    """
+
+    def __init__(self, members: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.logits = Linear(members, width, classes)
+
+    def forward(self, embedding: Tensor, shortness: Tensor) -> Tensor:
+        """Applies the head.
+
+        Args:
+            embedding: by member and graph.
+            shortness: is not read.
+
+        Returns:
+            The logits, by member and graph.
+        """
         logits: Tensor = self.logits(embedding)
         return logits
 
 
 class NormalHead(nn.Module):
-    """The mean has a term for chain ends, since many properties near their limit as 1 / mass.
+    """Gives a mean and a variance.
 
-    The variance learns from the embedding without changing it: under a joint likelihood, the
-    network gives up on hard rows and its means get worse.
+    The mean has a term for chain ends, since many properties near their limit as 1 / mass. The
+    variance learns from the embedding without changing it: under a joint likelihood, the network
+    gives up on hard rows and its means get worse.
+
+    Args:
+        members: of the ensemble.
+        width: of the embedding.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, members: int, width: int) -> None:
         super().__init__()
-        self.mean, self.log_variance = nn.Linear(width, 1), nn.Linear(width, 1)
-        self.ends = nn.Parameter(torch.zeros(width + 1))
+        self.mean, self.log_variance = Linear(members, width, 1), Linear(members, width, 1)
+        self.ends = Linear(members, width, 1, gain=0)
 
     def forward(self, embedding: Tensor, shortness: Tensor) -> Tensor:
+        """Applies the head.
+
+        Args:
+            embedding: by member and graph.
+            shortness: of each graph.
+
+        Returns:
+            The standardized mean and the log of the variance, by member and graph.
+        """
         # The factors let the term grow from zero at the rate that fine-tuning uses.
-        ends = shortness * (50 * self.ends[0] + 5 * embedding @ self.ends[1:])
+        ends = shortness[:, None] * 50 * self.ends(embedding / 10)
         log_variance = self.log_variance(embedding.detach()) - 2
-        mean = self.mean(embedding) + ends[:, None]
-        return torch.cat([mean, 8 * torch.tanh(log_variance / 8)], 1)
+        return torch.cat([self.mean(embedding) + ends, 8 * torch.tanh(log_variance / 8)], -1)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -12,33 +11,38 @@ from polysim.gcn.nn.network import Output
 
 _SMOOTH_BELOW = 0.05
 """Errors smaller than this many standard deviations count squared, and larger ones linearly."""
+_SMOOTHING = 0.1
+"""The share of each label that is spread over all classes, so that no row is learned as sure."""
 
 
-def held_out_loss(output: Output, truth: Tensor, targets: Sequence[Column]) -> float:
-    """A class costs no more than a chance of 1 in 20 would, or one sure miss could stop it all."""
-    capped = [
-        (found.softmax(1) + 0.05).log() if target.classes else found
-        for target, found in zip(targets, output.targets, strict=True)
-    ]
-    return float(losses(output._replace(targets=capped), truth, targets)[0])
+def losses(
+    output: Output, truth: Tensor, targets: Sequence[Column], least_chance: float = 0
+) -> tuple[Tensor, Tensor]:
+    """Works out the losses, summed over the targets.
 
+    Args:
+        output: of the network.
+        truth: standardized, by graph and target, with NaN for a gap.
+        targets: their columns.
+        least_chance: is added to each class's, which caps the cost of a sure miss.
 
-def losses(output: Output, truth: Tensor, targets: Sequence[Column]) -> tuple[Tensor, Tensor]:
-    """Summed over graphs and targets: that of the means or classes, and that of the variances."""
-    error = spread = truth.new_zeros(())
+    Returns:
+        By member and graph, the loss of the means or classes, and that of the variances.
+    """
+    error = spread = truth.new_zeros(output.embedding.shape[:2])
     for target, predicted, values in zip(targets, output.targets, truth.T, strict=True):
+        known, values = ~values.isnan(), values.nan_to_num().expand_as(error)
         if target.classes:
-            classes = values.nan_to_num(-1).long()
-            error = error + functional.cross_entropy(
-                predicted, classes, ignore_index=-1, reduction="sum"
+            logits = (predicted.softmax(-1) + least_chance).log() if least_chance else predicted
+            error = error + known * functional.cross_entropy(
+                logits.mT, values.long(), reduction="none", label_smoothing=_SMOOTHING
             )
             continue
-        (mean, log_variance), known = predicted.T, ~values.isnan()
-        miss = (mean - values.nan_to_num()) * known
-        error = error + functional.smooth_l1_loss(
-            miss, torch.zeros_like(miss), reduction="sum", beta=_SMOOTH_BELOW
+        mean, log_variance = predicted.unbind(-1)
+        error = error + known * functional.smooth_l1_loss(
+            mean, values, reduction="none", beta=_SMOOTH_BELOW
         )
         # Laplace's likelihood, which a few wild measurements do not dominate as they would Gauss's.
         log_scale = (log_variance - math.log(2)) / 2
-        spread = spread + ((miss.detach().abs() * (-log_scale).exp() + log_scale) * known).sum()
+        spread = spread + known * ((mean.detach() - values).abs() * (-log_scale).exp() + log_scale)
     return error, spread

@@ -1,122 +1,170 @@
-"""The graph network."""
+"""The graph network. One module holds all the members of the ensemble."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import SAGEConv
-from torch_geometric.utils import scatter
+from torch.nn import functional
 
-from polysim.distributions.base import HISTOGRAM_EDGES
-from polysim.gcn.data.batches import PATTERNS, Batch
+from polysim.gcn.data.batches import Batch
+from polysim.gcn.data.colours import PATTERNS, RUNS
+from polysim.gcn.data.columns import Column
+from polysim.gcn.data.standardizer import NUMBERS
 from polysim.gcn.nn.heads import ClassHead, NormalHead
+from polysim.gcn.nn.layers import Linear, Norm, pool, take
 from polysim.gcn.settings import Settings
 
 UNNAMED_UNITS = 256
-_UNIT_WIDTH = 256
-_HISTOGRAM_WIDTH = 16
+_GATES = 2
+_GRAPH_GAIN = 0.3
+"""Chemistry starts quieter than the conditions, or it would be used to tell the rows apart."""
+FEATURE_DROPOUT = 2
 
 
 class Output(NamedTuple):
+    """By member and graph."""
+
     targets: list[Tensor]
     """For each target: its standardized mean and log variance, or its classes' logits."""
     embedding: Tensor
 
 
-class Block(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.convolution = SAGEConv(width, width)
-        self.feed_forward = nn.Sequential(
-            nn.Linear(width, width), nn.ELU(), nn.Linear(width, width)
-        )
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-
-    def forward(self, nodes: Tensor, edge_index: Tensor, keep: Tensor | float) -> Tensor:
-        nodes = self.first_norm(nodes + self.convolution(nodes, edge_index))
-        result: Tensor = self.second_norm(nodes + keep * self.feed_forward(nodes))
-        return result
-
-
 class Network(nn.Module):
-    """Weights on inputs that a first training may never vary start at zero, so that they add no
-    noise when a later table does vary them.
+    """Encodes units, passes messages between them, pools each graph, and gates it by conditions.
+
+    Args:
+        settings: its shape.
+        features: how many each unit has.
+        context: the columns that are inputs too.
+        targets: the columns to predict.
     """
 
     def __init__(
         self,
         settings: Settings,
         features: int,
-        stereo: int,
-        context: int,
-        targets: Sequence[int | None],
+        context: Sequence[Column],
+        targets: Sequence[Column],
     ) -> None:
-        """The last `stereo` of the `features` are for stereocentres. Each target is its number of
-        classes, or None for a number.
-        """
         super().__init__()
-        width, self.pooling, self.dropout = settings.width, settings.pooling, settings.dropout
-        first = nn.Linear(features - stereo, _UNIT_WIDTH)
-        first.weight = nn.Parameter(nn.functional.pad(first.weight.detach(), (0, stereo)))
-        self.unit_encoder = nn.Sequential(
-            first,
-            nn.ReLU(),
-            nn.Dropout(self.dropout),
-            nn.Linear(_UNIT_WIDTH, _UNIT_WIDTH),
-            nn.ReLU(),
-            nn.Dropout(self.dropout),
-            nn.Linear(_UNIT_WIDTH, width),
+        members, width, hidden = settings.members, settings.width, settings.unit_width
+        self.dropout = settings.dropout
+        self.first, self.second = Linear(members, features, hidden), Linear(members, hidden, hidden)
+        self.to_node = Linear(members, hidden, width)
+        self.unnamed = nn.Parameter(torch.zeros(members, UNNAMED_UNITS + 1, width))
+        self.patterns = Linear(members, PATTERNS, width, gain=0)
+        self.blocks = nn.ModuleList(_Block(members, width) for _ in range(settings.depth))
+        self.readout = _Readout(members, width, settings.pooling)
+        # The readout's norms hide how large a unit's features are, and this path keeps it.
+        self.direct = Linear(members, hidden, 2 * width, _GRAPH_GAIN)
+        self.runs = Linear(members, RUNS, 2 * width)
+        numbers = NUMBERS + sum(column.inputs for column in context)
+        self.numbers = Linear(members, numbers, 2 * width, gain=1.5)
+        self.molecules = nn.ModuleList(
+            Linear(members, hidden, 2 * width) for column in context if column.is_chemistry
         )
-        self.unnamed = nn.Parameter(torch.zeros(UNNAMED_UNITS + 1, width))
-        self.patterns = nn.Parameter(torch.zeros(PATTERNS, width))
-        self.blocks = nn.ModuleList(Block(width) for _ in range(settings.depth))
-        self.own, self.difference = nn.Linear(width, width), nn.Linear(width, width, bias=False)
-        # A norm after the sum would erase the chain's length.
-        self.pools = nn.ModuleList(
-            nn.Sequential(
-                nn.Linear(width, width),
-                nn.Identity() if kind == "sum" else nn.LayerNorm(width),
-                nn.ELU(),
-            )
-            for kind in self.pooling
-        )
-        self.histogram = nn.Parameter(torch.zeros(len(HISTOGRAM_EDGES), _HISTOGRAM_WIDTH))
-        self.context = nn.Parameter(torch.zeros(context, 2 * width))
-        self.fusion = nn.Linear(len(self.pooling) * width + _HISTOGRAM_WIDTH, 2 * width)
-        self.hidden = nn.Sequential(
-            nn.ReLU(), nn.Dropout(self.dropout), nn.Linear(2 * width, width), nn.ReLU()
-        )
+        self.gates = nn.ModuleList(_Gate(members, 2 * width) for _ in range(_GATES))
+        self.last = Linear(members, 2 * width, width)
         self.heads = nn.ModuleList(
-            ClassHead(width, classes) if classes else NormalHead(width) for classes in targets
+            ClassHead(members, width, t.outputs) if t.classes else NormalHead(members, width)
+            for t in targets
         )
 
     def forward(self, batch: Batch) -> Output:
-        graph, count = batch.node_graph, len(batch.mass)
-        units = (
-            self.unit_encoder(batch.units)
-            + self.unnamed[batch.unnamed] * (batch.unnamed > 0)[:, None]
-        )
-        nodes = units.index_select(0, batch.node_unit) + batch.patterns @ self.patterns * 3
-        for block in self.blocks:
-            # One mask for a whole graph, so that units of one colour stay alike.
-            keep = nn.functional.dropout(
-                nodes.new_ones(count, nodes.shape[1]), self.dropout, self.training
-            )
-            nodes = block(
-                nodes, batch.edge_index, keep.index_select(0, graph) if self.training else 1.0
-            )
+        """Runs every member on a batch.
 
-        # Each node becomes own(h) + difference(h - mean). That is linear, so its mean is own(mean).
-        mean = scatter(nodes * batch.node_weight[:, None], graph, 0, count)
-        pooled = {"mean": self.own(mean)}
-        pooled["sum"] = torch.asinh(pooled["mean"] * batch.mass[:, None])
-        if "max" in self.pooling:
-            both = nn.functional.linear(
-                nodes, self.own.weight + self.difference.weight, self.own.bias
-            )
-            pooled["max"] = scatter(both, graph, 0, count, "max") - self.difference(mean)
-        streams = [pool(pooled[kind]) for kind, pool in zip(self.pooling, self.pools, strict=True)]
-        fused = self.fusion(torch.cat([*streams, batch.histogram @ self.histogram], 1))
-        embedding = self.hidden(fused + batch.context @ self.context * 3)
+        Args:
+            batch: of graphs.
+
+        Returns:
+            What each member gives for each graph.
+        """
+        features = self._dropped(batch.units, FEATURE_DROPOUT)
+        units = self._dropped(self.second(self._dropped(self.first(features).relu())).relu())
+        learned = take(self.unnamed, batch.unnamed) * (batch.unnamed > 0)[:, None]
+        nodes = take(self.to_node(units) + learned, batch.node_unit)
+        nodes = nodes + self.patterns(3 * batch.patterns)
+        for block in self.blocks:
+            nodes = block(nodes, batch)
+        conditions = self.numbers(batch.numbers) + self.runs(batch.runs)
+        for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
+            conditions = conditions + take(layer(units), molecules)
+        direct = pool(
+            self.direct(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
+        )
+        state = self.readout(nodes, batch) + direct + conditions
+        for gate in self.gates:
+            state = gate(state, conditions)
+        embedding = self.last(self._dropped(state.relu())).relu()
         return Output([head(embedding, batch.shortness) for head in self.heads], embedding)
+
+    def _dropped(self, rows: Tensor, factor: float = 1) -> Tensor:
+        if not self.training or not self.dropout:
+            return rows
+        keep = (1 - self.dropout) ** factor
+        # Several times as fast on a CPU as torch's dropout.
+        return rows * torch.rand_like(rows).lt_(keep).div_(keep)
+
+
+class _Block(nn.Module):
+    """A GraphSAGE layer and a feed-forward part."""
+
+    def __init__(self, members: int, width: int) -> None:
+        super().__init__()
+        self.convolution = Linear(members, 2 * width, width)
+        self.first, self.second = Linear(members, width, width), Linear(members, width, width)
+        self.first_norm, self.second_norm = Norm(members, width), Norm(members, width)
+
+    def forward(self, nodes: Tensor, batch: Batch) -> Tensor:
+        around = pool(nodes, batch.neighbours, batch.first_neighbour, "mean")
+        nodes = self.first_norm(nodes + self.convolution(torch.cat([nodes, around], -1)))
+        result: Tensor = self.second_norm(nodes + self.second(functional.elu(self.first(nodes))))
+        return result
+
+
+class _Readout(nn.Module):
+    """Each node becomes own(h) + difference(h - the graph's mean), and the nodes are pooled."""
+
+    def __init__(self, members: int, width: int, pooling: Sequence[str]) -> None:
+        super().__init__()
+        self.pooling = pooling
+        self.own = Linear(members, width, width)
+        self.difference = nn.Parameter(Linear(members, width, width).weight.detach())
+        self.streams = nn.ModuleList(Linear(members, width, width) for _ in pooling)
+        # A norm after the sum would erase the chain's length.
+        self.norms = nn.ModuleList(
+            nn.Identity() if kind == "sum" else Norm(members, width) for kind in pooling
+        )
+        self.fusion = Linear(members, len(pooling) * width, 2 * width, _GRAPH_GAIN)
+
+    def forward(self, nodes: Tensor, batch: Batch) -> Tensor:
+        everyone = torch.arange(nodes.shape[1], device=nodes.device)
+        mean = pool(nodes, everyone, batch.first_node, "sum", batch.node_weight)
+        pooled = {"mean": self.own(mean)}  # all is linear, and the differences cancel
+        if "sum" in self.pooling:
+            pooled["sum"] = torch.asinh(pooled["mean"] * batch.mass[:, None])
+        if "max" in self.pooling:
+            both = torch.baddbmm(self.own.bias, nodes, self.own.weight + self.difference)
+            pooled["max"] = pool(both, everyone, batch.first_node, "max") - mean @ self.difference
+        layers = zip(self.pooling, self.streams, self.norms, strict=True)
+        streams = [functional.elu(norm(layer(pooled[kind]))) for kind, layer, norm in layers]
+        fused: Tensor = self.fusion(torch.cat(streams, -1))
+        return fused
+
+
+class _Gate(nn.Module):
+    """A residual layer whose units the conditions scale, so that a temperature or a solvent can act
+    differently on each polymer. It starts as no change.
+    """
+
+    def __init__(self, members: int, width: int) -> None:
+        super().__init__()
+        self.inner, self.scale = Linear(members, width, width), Linear(members, width, width)
+        self.outer = Linear(members, width, width, gain=0)
+
+    def forward(self, state: Tensor, conditions: Tensor) -> Tensor:
+        change: Tensor = self.outer(
+            functional.silu(self.inner(state)) * (1 + self.scale(conditions))
+        )
+        return state + change

@@ -1,0 +1,1 @@
+"""From a wish to the polymers that may meet it, and to their recipes."""
