@@ -19,9 +19,6 @@ from sklearn.metrics import r2_score
 
 from polysim import gcn
 from polysim.features import canonical
-from polysim.gcn.fit.evaluation import cross_validate, deal_folds
-from polysim.gcn.fit.problem import Job
-from polysim.gcn.fit.trainer import Run, fit
 from reporting import DATA, publish
 from timing import peak_megabytes
 
@@ -62,24 +59,16 @@ def errors(truth: np.ndarray, found: np.ndarray) -> str:
 
 
 def homopolymers() -> Iterator[str]:
-    table, job = pd.read_csv(HOMOPOLYMERS), Job.read(HOMOPOLYMERS, TARGET, progress=True)
+    table = pd.read_csv(HOMOPOLYMERS)
     x, y = np.array(list(map(tree_features, table["psmiles"]))), table[TARGET].to_numpy()
-    yield from (
-        "| Held out | Network: MAE, R² | 90% intervals cover | LightGBM |",
-        "|---|--:|--:|--:|",
-    )
+    yield "| Held out | Network: MAE, R² | 90% intervals cover | LightGBM |"
+    yield "|---|--:|--:|--:|"
     splits = {"The file's folds": ("fold", []), "Whole polymer classes": (5, ["polymer_class"])}
-    for name, split in splits.items():
-        folds, grouping = deal_folds(job, *split)
-        found = cross_validate(job, folds, grouping, bool)
-        (mean, std), theirs = found.by_sample[0].T, held_out(boosted(), x, y, folds)
-        parts = {name: folds >= 0}
-        if split[0] == "fold":
-            parts["Of those, fold 0"] = (table["fold"] == 0).to_numpy()
-        for label, rows in parts.items():
-            cover = np.mean(abs(mean - y)[rows] <= 1.645 * std[rows])
-            ours, base = errors(y[rows], mean[rows]), errors(y[rows], theirs[rows])
-            yield f"| {label} | {ours} | {cover:.1%} | {base} |"
+    for name, (folds, group) in splits.items():
+        found = gcn.evaluate(table, TARGET, folds=folds, group=group)
+        ours, theirs = found.by_sample[0][:, 0], held_out(boosted(), x, y, found.folds)
+        cover = found.scores()["coverage"]
+        yield f"| {name} | {errors(y, ours)} | {cover:.1%} | {errors(y, theirs)} |"
 
 
 def pretrained(table: pd.DataFrame) -> gcn.Model:
@@ -102,45 +91,22 @@ def fine_tuning() -> Iterator[str]:
     trees = ExtraTreesRegressor(300, max_features=0.3, random_state=0)
     cells = (errors(y, held_out(trees, x, y, table[column].to_numpy())) for column in columns)
     yield f"| ExtraTrees | {' | '.join(cells)} |"
-    for name, rows in (("real masses", table), ("placeholders", table.drop(columns=["mn", "mw"]))):
-        cell = errors(y, base.predict(rows)[f"{TARGET}_pred"].to_numpy())
-        yield f"| Network before fine-tuning, {name} | {cell} | the same |"
-    variants = {
-        "after one epoch": {"epochs": 1},
-        "fine-tuned": {},
-        "fine-tuned, sampling by weight": {"by": "weight"},
-    }
-    for name, options in variants.items():
-        runs = [
-            gcn.evaluate(table, TARGET, folds=c, base=base, **options).scores() for c in columns
-        ]
-        yield (
-            f"| Network {name} | "
-            + " | ".join(f"{r['mae']:.1f} K, {r['r2']:.3f}" for r in runs)
-            + " |"
-        )
-        if not options:
-            yield (
-                "| Its 90% intervals cover | "
-                + " | ".join(f"{r['coverage']:.1%}" for r in runs)
-                + " |"
-            )
+    cell = errors(y, base.predict(table)[f"{TARGET}_pred"].to_numpy())
+    yield f"| Network before fine-tuning | {cell} | the same |"
+    runs = [gcn.evaluate(table, TARGET, folds=column, base=base).scores() for column in columns]
+    yield (
+        "| Network fine-tuned | "
+        + " | ".join(f"{r['mae']:.1f} K, {r['r2']:.3f}" for r in runs)
+        + " |"
+    )
+    yield "| Its 90% intervals cover | " + " | ".join(f"{r['coverage']:.1%}" for r in runs) + " |"
 
-    masses = [1000, 2000, 5000, 10_000, 30_000, 100_000, 300_000]
+    masses = [1000, 2000, 3500, 5000, 10_000, 30_000, 100_000, 300_000]
     series = pd.DataFrame({"psmiles": STYRENE, "mn": masses, "dispersity": 1.1})
     found = gcn.train(table, TARGET, base=base).predict(series)[f"{TARGET}_pred"]
     yield from ("", f"| Polystyrene, Mn | {' | '.join(f'{m:,}' for m in masses)} |")
     yield "|---|" + "--:|" * len(masses)
     yield f"| Predicted Tg in K | {' | '.join(f'{tg:.0f}' for tg in found)} |"
-
-
-def epoch_seconds(job: Job, merge: bool) -> float:
-    model, settings = job.untrained(job.samples), job.settings.updated({"epochs": 1})
-    batcher, target = model.batcher(job.samples, "cpu", merge), model.description.targets[0]
-    values = target.standardized(job.samples.records)[:, None]
-    started = time.perf_counter()
-    fit(Run(model.new_network(0)), 0, batcher, [target], values, np.arange(400), settings, bool)
-    return time.perf_counter() - started
 
 
 def speed() -> Iterator[str]:
@@ -157,12 +123,6 @@ def speed() -> Iterator[str]:
     yield (
         f"| Training on the Tg table, against LightGBM with its features | {ours / theirs:.1f} x "
         f"the time | {ours:.0f} s and {theirs:.0f} s; {peak / 1000:.1f} GB at the peak |"
-    )
-    job = Job.read(HOMOPOLYMERS, TARGET)
-    merged, full = (min(epoch_seconds(job, merge) for _ in range(2)) for merge in (True, False))
-    yield (
-        f"| An epoch on colours, against full graphs | {full / merged:.0f} x as fast | "
-        f"{merged:.2f} s and {full:.1f} s |"
     )
 
 

@@ -2,11 +2,14 @@
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from polysim.features import canonical
 from polysim.files import replacing
+from polysim.graphs import Graphs
 from polysim.tables.writing import write_table
 
 # Round figures for the Tg of long chains, in kelvin.
@@ -41,7 +44,7 @@ def samples(rows: int = 120, seed: int = 0) -> pd.DataFrame:
     share = np.where(first == second, 1, random.choice([0.25, 0.5, 0.75, 1], rows))
     mn = np.exp(random.uniform(np.log(3e3), np.log(1e5), rows)).round(-2)
     limits = np.array([*_UNITS.values()])
-    tg = 1 / (share / limits[first] + (1 - share) / limits[second]) - 1e5 / mn
+    tg = _law(share / limits[first] + (1 - share) / limits[second], mn)
     return pd.DataFrame(
         {
             "psmiles_1": smiles[first],
@@ -54,6 +57,25 @@ def samples(rows: int = 120, seed: int = 0) -> pd.DataFrame:
             "tg_K": (tg + random.normal(0, 3, rows)).round(1),
         }
     )
+
+
+def true_tg(graphs: Graphs) -> float:
+    """Works out what the law behind `samples` gives for a polymer that was made.
+
+    Args:
+        graphs: its molecules, of the table's monomers. End groups count only towards Mn.
+
+    Returns:
+        The glass transition temperature in kelvin, without noise.
+    """
+    species, limits = graphs.species_table, {canonical(unit): tg for unit, tg in _UNITS.items()}
+    tgs = np.array([limits.get(canonical(unit) if unit else "", np.inf) for unit in species.smiles])
+    weights = graphs.composition.sum(axis=0) * species.masses * np.isfinite(tgs)
+    return float(_law(weights @ (1 / tgs) / weights.sum(), graphs.mass.mean()))
+
+
+def _law(mean_reciprocal: Any, mn: Any) -> Any:
+    return 1 / mean_reciprocal - 1e5 / mn
 
 
 def candidates(polymers: int = 286) -> pd.DataFrame:

@@ -147,13 +147,13 @@ def read_columns(path):
 
 
 def test_sample_tables(tmp_path):
-    from polysim.gcn.data.headers import ColumnUse
+    from polysim.gcn.data.headers import ColumnUse, find_roles
     from polysim.gcn.data.polymers import Polymers
 
     def read(path):
         read_columns(path)
-        reader = Polymers(records := Records(path, ["mn"]), featurizer(), ColumnUse())
-        list(map(reader.read, range(len(records))))
+        records = Records(path, ["mn"])
+        Polymers(records, featurizer(), find_roles(records, ColumnUse())).read(bool)
 
     write_table(practice.samples(4), tmp_path / "t.csv")
     survives_edits(read, tmp_path / "t.csv")

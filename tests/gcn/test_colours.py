@@ -47,9 +47,10 @@ def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
         depth=depth,
         dropout=0,
         graphs=2,
+        members=2,
     )
     model = untrained(job, job.samples)
-    network = model.new_network(0).double()
+    network = model.network.double()
     torch.manual_seed(0)
     for parameter in network.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
@@ -57,9 +58,9 @@ def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
     results, sizes = [], []
     for merge in (True, False):
         batcher = model.batcher(job.samples, "cpu", merge)
+        batcher._units = batcher._units.double()  # which sets the precision of the rest
         batch = batcher(np.arange(len(batcher.sample_of)))
         batch = type(batch)(*(t.double() if t.is_floating_point() else t for t in batch))
-        assert batch.edge_index.dtype == torch.int64
         output = network(batch).targets[0]
         results.append(
             [

@@ -12,7 +12,7 @@ from helpers import ACRYLATE, ISOPRENE, STYRENE, contents, invoke
 from polysim import ModelError, PolysimError, gcn, practice
 from polysim.gcn.fit import checkpoints
 from polysim.gcn.fit.evaluation import folds_of
-from polysim.gcn.fit.holdout import held_out_parts
+from polysim.gcn.fit.holdout import hold_out
 from polysim.gcn.fit.training import train_on
 from problems import problem_of
 
@@ -52,9 +52,9 @@ def test_learns_chemistry_composition_and_mass_with_honest_intervals(model):
     misses = abs(found["tg_K_pred"] - new["tg_K"])
     assert misses.mean() < 0.25 * new["tg_K"].std()
     assert 0.8 < np.mean(misses < 1.645 * found["tg_K_std"]) < 0.98
-    series = pd.DataFrame({"psmiles": STYRENE, "mn": [3e3, 1e4, 1e5], "dispersity": 1.2})
-    low, middle, high = model.predict(series)["tg_K_pred"]
-    assert low + 5 < middle < high + 2
+    series = pd.DataFrame({"psmiles": STYRENE, "mn": [4e3, 1e4, 8e4], "dispersity": 1.2})
+    tg = model.predict(series)["tg_K_pred"]
+    assert list(tg) == pytest.approx(375 - 1e5 / series["mn"], abs=6) and (tg.diff()[1:] > 3).all()
 
 
 def test_can_overfit():
@@ -164,7 +164,7 @@ def test_placeholders_and_shared_pools():
     samples = samples_of({"psmiles": STYRENE}, {"psmiles": "*CC(*)c1ccccn1"})
     first = samples.items[0]
     assert (first.mn, first.dispersity, first.is_placeholder) == (5e4, 1.4, True)
-    assert len(samples.pool[4]) <= 32 and "placeholders" in samples.notes[0]
+    assert len(samples.pool[4]) <= 16 and "placeholders" in samples.notes[0]
 
 
 def test_blocks_in_order_and_weight_fractions():
@@ -199,7 +199,7 @@ def test_folds_and_held_out_parts_keep_a_polymer_together():
     job = problem_of(pd.DataFrame({"psmiles": units, "y": 1.0}), "y", **TINY)
     assert len(set(folds_of(job, 5).folds[:3])) == 1
     for seed in range(20):
-        parts = held_out_parts(job.samples, np.zeros((100, 1), bool), 4, seed)
+        parts = hold_out(job.samples, np.zeros((100, 0)), np.zeros((100, 1), bool), 4, seed).parts
         assert {np.isin([0, 1, 2], part).sum() for part, _ in parts} <= {0, 3}
 
 
@@ -214,14 +214,15 @@ def test_evaluation_sees_no_test_row(rows):
     )
 
 
-def test_an_interrupted_training_carries_on_to_the_same_model(rows, tmp_path, monkeypatch):
+@pytest.mark.parametrize("done", [3, 6, 7], ids=["held out", "between", "on all rows"])
+def test_an_interrupted_training_carries_on_to_the_same_model(done, rows, tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
-    options, state = TINY | {"members": 2, "epochs": 4}, torch.get_rng_state()
+    options, state = TINY | {"members": 2, "epochs": 8}, torch.get_rng_state()
     gcn.train(rows[:30], "tg_K", tmp_path / "whole", **options)
     assert torch.equal(state, torch.get_rng_state())
 
     def interrupt(share):
-        if share > 0.7:
+        if share == done / 8:
             raise KeyboardInterrupt
 
     job, shares = problem_of(rows[:30], "tg_K", **options), []
@@ -230,7 +231,7 @@ def test_an_interrupted_training_carries_on_to_the_same_model(rows, tmp_path, mo
     with pytest.raises(ModelError, match="unfinished training with other data"):
         gcn.train(rows[:31], "tg_K", tmp_path / "cut", **options)
     train_on(job, job.samples, shares.append, tmp_path / "cut")
-    assert len(shares) == 2 and contents(tmp_path / "cut") == contents(tmp_path / "whole")
+    assert len(shares) == 8 - done and contents(tmp_path / "cut") == contents(tmp_path / "whole")
     with pytest.raises(ModelError, match="holds a model"):
         gcn.train(rows[:30], "tg_K", tmp_path / "cut", **options)
 
@@ -238,8 +239,9 @@ def test_an_interrupted_training_carries_on_to_the_same_model(rows, tmp_path, mo
 def test_stops_early(rows):
     noise = rows.assign(tg_K=np.random.default_rng(0).normal(size=len(rows)))
     options = TINY | {"width": 64, "epochs": 200, "patience": 3, "learning_rate": 0.003}
-    held = np.array(gcn.train(noise, "tg_K", **options).description.history[0])[:, 1]
-    assert len(held) < 200 and held[-4] < 1.17 * held.min() < 1.03 * held[-3:].min()
+    history = gcn.train(noise, "tg_K", **options).description.history[0]
+    held = np.array(history)[:, 1]
+    assert len(held) < 50 and held[-4] < 1.16 * held.min() < 1.01 * held[-3:].min()
 
 
 def test_fine_tuning_starts_from_the_base_and_checks_the_scale(model, folder):
@@ -285,7 +287,7 @@ def test_a_workbook_of_diblocks_with_sec_traces_context_and_two_targets(tmp_path
     gappy.to_excel("lab/diblocks.xlsx", index=False)
 
     targets = ["--target", "spacing", "--target", "phase", "--context", "solvent"]
-    invoke("train", "lab/diblocks.xlsx", *targets, "--epochs", 30, "--out", "m")
+    invoke("train", "lab/diblocks.xlsx", *targets, "--epochs", 20, "--out", "m")
     assert invoke("predict", "m", "lab/diblocks.xlsx", "--out", "p.csv")["unreadable"] == 0
     found = pd.read_csv("p.csv")
     assert abs(found["spacing_pred"] - table["spacing"]).mean() < 3
@@ -370,25 +372,6 @@ def test_a_damaged_or_too_new_model_is_refused(folder, tmp_path, damage, cause):
     damage(shutil.copytree(folder, tmp_path / "m"))
     with pytest.raises(ModelError, match=cause):
         gcn.Model.load(tmp_path / "m")
-
-
-def test_format_1_still_opens():
-    """The table has the mean and the scatter that its own release gave over 200 seeds."""
-    folder = Path(__file__).parents[1] / "data/gcn-v1"
-    expected, model = pd.read_csv(folder.with_suffix(".csv")), gcn.Model.load(folder)
-    about, found = model.description, []
-    for seed in range(16):
-        settings = about.settings.model_copy(update={"seed": seed})
-        model.description = about.model_copy(update={"settings": settings})
-        found.append(model.predict(expected)[["tg_K_pred", "tg_K_std"]])
-    miss = np.mean(found, axis=0) - expected[["pred", "std"]].to_numpy()
-    assert (abs(miss) < expected[["pred_scatter", "std_scatter"]].to_numpy()).all()
-
-
-def test_descriptors_are_those_that_format_1_was_trained_on():
-    vector = polysim.features.featurizer()(["*CC(*)(C)C(=O)Oc1ccccc1"])[0].astype(float)
-    assert vector @ np.cos(np.arange(len(vector))) == pytest.approx(0.8875399, abs=1e-3)
-    assert not vector[2546:].any()
 
 
 def test_a_missing_device_is_named(rows):

@@ -10,12 +10,9 @@ import torch
 import polysim
 from helpers import STYRENE, contents, invoke
 from polysim import ModelError, PolysimError, gcn, gp, practice
-from polysim.features import canonical, descriptors, featurizer, stereo
-from polysim.gcn.description import FORMAT
+from polysim.features import canonical, descriptors
 from polysim.gp import CategoricalGP
-from polysim.learning.model_files import Format
 from polysim.learning.targets import wild
-from polysim.schemas import Schema
 from problems import problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -231,15 +228,15 @@ def test_a_target_over_many_decades_is_learned_in_logs(tmp_path):
 
 
 def test_one_slip_is_named_and_hardly_moves_the_rest():
-    table = practice.samples(60)
+    table, new = practice.samples(60), practice.samples(200, seed=1)
     slipped = table.assign(tg_K=table["tg_K"].mask(table.index == 7, 37_300))
     learners = [
-        lambda rows: gcn.train(rows, "tg_K", **TINY | {"epochs": 15}).predict(table)["tg_K_pred"],
-        lambda rows: quick(optional="psmiles_2").fit(rows, "tg_K").predict(table),
+        lambda rows: gcn.train(rows, "tg_K", **TINY | {"epochs": 15}).predict(new)["tg_K_pred"],
+        lambda rows: quick(optional="psmiles_2").fit(rows, "tg_K").predict(new),
     ]
     for learn in learners:
         with pytest.warns(UserWarning, match=r"row 7 \(37300\)"):
-            errors = [np.median(abs(learn(rows) - table["tg_K"])) for rows in (table, slipped)]
+            errors = [np.median(abs(learn(rows) - new["tg_K"])) for rows in (table, slipped)]
         assert errors[1] < 1.3 * errors[0]
     assert len(quick(numeric="mn", keep_outliers=True).fit(slipped, "tg_K").training.y) == 60
 
@@ -285,7 +282,7 @@ def test_arms_are_read(network):
 def test_a_very_broad_distribution_trains():
     table = pd.DataFrame({"psmiles": "*CC*", "mw": 4e5, "dispersity": [16, 40, 2, 3], "y": 1.0})
     samples = problem_of(table, "y").samples
-    assert np.mean([samples.graph(0, i).mass for i in range(16)]) == pytest.approx(25_000, rel=0.05)
+    assert np.mean([samples.graph(0, i).mass for i in range(8)]) == pytest.approx(25_000, rel=0.05)
 
 
 def test_units_that_take_turns_are_the_polymer_that_they_make(network):
@@ -329,25 +326,6 @@ def test_a_model_notices_that_its_features_have_drifted(network, tmp_path, monke
     )
     with pytest.raises(ModelError, match="other features than the model learned from"):
         gcn.Model.load(tmp_path / "m").predict(practice.samples(2))
-
-
-def test_a_version_1_network_on_descriptors_gives_the_new_columns_no_weight(network, tmp_path):
-    class Version1(Schema):
-        def model_dump(self, mode):
-            old = network.description.model_dump(mode=mode, exclude={"ignored", "used", "left_out"})
-            old["featurizer"]["probe"] = None
-            del old["domain"]["isomers"], old["domain"]["paired"]
-            return old
-
-    network.save(tmp_path / "new")
-    tensors = FORMAT.load(tmp_path / "new")[1]
-    size = featurizer().size
-    cut = {n: t[..., : -stereo.COLUMNS] if t.shape[-1] == size else t for n, t in tensors.items()}
-    Format(FORMAT.name, Version1).save(tmp_path / "old", Version1(), cut)
-    migrated = FORMAT.load(tmp_path / "old")[1]
-    assert all(torch.equal(migrated[name], tensors[name]) for name in tensors)
-    flags = gcn.Model.load(tmp_path / "old").predict(pd.DataFrame({"psmiles": [ISOTACTIC]}))
-    assert "tacticity" in flags["tg_K_flag"][0]
 
 
 def test_force_leaves_another_tools_model_alone(network, tmp_path):

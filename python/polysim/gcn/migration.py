@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from polysim.features import canonical, stereo
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import HISTOGRAM_SCALE, NUMBERS
+from polysim.gcn.data.standardizer import DETAILS, HISTOGRAM_SCALE, NUMBERS
 from polysim.gcn.nn.devices import seeded
 from polysim.gcn.nn.network import Network
 from polysim.gcn.settings import Settings
@@ -51,10 +51,10 @@ def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:
     with seeded(settings.seed):
         new = Network(settings, count, context, targets).state_dict()
     for name in new:
-        if name.startswith(("direct.", "runs.", "numbers.")):
+        if name.startswith(("direct.", "runs.", "numbers.", "details.")):
             new[name].zero_()
     new |= _weights(old, settings, targets)
-    new["numbers.weight"] = _conditions(old, context)
+    new |= _conditions(old, context)
     scales = {
         "unit_centre": pad(tensors["unit_centre"], (0, added)),
         "unit_scale": pad(tensors["unit_scale"], (0, added), value=1),
@@ -96,16 +96,21 @@ def _weights(old: Tensors, settings: Settings, targets: list[Column]) -> Tensors
     return new | {"readout.difference": old["difference.weight"].mT}
 
 
-def _conditions(old: Tensors, context: list[Column]) -> Tensor:
-    """The histogram went through two linear layers, and the context was tripled."""
+def _conditions(old: Tensors, context: list[Column]) -> Tensors:
+    """The histogram and the mark for placeholders went through two linear layers in a row."""
     masses = old["histogram"] @ old["fusion.weight"].mT[:, -old["histogram"].shape[-1] :]
-    masses[:, :-1] /= HISTOGRAM_SCALE
-    parts = [masses, *torch.split(3 * old["context"], [c.outputs for c in context] or [0], 1)]
-    sizes = [NUMBERS, *(column.inputs for column in context)]
-    padded = [pad(p, (0, 0, 0, size - p.shape[1])) for p, size in zip(parts, sizes, strict=False)]
-    return torch.cat(padded, 1)
+    parts = torch.split(3 * old["context"], [column.outputs for column in context] or [0], 1)
+    numbers = [_padded(part, c.inputs) for part, c in zip(parts, context, strict=False)]
+    return {
+        "details.weight": _padded(masses[:, :-1] / HISTOGRAM_SCALE, DETAILS),
+        "numbers.weight": torch.cat([_padded(masses[:, -1:], NUMBERS), *numbers], 1),
+    }
 
 
 def _centre(histogram: Tensor) -> Tensor:
-    scaled = torch.cat([HISTOGRAM_SCALE * histogram[:-1], histogram[-1:]])
-    return pad(scaled, (0, NUMBERS - len(scaled)))
+    bins, mark = histogram[:-1, None], histogram[-1:, None]
+    return torch.cat([_padded(HISTOGRAM_SCALE * bins, DETAILS), _padded(mark, NUMBERS)])[:, 0]
+
+
+def _padded(weights: Tensor, inputs: int) -> Tensor:
+    return pad(weights, (0, 0, 0, inputs - weights.shape[-2]))

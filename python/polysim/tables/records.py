@@ -418,7 +418,7 @@ class Records:
             if Path(path).suffix.lower() in SEPARATORS and self.headers.count(header) == 1:
                 own, texts = pd.Series(self._typed(header, self._cells(header))), self.text(header)
                 column = frame.iloc[:, place].reset_index(drop=True)
-                spelling = dict(zip(own, texts, strict=True))
+                spelling = pd.Series(texts, own)[~own.duplicated(keep="last").to_numpy()]
                 frame.isetitem(place, texts if own.equals(column) else [*column.map(spelling)])
         write_table(frame, path)
 

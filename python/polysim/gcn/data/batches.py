@@ -10,11 +10,10 @@ from torch import Tensor
 from polysim.arrays import Integers
 from polysim.gcn.data.colours import colour
 from polysim.gcn.data.samples import Samples
-from polysim.gcn.data.standardizer import Standardized
+from polysim.gcn.data.standardizer import END_MASS, Standardized
 from polysim.graphs.storage import ranges
 
 _REFERENCE_MASS = 10_000
-_END_MASS = 3000
 
 
 class Batch(NamedTuple):
@@ -138,7 +137,7 @@ class Batcher:
             moved(node_graph),
             moved(masses / mass[node_graph]),
             moved(mass / _REFERENCE_MASS),
-            moved(self._has_mass[samples] / (1 + mass / _END_MASS)),
+            moved(self._has_mass[samples] / (1 + mass / END_MASS)),
             moved(colours.runs[graphs]),
             self._numbers[moved(samples)],
             moved(places[len(nodes) :].reshape(molecules.shape)),

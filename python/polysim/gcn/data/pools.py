@@ -105,7 +105,7 @@ def from_template(
             **arguments,
         )
         series = zlib.crc32(repr((shape, length)).encode())
-        graphs = _sol(recipe, seed, series, 100 if is_broad else 1)
+        graphs = _sol(recipe, seed, series, 100 if is_broad else min(chains, 100))
         used, chosen = np.unique(nearest(graphs.units, units[served] + 1), return_inverse=True)
         yield served, graphs[used], chosen
 
@@ -185,7 +185,7 @@ def _thinned(graphs: Graphs) -> Graphs:
 
 
 def _sol(recipe: Recipe, seed: int, series: int, graphs: int) -> Graphs:
-    """Whole reactors, until they have made that many graphs or done a few seconds' work."""
+    """That many graphs, or as many as a few seconds' work gives."""
     request = Request(
         seed=seed,
         series=series,

@@ -13,10 +13,14 @@ from polysim.gcn.data.columns import Column
 from polysim.gcn.data.samples import UNNAMED, Sample, Samples
 from polysim.progress import Report
 
-NUMBERS = len(HISTOGRAM_EDGES) + 6 + 3 * bases.SIZE
-"""How many inputs describe a sample's masses and its composition."""
+DETAILS = len(HISTOGRAM_EDGES) + 2 * bases.SIZE
+"""How many inputs describe a sample's masses finely enough for any curve. They come first."""
+NUMBERS = 7 + bases.SIZE
+"""How many then give its average masses and its composition."""
 HISTOGRAM_SCALE = 0.1
 """Its many bins say nearly the same, and would outweigh the other inputs."""
+END_MASS = 3000
+"""The effect of chain ends falls as 1 / mass above this, and levels off below."""
 _FURTHEST = 2.5
 _LEAST_DEVIATION = 0.02
 _LOG_MASSES = (2.5, 7)
@@ -198,10 +202,9 @@ def _numbers(samples: Samples) -> Floats:
     mn, width = np.log10([(sample.mn, sample.dispersity) for sample in items]).T
     most = np.array([_largest_weight(sample) for sample in items])
     curves = [bases.spread(np.interp(logs, _LOG_MASSES, (0, 1))) for logs in (mn, mn + width)]
-    fine = _FINE_MASS_SCALE * np.column_stack([3 * width, *curves])
-    return np.column_stack(
-        [shares, marks, mn, mn + width, fine, 4 * most, bases.spread(2 * most - 1)]
-    )
+    details = [shares, _FINE_MASS_SCALE * np.column_stack([3 * width, *curves])]
+    masses = [mn, mn + width, 12 / (1 + 10**mn / END_MASS)]
+    return np.column_stack([*details, marks, *masses, 4 * most, bases.spread(2 * most - 1)])
 
 
 def _largest_weight(sample: Sample) -> float:

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,11 +25,10 @@ _WARM_UP = 0.1
 _HELD_UNTIL = 0.75
 """After this share of the epochs, every member learns from every row."""
 _GRAPHS_PER_DRAW = 16
-_LEAST_STEPS, _USUAL_BATCH, _LARGEST_BATCH = 32, 64, 128
+_LEAST_STEPS, _USUAL_BATCH, _LARGEST_BATCH = (8, 32), (8, 64), 128
 _CHECK_ITEMS = 200
 _LEAST_CHANCE = 0.05
 """On held-out rows, or one sure miss of a class could stop it all."""
-FAST = ("numbers.", "runs.", "molecules.")
 
 Epoch = list[tuple[float, float | None]]
 """Each member's training loss and held-out loss."""
@@ -58,7 +58,7 @@ class Trainer:
         targets: their columns.
         values: standardized, by sample and target.
         settings: of the training.
-        boost: on the learning rate of the layers that take masses and context.
+        paces: factors on the learning rate, by the names of the network's layers.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class Trainer:
         targets: Sequence[Column],
         values: Floats,
         settings: Settings,
-        boost: float = 1,
+        paces: Mapping[str, float],
     ) -> None:
         self._run, self._batcher, self._targets, self._settings = run, batcher, targets, settings
         self._truth = torch.tensor(values, dtype=torch.float32, device=batcher.device)
@@ -76,13 +76,13 @@ class Trainer:
         self._samples = np.repeat(np.arange(len(values)), draws)
         # A small table is gone through several times in an epoch, since it needs as many steps.
         count = len(self._samples)
-        self._steps = max(
-            math.ceil(count / _LARGEST_BATCH), min(math.ceil(count / 8), _LEAST_STEPS)
-        )
-        self._items = max(count, self._steps * min(_USUAL_BATCH, count // 4))
-        named = dict(run.network.named_parameters())
-        fast = [named.pop(name) for name in list(named) if name.startswith(FAST)]
-        groups = [{"params": [*named.values()], "boost": 1}, {"params": fast, "boost": boost}]
+        least = int(np.clip(count // 8, *_LEAST_STEPS))
+        self._steps = max(math.ceil(count / _LARGEST_BATCH), least)
+        self._items = max(count, self._steps * int(np.clip(count // 4, *_USUAL_BATCH)))
+        by_pace = defaultdict(list)
+        for name, weights in run.network.named_parameters():
+            by_pace[paces.get(name.partition(".")[0], 1)].append(weights)
+        groups = [{"params": weights, "pace": pace} for pace, weights in by_pace.items()]
         self._optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": run.moments})
 
@@ -138,7 +138,7 @@ class Trainer:
                 done = (epoch + (step + 0.5) / self._steps) / settings.epochs
                 rate = settings.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
                 for group in self._optimizer.param_groups:
-                    group["lr"] = rate * group["boost"]
+                    group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
                 error, spread = losses(network(batcher(items)), self._truth[samples], self._targets)
                 loss = weights[:, samples] * (error + spread * (held is not None))

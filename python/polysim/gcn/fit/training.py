@@ -10,7 +10,7 @@ from polysim.features import fingerprints
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.domain import Domain, Prints
 from polysim.gcn.data.samples import UNNAMED, Samples
-from polysim.gcn.data.standardizer import Standardizer, named_units
+from polysim.gcn.data.standardizer import DETAILS, Standardizer, named_units
 from polysim.gcn.description import Description
 from polysim.gcn.fit import transfer
 from polysim.gcn.fit.checkpoints import Checkpoints
@@ -60,8 +60,8 @@ def train_on(
     values = np.column_stack([t.standardized(samples.records)[samples.rows] for t in targets])
     molecules, gaps = batcher.inputs.molecules, np.isnan(values)
     holdout = hold_out(samples, molecules, gaps, settings.members, settings.seed)
-    boost = transfer.BOOST if problem.base and not problem.rescale else 1
-    Trainer(run, batcher, targets, values, settings, boost).fit(
+    paces = transfer.PACES if problem.base and not problem.rescale else {}
+    Trainer(run, batcher, targets, values, settings, paces).fit(
         holdout,
         lambda: calibrate(model, samples, holdout, _inherited(problem), device),
         after_epoch,
@@ -137,7 +137,8 @@ def _silence_constants(network: Network, batcher: Batcher) -> None:
     """What training never varies gets no weight, so that it adds no noise when a new row does."""
     with torch.no_grad():
         for layer, inputs in (
-            (network.numbers, batcher.inputs.numbers),
+            (network.details, batcher.inputs.numbers[:, :DETAILS]),
+            (network.numbers, batcher.inputs.numbers[:, DETAILS:]),
             (network.runs, batcher.colours.runs),
         ):
             layer.weight[:, torch.from_numpy(np.ptp(inputs, axis=0) < 1e-6)] = 0

@@ -19,10 +19,11 @@ from polysim.tables.rows import column_key
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15
-_FINE_TUNING = {"learning_rate": 1.5e-4, "epochs": 30, "dropout": 0}
+_FINE_TUNING = {"learning_rate": 6e-4, "epochs": 30, "dropout": 0}
 """Gentle, so that what the base knows of rare chemistry survives."""
-BOOST = 1.0
-"""On that rate, for the layers that take masses and context, which the base may never have had."""
+PACES = {"numbers": 3.0, "molecules": 3.0, "details": 0.0}
+"""On that rate. The base may never have had masses or context, so they are learned faster; but a
+curve of mass that could follow each of a few new rows would no longer rise or fall steadily."""
 
 
 def settings_for(base: Model, changes: Changes, rescale: bool) -> Settings:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from polysim.gcn.data.batches import Batch
 from polysim.gcn.data.colours import PATTERNS, RUNS
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import NUMBERS
+from polysim.gcn.data.standardizer import DETAILS, NUMBERS
 from polysim.gcn.nn.heads import ClassHead, NormalHead
 from polysim.gcn.nn.layers import Linear, Norm, pool, take
 from polysim.gcn.settings import Settings
@@ -19,7 +19,6 @@ UNNAMED_UNITS = 256
 _GATES = 2
 _GRAPH_GAIN = 0.3
 """Chemistry starts quieter than the conditions, or it would be used to tell the rows apart."""
-FEATURE_DROPOUT = 2
 
 
 class Output(NamedTuple):
@@ -60,7 +59,8 @@ class Network(nn.Module):
         self.direct = Linear(members, hidden, 2 * width, _GRAPH_GAIN)
         self.runs = Linear(members, RUNS, 2 * width)
         numbers = NUMBERS + sum(column.inputs for column in context)
-        self.numbers = Linear(members, numbers, 2 * width, gain=1.5)
+        self.numbers = Linear(members, numbers, 2 * width)
+        self.details = Linear(members, DETAILS, 2 * width, gain=1.5)
         self.molecules = nn.ModuleList(
             Linear(members, hidden, 2 * width) for column in context if column.is_chemistry
         )
@@ -80,14 +80,15 @@ class Network(nn.Module):
         Returns:
             What each member gives for each graph.
         """
-        features = self._dropped(batch.units, FEATURE_DROPOUT)
+        features = self._dropped(batch.units, times=2)
         units = self._dropped(self.second(self._dropped(self.first(features).relu())).relu())
         learned = take(self.unnamed, batch.unnamed) * (batch.unnamed > 0)[:, None]
         nodes = take(self.to_node(units) + learned, batch.node_unit)
         nodes = nodes + self.patterns(3 * batch.patterns)
         for block in self.blocks:
             nodes = block(nodes, batch)
-        conditions = self.numbers(batch.numbers) + self.runs(batch.runs)
+        details, numbers = batch.numbers.tensor_split([DETAILS], 1)
+        conditions = self.details(details) + self.numbers(numbers) + self.runs(batch.runs)
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + take(layer(units), molecules)
         direct = pool(
@@ -99,10 +100,10 @@ class Network(nn.Module):
         embedding = self.last(self._dropped(state.relu())).relu()
         return Output([head(embedding, batch.shortness) for head in self.heads], embedding)
 
-    def _dropped(self, rows: Tensor, factor: float = 1) -> Tensor:
+    def _dropped(self, rows: Tensor, times: int = 1) -> Tensor:
         if not self.training or not self.dropout:
             return rows
-        keep = (1 - self.dropout) ** factor
+        keep = (1 - self.dropout) ** times
         # Several times as fast on a CPU as torch's dropout.
         return rows * torch.rand_like(rows).lt_(keep).div_(keep)
 

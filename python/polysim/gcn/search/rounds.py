@@ -127,8 +127,7 @@ def design(
                 * all(w.is_in_reach(found).any() for w in wishes)
             )
         hopeful = [tried[number] for number in found.index[is_in_reach]]
-        table, recipes = _made(_distinct(hopeful, 2 * count), shelf, judged, seed)
-    table = table[:count]
+        table, recipes = _made(_distinct(hopeful, 2 * count), count, shelf, judged, seed)
     if table["chance"].iloc[0] < math.log(0.25):
         chance = math.exp(table["chance"].iloc[0])
         warnings.warn(f"even the best candidate has only a chance of {chance:.0%}", stacklevel=2)
@@ -205,11 +204,13 @@ def _distinct(ranked: list[Candidate], count: int) -> list[Candidate]:
 
 
 def _made(
-    finalists: list[Candidate], shelf: Shelf, judged: _Judge, seed: int
+    finalists: list[Candidate], count: int, shelf: Shelf, judged: _Judge, seed: int
 ) -> tuple[pd.DataFrame, list[Any]]:
-    """The finalists are predicted again, with the masses that their recipes really give."""
+    """The first that have a recipe are predicted again, with the masses that it really gives."""
     rows, recipes, refusal = [], [], ""
     for candidate in finalists:
+        if len(rows) == count:
+            break
         try:
             recipe, mn, dispersity = candidate.made(seed)
         except (RecipeError, SimulationError) as error:

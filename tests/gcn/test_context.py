@@ -1,0 +1,99 @@
+"""Temperatures, solvents and novelty, and the ways to ask for a prediction."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from helpers import STYRENE, invoke
+from polysim import PolysimError, gcn, practice
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+SMALL = {"width": 16, "members": 1, "graphs": 2}
+
+
+def solutions(carbons, seed):
+    """The two polymers answer to a solvent's length, and to the temperature, in opposite ways."""
+    random = np.random.default_rng(seed)
+    size, sign, heat = random.choice(carbons, 200), random.choice([-1, 1], 200), random.random(200)
+    table = pd.DataFrame({"psmiles": np.where(sign > 0, STYRENE, "*CCO*"), "T": 300 + 100 * heat})
+    solvents = [f"{'C' * n}O" for n in size]
+    return table.assign(solvent=solvents, chi=sign * (np.log(size) + np.sin(6 * heat)))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("context") / "model"
+    rows = solutions([1, 2, 3, 5, 6, 8, 10], 0)
+    gcn.train(rows, "chi", out, context=["solvent", "T"], epochs=12, **SMALL)
+    return out
+
+
+def test_a_new_solvent_is_predicted_from_its_chemistry(folder):
+    new, model = solutions([4, 7, 9], 1), gcn.Model.load(folder)
+    found = model.predict(new)
+    assert abs(found["chi_pred"] - new["chi"]).mean() < 0.15
+    tuned = gcn.train(
+        new.assign(rate=1), "chi", base=model, context="rate", epochs=1, learning_rate=1e-9
+    )
+    np.testing.assert_allclose(
+        tuned.predict(new.assign(rate=1))["chi_pred"], found["chi_pred"], atol=1e-3
+    )
+
+
+def test_odd_solvents_are_flagged_and_get_wider_intervals(folder):
+    rows = pd.DataFrame(
+        {"psmiles": STYRENE, "T": 350, "solvent": ["CCO", "OCC", "ClC(Cl)Cl", "", "C("]}
+    )
+    found = gcn.Model.load(folder).predict(rows)
+    assert found["chi_pred"][0] == pytest.approx(found["chi_pred"][1])
+    assert found["chi_std"][2] > 1.3 * found["chi_std"][0]
+    causes = ["", "", "solvent is outside", "has no solvent", "not a valid SMILES"]
+    assert all(
+        c in f and bool(c) == bool(f) for c, f in zip(causes, found["chi_flag"], strict=True)
+    )
+
+
+def test_a_smiles_on_the_command_line_with_embeddings(folder):
+    row = invoke(
+        "predict", folder, STYRENE, "--set", "T=350", "--set", "solvent=CCO", "--embeddings"
+    )
+    table = pd.DataFrame({"psmiles": [STYRENE], "T": 350, "solvent": "CCO"})
+    expected = gcn.Model.load(folder).predict(table, embeddings=True).iloc[0]
+    assert all(row[name] == pytest.approx(expected[name]) for name in ("chi_pred", "embedding_15"))
+    with pytest.raises(PolysimError, match="depend on solvent"):
+        invoke("predict", folder, STYRENE, "--set", "T=350")
+    with pytest.raises(PolysimError, match='"mm" is no input'):
+        invoke("predict", folder, STYRENE, "--set", "T=350", "--set", "solvent=O", "--set", "mm=1")
+
+
+def test_the_baseline_is_the_other_folds_mean_or_commonest_class():
+    table = pd.DataFrame(
+        {"psmiles": STYRENE, "fold": [0] * 4 + [1] * 4, "y": [1.0] * 4 + [3.0] * 4}
+    )
+    table["kind"] = [*"aaabbbba"]
+    found = gcn.evaluate(table, ["y", "kind"], folds="fold", epochs=1, **SMALL)
+    assert found.scores(0)["baseline"] == {"mae": 2, "rmse": 2, "r2": -3}
+    assert found.scores(1)["baseline"] == {"accuracy": 0.25} and "baseline" in repr(found)
+
+
+def test_scikit_learn_takes_the_regressor_and_the_classifier():
+    X = practice.samples(90)
+    y = X.pop("tg_K")
+    regressor = gcn.GraphNetworkRegressor(epochs=8, **SMALL)
+    assert cross_val_score(regressor, X, y, cv=2).min() > 0.8
+    two = clone(regressor).fit(X, np.column_stack([y, -y]))
+    mean, std = two.predict(X, return_std=True)
+    assert (
+        np.corrcoef(mean.T)[0, 1] < -0.95
+        and std.shape == (90, 2)
+        and two.transform(X).shape == (90, 16)
+    )
+    with pytest.raises(PolysimError, match="not a valid SMILES"):
+        two.predict(["*CC(*"])
+
+    units, labels = [STYRENE, "*CCO*", "*CC*"] * 8, [10, 2, -1] * 8
+    classifier = gcn.GraphNetworkClassifier(epochs=15, **SMALL).fit(units, labels)
+    assert list(classifier.predict(units)) == labels and list(classifier.classes_) == [-1, 2, 10]
+    assert classifier.predict_proba([STYRENE])[0, 2] > 0.8
