@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -84,9 +85,29 @@ def with_polysim(arguments: list, *flags: str, **variables: str) -> dict:
     return json.loads(subprocess.check_output(command, env=os.environ | variables))
 
 
-def against_botorch() -> Iterator[str]:
+def with_release(arguments: list) -> dict:
     # -S keeps out the editable install, so that the release is found.
-    release = os.pathsep.join([str(build()), sysconfig.get_path("purelib")])
+    path = os.pathsep.join([str(build()), sysconfig.get_path("purelib")])
+    return with_polysim(arguments, "-S", PYTHONPATH=path)
+
+
+def other_folds() -> Iterator[str]:
+    name, *columns = TABLES["Polymer and enzyme"]
+    table, found = read(name), []
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(10, 16):
+            folds = np.random.default_rng(seed).permutation(len(table)) % 5
+            table.assign(fold=folds).to_csv(path := f"{folder}/table.csv", index=False)
+            found.append([run([path, *columns])["r2"] for run in (with_release, with_polysim)])
+    then, now = pd.DataFrame(found).T.to_numpy()
+    yield (
+        f"Over {len(found)} other deals of its folds, R² is {now.mean():.3f}, against "
+        f"{then.mean():.3f} for polysim 0.1. The difference is {(now - then).mean():+.3f} ± "
+        f"{pd.Series(now - then).sem():.3f}."
+    )
+
+
+def against_botorch() -> Iterator[str]:
     yield "| Table | Model | R² | 95% intervals cover | Seconds for a fit |"
     yield "|---|---|--:|--:|--:|"
     for title, (name, *columns) in TABLES.items():
@@ -94,9 +115,7 @@ def against_botorch() -> Iterator[str]:
         models = {
             "SingleTaskGP, one-hot": partial(with_botorch, table, *columns, mixed=False),
             "MixedSingleTaskGP": partial(with_botorch, table, *columns, mixed=True),
-            "`auto` of polysim 0.1": partial(
-                with_polysim, [path, *columns], "-S", PYTHONPATH=release
-            ),
+            "`auto` of polysim 0.1": partial(with_release, [path, *columns]),
             "`auto`": partial(with_polysim, [path, *columns]),
         }
         for model, run in models.items():
@@ -161,7 +180,12 @@ def study(path: Path) -> Iterator[str]:
         yield ""
 
 
-SECTIONS = {"botorch": against_botorch, "kernels": kernels, "chemistry": chemistry}
+SECTIONS = {
+    "botorch": against_botorch,
+    "other-folds": other_folds,
+    "kernels": kernels,
+    "chemistry": chemistry,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -337,11 +337,14 @@ def test_compare_from_the_command_line(tmp_path):
         ("fit t.csv --target y --kernel lvpg --out m", 'did you mean "lvgp"'),
         ("evaluate t.csv --target y --group batch", 'unknown column "batch"'),
         ("predict nowhere t.csv --out p.csv", "is not a model's folder"),
-        ("suggest nowhere t.csv", "is not a model's folder"),
+        ("predict old t.csv --out p.csv", 'unknown column "cationic"'),
+        ("rank old --over protien", 'did you mean "protein"'),
+        ("suggest old t.csv --target tg", 'unknown target "tg"'),
     ],
 )
 def test_a_slip_is_reported_before_torch_is_loaded(arguments, cause, tmp_path):
     table(20).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "old").symlink_to(Path(__file__).parents[1] / "data/gp-v1")
     (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
     done = run_command("gp", *arguments.split(), cwd=tmp_path)
     assert done.returncode == 1 and cause in done.stderr

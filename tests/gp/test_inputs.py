@@ -61,8 +61,14 @@ def test_molecules_are_stored_read_in_any_spelling_and_flagged(tmp_path):
     assert list(ranking.predictions) == SOLVENTS[:8]
 
 
+def test_a_name_among_smiles_is_refused_with_its_remedy():
+    table = solvents(SOLVENTS[:6], 2).replace({"solvent": {"CO": "methanol"}})
+    with pytest.raises(PolysimError, match=r"chemistry=False.*\n.*row 0: .*not a valid SMILES"):
+        CategoricalGP().fit(table, "y")
+
+
 def test_scikit_learns_contract():
-    check_estimator(CategoricalGP(calibrate=False, starts=1, kernel="multiplicative"))
+    check_estimator(CategoricalGP())
 
 
 def test_an_array_is_read_like_its_table():

@@ -65,9 +65,12 @@ def rank(
     check_image_output(heat_map, force)
     from polysim import gp
     from polysim.gp.description import FORMAT, read_for
+    from polysim.gp.design.wishes import known_target
     from polysim.tables.writing import write_table
 
-    stored = FORMAT.describe(model)
+    stored = FORMAT.describe(model).require(over, *(() if table else words(by)))
+    if target:
+        known_target(stored.outcomes, target)
     records = table and read_for(stored, table, sheet, words(by), over)
     ranking = gp.rank(
         gp.CategoricalGP.load(model),
@@ -151,7 +154,7 @@ def suggest(
     if candidates is None and model.is_dir():
         raise PolysimError("give the candidates after the model: a table, or a search space")
     folder, source = (model, candidates) if candidates else (None, model)
-    stored = FORMAT.describe(folder) if folder else None
+    stored = FORMAT.describe(folder).require(over) if folder else None
     wish = read_wish(stored.outcomes, target, require, minimize) if stored else None
     if plot and len(wish.axes if wish else ()) < 2:
         raise PolysimError("--plot needs a model with two targets that are numbers")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -62,6 +62,18 @@ class Description(Schema):
     def outcomes(self) -> dict[str, bool]:
         """For each target, whether it is a yes or no."""
         return {own.target: own.is_yes_no for own in self.processes}
+
+    def require(self, *columns: str | None) -> Self:
+        """Refuses columns that the training table lacks.
+
+        Args:
+            *columns: their names. None is skipped.
+
+        Returns:
+            This description.
+        """
+        self.processes[0].records().require(*filter(None, columns)).refuse_faults()
+        return self
 
 
 def stored_table(records: Records, inputs: Encoding) -> dict[str, list[str]]:

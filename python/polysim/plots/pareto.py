@@ -46,6 +46,8 @@ def pareto_front(front: "Front", suggestions: pd.DataFrame | None = None) -> Fig
     labels = {aim.target: str(aim).replace(aim.target, "", 1).strip() for aim in wish.aims}
     handles = {}
     for axes, (x, y) in zip(panels, pairs, strict=True):
+        axes.set_xscale("log" if x in front.in_logs else "linear")
+        axes.set_yscale("log" if y in front.in_logs else "linear")
         for label, (is_own, style) in kinds.items():
             if len(rows := table[is_own].dropna(subset=[x, y])):
                 (handles[label],) = axes.plot(rows[x], rows[y], linestyle="", markersize=5, **style)

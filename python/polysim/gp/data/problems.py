@@ -12,6 +12,7 @@ from polysim.features.proteins import by_any_name, describe_proteins, read_fasta
 from polysim.gp.data.columns import Roles, choose_roles, notes_on
 from polysim.gp.data.encoding import Encoding, Proteins
 from polysim.gp.data.measurements import read_measurements, target_names
+from polysim.gp.data.molecules import Molecules
 from polysim.gp.settings import Settings
 from polysim.learning.folds import Deal, deal_folds
 from polysim.learning.targets import modelled, treat, wild_input
@@ -188,9 +189,8 @@ def read_problems(
     if any(name not in records for name in (*roles.names, *target_names(y))):
         records.refuse_faults(in_rows=False)
     problems[0].inputs_of(records).encode(records)
-    if records.faults and any("" in records.labels(n) for n in roles.names if n not in optional):
-        remedy = f"name inputs that only some rows have with {option('optional')}"
-        records.fault(-1, f"has empty cells; {remedy}")
+    if records.faults:
+        _add_remedies(records, roles, optional)
     records.refuse_faults()
     for problem in problems:
         if len(problem.measured) < 2:
@@ -202,6 +202,17 @@ def read_problems(
     for note in notes:
         warnings.warn(note, stacklevel=3)
     return problems
+
+
+def _add_remedies(records: Records, roles: Roles, optional: list[str]) -> None:
+    if any("" in records.labels(name) for name in roles.names if name not in optional):
+        remedy = f"name inputs that only some rows have with {option('optional')}"
+        records.fault(-1, f"has empty cells; {remedy}")
+    for name in roles.smiles:
+        Molecules.learn(alone := records.take(range(len(records))), name)
+        if alone.faults:
+            remedy = f"mend the others, or add {option('chemistry', False)} to take all for names"
+            records.fault(-1, f"{name}: most cells are SMILES; {remedy}")
 
 
 def _proteins(settings: Settings, records: Records) -> Proteins:

@@ -28,6 +28,8 @@ class Front(Facts):
     """Each distinct polymer with its targets, whether it `meets_limits`, and whether it is
     `on_front`. Repeats are averaged. On a panel, the values are the model's scores."""
     wish: Wish
+    in_logs: list[str]
+    """The targets that span decades, and so are drawn on a logarithmic axis."""
 
     def to_dict(self) -> dict[str, Any]:
         """Describes the front for JSON.
@@ -121,4 +123,6 @@ def pareto_front(
     frames = [
         own.training.records.to_frame().rename(columns=str)[names] for own in outcomes.predictors
     ]
-    return Front(pd.concat(frames).iloc[measured.rows].reset_index(drop=True).assign(**found), wish)
+    table = pd.concat(frames).iloc[measured.rows].reset_index(drop=True).assign(**found)
+    logs = [own.training.target for own in outcomes.predictors if own.training.is_log]
+    return Front(table, wish, [] if standardize or level else logs)

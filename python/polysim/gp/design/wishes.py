@@ -130,7 +130,19 @@ def read_wish(
     return Wish(aims, _merged(limits + [_answer(name, True) for name in assumed]), notes)
 
 
-def _outcome(outcomes: Mapping[str, bool], name: str) -> str:
+def known_target(outcomes: Mapping[str, bool], name: str) -> str:
+    """Looks a target up, whatever its case.
+
+    Args:
+        outcomes: the model's targets.
+        name: as the user wrote it.
+
+    Returns:
+        The name as the model spells it.
+
+    Raises:
+        PolysimError: if the model lacks it.
+    """
     for known in outcomes:
         if column_key(known) == column_key(name):
             return known
@@ -143,7 +155,7 @@ def _parts(outcomes: Mapping[str, bool], text: str) -> tuple[str, str, str]:
     is_name = text.strip().casefold() in map(str.casefold, outcomes)
     match = None if is_name else _COMPARISON.fullmatch(text.strip())
     name, sign, value = match.groups() if match else (text, "", "")
-    return _outcome(outcomes, name), sign, value.strip().casefold()
+    return known_target(outcomes, name), sign, value.strip().casefold()
 
 
 def _number(text: str, whole: str, forms: str) -> float:

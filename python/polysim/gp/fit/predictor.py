@@ -167,10 +167,10 @@ def fit_predictor(training: Training, settings: Settings, report: Report) -> Pre
     x, y = torch.tensor(training.x), torch.tensor(values)
     alone = _ALONE if settings.kernel == "auto" else settings.kernel
     for_new = [alone + _BY_CHEMISTRY] * bool(inputs.named_molecules)
-    if training.is_yes_no and np.ptp(values) > 0:
+    if training.is_yes_no:
         (name,) = for_new or [alone]
         kernel = new_kernel(name, inputs, settings.dimensions)
-        member = fit_answers(kernel, x, y.sign(), settings, random, report)
+        member = fit_answers(kernel, x, torch.tensor(2 * training.y - 1), settings, random, report)
         return Predictor(training, [name], Process([member], [1.0], centre=0.5))
 
     names += for_new

@@ -16,7 +16,7 @@ from polysim.learning.folds import grouped_folds
 INNER_FOLDS = 3
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1000
-_EVENNESS = 10
+_EVENNESS = 60
 """As strong as this many rows, the pull towards equal weights."""
 
 
