@@ -71,7 +71,8 @@ def measure(share: int) -> Iterator[str]:
                 seconds(count, "now"),
                 seconds(count // share, "then", "-S", PYTHONPATH=path),
             )
-            yield f"| {count:,} {work} | {share * then / now:.0f} x | {now:.0f} s | {then:.0f} s for {count // share:,} |"
+            times = f"{now:.0f} s | {then:.0f} s for {count // share:,}"
+            yield f"| {count:,} {work} | {share * then / now:.0f} x | {times} |"
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def measure() -> Iterator[str]:
         )
         for unit in monomers
     }
-    yield "| Wanted range | Met | Mean stated chance | Mean distance from the middle | Seconds for a search |"
+    yield "| Wanted range | Met | Mean stated chance | Mean miss | Seconds for a search |"
     yield "|---|--:|--:|--:|--:|"
     for half in HALF_WIDTHS:
         random, misses, chances, seconds = np.random.default_rng(half), [], [], 0.0

@@ -2,6 +2,7 @@
 
 #include "bindings/arrays.h"
 #include "ensemble/match.h"
+#include "graphs/clustering.h"
 #include "graphs/colours.h"
 #include "graphs/elastic.h"
 #include "graphs/gyration.h"
@@ -128,6 +129,11 @@ py::tuple colour_columns(const Storage& storage, uint32_t rounds, bool merge) {
         adopt<int32_t>(std::move(made.arcs)), adopt<int64_t>(std::move(made.arc_offsets)));
 }
 
+Array<float> clustering(const Storage& storage) {
+    const GraphsView graphs = view_of(storage);
+    return adopt<float>(without_gil([&] { return measure_clustering(graphs); }));
+}
+
 Array<int64_t> match_masses(const Array<double>& targets, const Array<double>& tolerances,
                             const Array<double>& masses) {
     const auto matches = match_nearest(span_of(targets), span_of(tolerances), span_of(masses));
@@ -195,6 +201,7 @@ void bind_graphs(py::module_& module) {
     module.def("arrangement", &arrangement, "storage"_a);
     module.def("match_nearest", &match_masses, "targets"_a, "tolerances"_a, "masses"_a);
     module.def("refine_colours", &colour_columns, "storage"_a, "rounds"_a, "merge"_a);
+    module.def("clustering", &clustering, "storage"_a);
     module.def("join_for_batch", &join_columns, "storage"_a, "features"_a);
 }
 

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
 
 import polysim
 from helpers import ISOPRENE, STYRENE
@@ -83,3 +85,21 @@ RINGS = {
     },
     "reactions": [{"sites": ["a", "b"], "rate": 1}],
 }
+
+
+def test_clustering_is_a_sum_over_all_pairs():
+    recipe = polysim.templates.living(
+        [STYRENE, ISOPRENE], architecture="star", sequence="gradient", length=40, chains=5
+    )
+    graphs = polysim.simulate(recipe, 1).graphs
+    for graph, found in zip(graphs, _core.clustering(graphs.spelled), strict=True):
+        bonds = coo_array((np.ones(len(graph.edges)), graph.edges.T), (len(graph),) * 2)
+        inner = graph.degrees == 2
+        marks = graph.node_species[inner] == 1
+        marks = (marks - marks.mean()) / marks.std()
+        distances = shortest_path(bonds, directed=False)[inner][:, inner]
+        weights = np.triu(np.array([0.7, 0.93, 0.985])[:, None, None] ** distances, 1)
+        alike, pairs = marks @ weights @ marks, weights.sum(axis=(1, 2))
+        np.testing.assert_allclose(found, [*alike / pairs, *alike / np.sqrt(pairs / 2)], atol=1e-4)
+    plain = polysim.simulate("living", 1).graphs
+    assert not _core.clustering(plain.spelled).any()

@@ -240,8 +240,8 @@ def test_stops_early(rows):
     noise = rows.assign(tg_K=np.random.default_rng(0).normal(size=len(rows)))
     options = TINY | {"width": 64, "epochs": 200, "patience": 3, "learning_rate": 0.003}
     history = gcn.train(noise, "tg_K", **options).description.history[0]
-    held = np.array(history)[:, 1]
-    assert len(held) < 50 and held[-4] < 1.16 * held.min() < 1.01 * held[-3:].min()
+    held = np.array([loss for _, loss in history if loss is not None])
+    assert len(history) < 50 and held[-4] < 1.16 * held.min() < 1.01 * held[-3:].min()
 
 
 def test_fine_tuning_starts_from_the_base_and_checks_the_scale(model, folder):

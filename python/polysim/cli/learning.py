@@ -412,7 +412,7 @@ def design(
         progress=True,
     )
     found.save(out, force)
-    data = found.to_dict() | {"out": str(out)}
+    data: dict[str, Any] = found.to_dict() | {"out": str(out)}
     for candidate in data["candidates"]:
         candidate["recipe"] = str(out / candidate["recipe"])
     show(as_json, data, [*found.facts(), ("Wrote", str(out))])

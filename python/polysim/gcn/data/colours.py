@@ -13,7 +13,7 @@ from polysim.parallel import map_ahead
 
 PATTERNS = 11
 """Features of a node that come from its graph and not from its chemistry."""
-RUNS = 4
+RUNS = 10
 """Features of a graph that say how its units cluster."""
 _UNITS_AT_ONCE = 1 << 20
 
@@ -92,6 +92,8 @@ def _coloured(graphs: Storage, depth: int, merge: bool) -> Colours:
     patterns += [unlike == 1, unlike == 2, unlike > 2, 2 * others, 2 * surprise]
     chain = count * (degree == 2)
     runs = _runs(*(np.bincount(graph, chain * part) for part in (1, others, surprise)))
+    correlations, significances = np.hsplit(_core.clustering(graphs), 2)
+    runs = np.hstack([runs, 3 * correlations, np.arcsinh(significances)])
     stacked = np.array(patterns, dtype=np.float32).T
     return Colours(np.diff(offsets), runs, species, count, degree, stacked, arcs[:, 0])
 

@@ -20,6 +20,7 @@ class _Progress(Schema):
     job: str
     histories: list[Epoch]
     calibration: list[tuple[float, float]] = []  # noqa: RUF012
+    last_epochs: int = 0
 
 
 _FORMAT = Format("polysim unfinished training", _Progress)
@@ -60,7 +61,7 @@ class Checkpoints:
             )
         run.network.load_state_dict(unprefixed("now.", tensors))
         run.best, run.history = unprefixed("best.", tensors), stored.histories
-        run.calibration = stored.calibration
+        run.calibration, run.last_epochs = stored.calibration, stored.last_epochs
         for name, tensor in unprefixed("moments.", tensors).items():
             parameter, _, moment = name.partition(".")
             run.moments.setdefault(int(parameter), {})[moment] = tensor
@@ -74,7 +75,12 @@ class Checkpoints:
         for parameter, moments in run.moments.items():
             tensors |= prefixed(f"moments.{parameter}.", moments)
         self._folder.parent.mkdir(exist_ok=True)
-        progress = _Progress(job=self._job, histories=run.history, calibration=run.calibration)
+        progress = _Progress(
+            job=self._job,
+            histories=run.history,
+            calibration=run.calibration,
+            last_epochs=run.last_epochs,
+        )
         _FORMAT.save(self._folder, progress, tensors)
         self._saved_at = time.monotonic()
 

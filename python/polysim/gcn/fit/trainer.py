@@ -27,8 +27,6 @@ _HELD_UNTIL = 0.75
 _GRAPHS_PER_DRAW = 16
 _LEAST_STEPS, _USUAL_BATCH, _LARGEST_BATCH = (8, 32), (8, 64), 128
 _CHECK_ITEMS = 200
-_LEAST_CHANCE = 0.05
-"""On held-out rows, or one sure miss of a class could stop it all."""
 
 Epoch = list[tuple[float, float | None]]
 """Each member's training loss and held-out loss."""
@@ -44,13 +42,15 @@ class Run:
     history: list[Epoch] = field(default_factory=list)
     calibration: list[tuple[float, float]] = field(default_factory=list)
     """Empty while rows are still held out."""
+    last_epochs: int = 0
+    """How many the second stage has."""
 
 
 class Trainer:
     """Trains a network in two stages.
 
     First each member holds some rows out, which show when to stop and how wide intervals must be.
-    Unless that stopped it, the members then learn from all rows while the rate falls to zero.
+    From the last good epoch, they then learn from all rows while the rate falls to zero.
 
     Args:
         run: which is carried on.
@@ -103,27 +103,37 @@ class Trainer:
         # About one standard error. Among few rows the lowest loss is often an early epoch's luck.
         margin = holdout.watched.any(axis=0).sum() ** -0.5
         held_out_loss = self._watcher(holdout.watched)
+        most = math.ceil(_HELD_UNTIL * settings.epochs)
         while not run.calibration:
-            since_best = _since_best(run.history, margin)
-            if len(run.history) >= _HELD_UNTIL * settings.epochs or since_best >= settings.patience:
-                if (
-                    is_overfitted := _since_best(run.history, 2 * margin) > 0
-                    or since_best >= settings.patience
-                ):
-                    run.network.load_state_dict(run.best)
-                run.calibration, run.best = calibrate(), {}
-                if is_overfitted:
-                    return
-                break
-            run.history.append([*zip(self._epoch(holdout.held), held_out_loss(), strict=True)])
-            if _since_best(run.history, margin) == 0:
-                run.best = copy.deepcopy(run.network.state_dict())
-            after_epoch()
-        while len(run.history) < settings.epochs:
-            run.history.append([(loss, None) for loss in self._epoch(None)])
+            epoch, since_best = len(run.history), _since_best(run.history, margin)
+            if epoch < most and since_best < settings.patience:
+                rates = self._rates(epoch / settings.epochs, (epoch + 1) / settings.epochs)
+                run.history.append(
+                    [*zip(self._epoch(rates, holdout.held), held_out_loss(), strict=True)]
+                )
+                if _since_best(run.history, margin) == 0:
+                    run.best = copy.deepcopy(run.network.state_dict())
+                after_epoch()
+                continue
+            run.last_epochs = settings.epochs - most
+            if epoch < most or _since_best(run.history, 2 * margin):
+                run.network.load_state_dict(run.best)
+                run.last_epochs = math.ceil(run.last_epochs * (epoch - since_best) / most)
+            run.calibration, run.best = calibrate(), {}
+        marks = np.linspace(most / settings.epochs, 1, run.last_epochs + 1)
+        for epoch in range(sum(own[0][1] is None for own in run.history), run.last_epochs):
+            found = self._epoch(self._rates(marks[epoch], marks[epoch + 1]), None)
+            run.history.append([(loss, None) for loss in found])
             after_epoch()
 
-    def _epoch(self, held: Booleans | None) -> list[float]:
+    def _rates(self, start: float, stop: float) -> Floats:
+        """For each step of an epoch that spans this part of the schedule."""
+        done = start + (stop - start) * (np.arange(self._steps) + 0.5) / self._steps
+        return self._settings.learning_rate * np.minimum(
+            done / _WARM_UP, (1 - done) / (1 - _WARM_UP)
+        )
+
+    def _epoch(self, rates: Floats, held: Booleans | None) -> list[float]:
         """Each member's mean loss. With no rows `held`, the variances stay as calibrated."""
         network, batcher, settings = self._run.network.train(), self._batcher, self._settings
         learns = np.ones((settings.members, len(self._truth))) if held is None else ~held
@@ -134,9 +144,7 @@ class Trainer:
             passes = math.ceil(self._items / len(self._samples))
             order = np.concatenate([random.permutation(self._samples) for _ in range(passes)])
             drawn = batcher.draw(order[: self._items], random)
-            for step, items in enumerate(np.array_split(drawn, self._steps)):
-                done = (epoch + (step + 0.5) / self._steps) / settings.epochs
-                rate = settings.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            for rate, items in zip(rates.tolist(), np.array_split(drawn, len(rates)), strict=True):
                 for group in self._optimizer.param_groups:
                     group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
@@ -169,7 +177,7 @@ class Trainer:
             network.eval()
             with torch.no_grad():
                 errors = [
-                    losses(network(batch), self._truth[samples], self._targets, _LEAST_CHANCE)[0]
+                    losses(network(batch), self._truth[samples], self._targets, True)[0]
                     for samples, batch in batches
                 ]
             return list(((torch.cat(errors, 1).cpu().numpy() * own).sum(1) / own.sum(1)).tolist())

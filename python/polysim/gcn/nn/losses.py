@@ -16,7 +16,7 @@ _SMOOTHING = 0.1
 
 
 def losses(
-    output: Output, truth: Tensor, targets: Sequence[Column], least_chance: float = 0
+    output: Output, truth: Tensor, targets: Sequence[Column], is_held_out: bool = False
 ) -> tuple[Tensor, Tensor]:
     """Works out the losses, summed over the targets.
 
@@ -24,7 +24,8 @@ def losses(
         output: of the network.
         truth: standardized, by graph and target, with NaN for a gap.
         targets: their columns.
-        least_chance: is added to each class's, which caps the cost of a sure miss.
+        is_held_out: scores classes by the squared error of their chances, which is near zero for a
+            right answer, and which one sure miss cannot dominate.
 
     Returns:
         By member and graph, the loss of the means or classes, and that of the variances.
@@ -33,10 +34,14 @@ def losses(
     for target, predicted, values in zip(targets, output.targets, truth.T, strict=True):
         known, values = ~values.isnan(), values.nan_to_num().expand_as(error)
         if target.classes:
-            logits = (predicted.softmax(-1) + least_chance).log() if least_chance else predicted
-            error = error + known * functional.cross_entropy(
-                logits.mT, values.long(), reduction="none", label_smoothing=_SMOOTHING
-            )
+            if is_held_out:
+                sure = functional.one_hot(values.long(), target.outputs)
+                own = (predicted.softmax(-1) - sure).square().sum(-1)
+            else:
+                own = functional.cross_entropy(
+                    predicted.mT, values.long(), reduction="none", label_smoothing=_SMOOTHING
+                )
+            error = error + known * own
             continue
         mean, log_variance = predicted.unbind(-1)
         error = error + known * functional.smooth_l1_loss(

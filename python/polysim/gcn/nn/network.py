@@ -88,7 +88,7 @@ class Network(nn.Module):
         for block in self.blocks:
             nodes = block(nodes, batch)
         details, numbers = batch.numbers.tensor_split([DETAILS], 1)
-        conditions = self.details(details) + self.numbers(numbers) + self.runs(batch.runs)
+        conditions = self.details(details) + self.numbers(numbers) + self.runs(3 * batch.runs)
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + take(layer(units), molecules)
         direct = pool(

@@ -27,6 +27,7 @@ from polysim.gcn.search.shelf import Candidate, Shelf
 from polysim.gcn.search.wishes import Wanted, Wish, limits
 from polysim.learning.targets import interval
 from polysim.progress import ProgressOption, Report, reporting
+from polysim.recipe import Recipe
 from polysim.tables.records import as_list
 from polysim.tables.rows import column_key
 
@@ -205,9 +206,10 @@ def _distinct(ranked: list[Candidate], count: int) -> list[Candidate]:
 
 def _made(
     finalists: list[Candidate], count: int, shelf: Shelf, judged: _Judge, seed: int
-) -> tuple[pd.DataFrame, list[Any]]:
+) -> tuple[pd.DataFrame, list[Recipe]]:
     """The first that have a recipe are predicted again, with the masses that it really gives."""
-    rows, recipes, refusal = [], [], ""
+    rows: list[dict[str, Any]] = []
+    recipes, refusal = [], ""
     for candidate in finalists:
         if len(rows) == count:
             break
