@@ -99,7 +99,7 @@ def test_pending_experiments_count_as_made(model, grid):
         ({"require": "tg>300"}, 'unknown target "tg"'),
         ({"require": ["cost>2", "cost<1"]}, "nothing can have cost >= 2 and cost <= 1"),
         ({"require": "cost=2..1"}, "nothing can have cost from 2 to 1"),
-        ({"require": "strength>5"}, "chance of strength >= 5; the nearest is expected at"),
+        ({"require": "strength>5"}, "chance of strength >= 5; the nearest is expected at (0.9|1)"),
         ({"require": ["strength>0.6", "cost<0.1"]}, "strength >= 0.6 and cost <= 0.1 .*together"),
         ({"require": "cost<0", "min_chance": 0.9}, "no candidate has a chance of 90%"),
         ({"require": "cost"}, "is not like cost>=5"),

@@ -41,8 +41,8 @@ class _Batch(NamedTuple):
     rows: Integers
     polymers: Polymers
     flags: list[str]
-    hopeless: str
-    """Why no candidate is likely to meet the limits, if that is so."""
+    is_hopeless: bool
+    """Whether no candidate is at all likely to meet the limits."""
 
 
 def suggest(
@@ -131,7 +131,7 @@ def suggest(
         Outcomes(model, wish, records, over, objective, level, standardize), waiting, random
     )
     with reporting(progress, "Choosing") as report:
-        rounds = 1 + len(_REACHES) * bool(space)
+        rounds, everything = 1 + len(_REACHES) * bool(space), records
         found = search.choose(records, as_list(by), batch, min_chance, part_of(report, 0, rounds))
         for number, reach in enumerate(_REACHES if space else (), 1):
             assert space
@@ -141,8 +141,8 @@ def suggest(
             found = search.choose(
                 records, as_list(by), batch, min_chance, part_of(report, number, rounds)
             )
-    if found.hopeless:
-        raise PolysimError(f"{records.name}: {found.hopeless}")
+    if found.is_hopeless:
+        raise PolysimError(f"{records.name}: {search.why_hopeless(everything)}")
     _check_count(len(found.rows), batch, records)
     table = _described(search.outcomes, records, found, random)
     if wish.limits and min_chance is None and (count := (table["limits_chance"] < 0.25).sum()):
@@ -211,8 +211,20 @@ class _Search:
         draws = outcomes.draw(polymers.take(rows).joined(leaders), _DRAWS[aims - 1], random, True)
         values, margins, front = self._judged(draws, len(rows))
         rows = rows[most_improving(values, margins, front, is_wary, min(batch, len(rows)), report)]
-        hopeless = self._why_hopeless(draws, margins)
-        return _Batch(rows, polymers.take(rows), [flags[row] for row in rows], hopeless)
+        is_hopeless = (margins >= 0).all(axis=-1).mean(axis=0).max() < _LEAST_CHANCE
+        return _Batch(rows, polymers.take(rows), [flags[row] for row in rows], is_hopeless)
+
+    def why_hopeless(self, records: Records) -> str:
+        # On all candidates, since a shortlist is shaped by the objectives and the other limits.
+        outcomes, limits = self.outcomes, self.outcomes.wish.limits
+        draws = outcomes.draw(outcomes.read(records)[0], 4 * _ROUGH_DRAWS, self._random, False)
+        start = f"no candidate has even a {_LEAST_CHANCE:.0%} chance of"
+        for limit, margins in zip(limits, np.moveaxis(outcomes.margins(draws), -1, 0), strict=True):
+            if (margins >= 0).mean(axis=0).max() < _LEAST_CHANCE:
+                nearest = draws[limit.target][:, margins.mean(axis=0).argmax()].mean()
+                detail = "" if limit.is_yes_no else f"; the nearest is expected at {nearest:.3g}"
+                return f"{start} {limit}{detail}"
+        return f"{start} {' and '.join(map(str, limits))}" + " together" * (len(limits) > 1)
 
     def _likely(self, polymers: Polymers, min_chance: float, source: str) -> Booleans:
         chunks = np.array_split(np.arange(polymers.size), polymers.size // 1000 + 1)
@@ -252,18 +264,6 @@ class _Search:
         )
         values, made = ((own - self._origin) / self._unit for own in (self._objectives(new), made))
         return values, self.outcomes.margins(new), fronts(made, is_allowed)
-
-    def _why_hopeless(self, draws: Draws, margins: Floats) -> str:
-        is_met, limits = margins >= 0, self.outcomes.wish.limits
-        if is_met.all(axis=-1).mean(axis=0).max() >= _LEAST_CHANCE:
-            return ""
-        start = f"no candidate has even a {_LEAST_CHANCE:.0%} chance of"
-        for number, limit in enumerate(limits):
-            if is_met[..., number].mean(axis=0).max() < _LEAST_CHANCE:
-                nearest = draws[limit.target][:, margins[..., number].mean(axis=0).argmax()].mean()
-                detail = "" if limit.is_yes_no else f"; the nearest is expected at {nearest:.3g}"
-                return f"{start} {limit}{detail}"
-        return f"{start} {' and '.join(map(str, limits))} together"
 
 
 def _described(
