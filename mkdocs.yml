@@ -57,7 +57,10 @@ nav:
       - ensembles.md
   - Learning:
       - network.md
+      - design.md
       - gp.md
+      - gp-search.md
+      - gp-methods.md
       - tables.md
   - Evidence:
       - verification.md

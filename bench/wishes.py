@@ -36,8 +36,8 @@ def measure() -> Iterator[str]:
             misses.append(abs(practice.true_tg(made) - middle))
             chances.append(found.table["chance"][0])
         yield (
-            f"| ± {half} K | {np.less_equal(misses, half).sum()} of {WISHES} | {np.mean(chances):.0%} | "
-            f"{np.mean(misses):.1f} K | {seconds / WISHES:.1f} |"
+            f"| ± {half} K | {np.less_equal(misses, half).sum()} of {WISHES} | "
+            f"{np.mean(chances):.0%} | {np.mean(misses):.1f} K | {seconds / WISHES:.1f} |"
         )
 
 

@@ -1,5 +1,7 @@
 """What a stored model says of itself."""
 
+from pydantic import Field
+
 from polysim.features import Featurizer
 from polysim.gcn.data.columns import Column
 from polysim.gcn.data.domain import Domain
@@ -34,8 +36,8 @@ class Description(Schema):
     used: list[str]
     left_out: list[str]
     """Of the training table's columns."""
-    skipped: list[str]
-    """Each training row that was left out for a fault, with the cause."""
+    skipped: list[str] = Field(default_factory=list, exclude=True)
+    """Each training row that was left out for a fault. It quotes cells, so it is not stored."""
 
 
 FORMAT = Format("polysim graph network", Description, from_version_1)

@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from polysim.features import canonical, stereo
+from polysim.gcn.data.bases import PLAIN
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import DETAILS, HISTOGRAM_SCALE, NUMBERS
+from polysim.gcn.data.standardizer import AVERAGES, DETAILS, HISTOGRAM_SCALE, NUMBERS
 from polysim.gcn.nn.devices import seeded
 from polysim.gcn.nn.network import Network
 from polysim.gcn.settings import Settings
@@ -38,7 +39,7 @@ def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:
         vectors |= {canonical(key): vectors[key] for key in vectors if "@" in key}
     model["settings"]["unit_width"] = 256
     model["domain"]["has_geometry"] = True  # it was not recorded, and had its columns
-    model |= {"ignored": [], "chosen": {}, "used": [], "left_out": [], "skipped": []}
+    model |= {"ignored": [], "chosen": {}, "used": [], "left_out": []}
     model["caution"] = [0] * len(model["targets"])
     for column in model["context"]:
         column["knots"] = sorted({column["low"], column["high"]})
@@ -101,6 +102,8 @@ def _conditions(old: Tensors, context: list[Column]) -> Tensors:
     masses = old["histogram"] @ old["fusion.weight"].mT[:, -old["histogram"].shape[-1] :]
     parts = torch.split(3 * old["context"], [column.outputs for column in context] or [0], 1)
     numbers = [_padded(part, c.inputs) for part, c in zip(parts, context, strict=False)]
+    for part, column in zip(numbers, context, strict=True):
+        part[:, 0] /= PLAIN if column.is_numeric else 1
     return {
         "details.weight": _padded(masses[:, :-1] / HISTOGRAM_SCALE, DETAILS),
         "numbers.weight": torch.cat([_padded(masses[:, -1:], NUMBERS), *numbers], 1),
@@ -109,7 +112,9 @@ def _conditions(old: Tensors, context: list[Column]) -> Tensors:
 
 def _centre(histogram: Tensor) -> Tensor:
     bins, mark = histogram[:-1, None], histogram[-1:, None]
-    return torch.cat([_padded(HISTOGRAM_SCALE * bins, DETAILS), _padded(mark, NUMBERS)])[:, 0]
+    return torch.cat([_padded(HISTOGRAM_SCALE * bins, DETAILS + AVERAGES), _padded(mark, NUMBERS)])[
+        :, 0
+    ]
 
 
 def _padded(weights: Tensor, inputs: int) -> Tensor:

@@ -6,6 +6,9 @@ from polysim.arrays import Floats
 
 _WAVES, _RAMPS = 8, 16
 SIZE = _WAVES + _RAMPS
+PLAIN = 0.3
+"""On a number itself, beside its bases. It alone goes on past the training rows, where a network
+that leans on it overshoots."""
 
 
 def spread(shares: Floats) -> Floats:

@@ -212,7 +212,7 @@ class Column(Schema):
             return np.asarray(values[:, None] == np.arange(self.inputs), dtype=np.float64)
         plain = np.nan_to_num((values - self.centre) / self.scale).clip(-10, 10)
         shares = np.interp(values, self.knots, np.linspace(0, 1, len(self.knots)))
-        return np.column_stack([plain, np.isnan(values), bases.spread(shares)])
+        return np.column_stack([bases.PLAIN * plain, np.isnan(values), 2 * bases.spread(shares)])
 
     def as_predictions(self, found: Floats) -> dict[str, Any]:
         """Names what was predicted for a target.

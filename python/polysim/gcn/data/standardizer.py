@@ -15,8 +15,10 @@ from polysim.progress import Report
 
 DETAILS = len(HISTOGRAM_EDGES) + 2 * bases.SIZE
 """How many inputs describe a sample's masses finely enough for any curve. They come first."""
-NUMBERS = 7 + bases.SIZE
-"""How many then give its average masses and its composition."""
+AVERAGES = 3
+"""How many then give its average masses, each rising or falling steadily with them."""
+NUMBERS = 4 + bases.SIZE
+"""How many then say which masses are placeholders, and give its composition."""
 HISTOGRAM_SCALE = 0.1
 """Its many bins say nearly the same, and would outweigh the other inputs."""
 END_MASS = 3000
@@ -24,7 +26,7 @@ END_MASS = 3000
 _FURTHEST = 2.5
 _LEAST_DEVIATION = 0.02
 _LOG_MASSES = (2.5, 7)
-_FINE_MASS_SCALE = 0.3
+_FINE_MASS_SCALE = 0.1
 """Nearly every sample has masses of its own, by which a network would learn it by heart."""
 
 
@@ -203,8 +205,8 @@ def _numbers(samples: Samples) -> Floats:
     most = np.array([_largest_weight(sample) for sample in items])
     curves = [bases.spread(np.interp(logs, _LOG_MASSES, (0, 1))) for logs in (mn, mn + width)]
     details = [shares, _FINE_MASS_SCALE * np.column_stack([3 * width, *curves])]
-    masses = [mn, mn + width, 12 / (1 + 10**mn / END_MASS)]
-    return np.column_stack([*details, marks, *masses, 4 * most, bases.spread(2 * most - 1)])
+    masses = bases.PLAIN * np.column_stack([mn, mn + width, 12 / (1 + 10**mn / END_MASS)])
+    return np.column_stack([*details, masses, marks, 4 * most, bases.spread(2 * most - 1)])
 
 
 def _largest_weight(sample: Sample) -> float:

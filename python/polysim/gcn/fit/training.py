@@ -10,7 +10,7 @@ from polysim.features import fingerprints
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.domain import Domain, Prints
 from polysim.gcn.data.samples import UNNAMED, Samples
-from polysim.gcn.data.standardizer import DETAILS, Standardizer, named_units
+from polysim.gcn.data.standardizer import AVERAGES, DETAILS, Standardizer, named_units
 from polysim.gcn.description import Description
 from polysim.gcn.fit import transfer
 from polysim.gcn.fit.checkpoints import Checkpoints
@@ -138,7 +138,7 @@ def _silence_constants(network: Network, batcher: Batcher) -> None:
     with torch.no_grad():
         for layer, inputs in (
             (network.details, batcher.inputs.numbers[:, :DETAILS]),
-            (network.numbers, batcher.inputs.numbers[:, DETAILS:]),
+            (network.numbers, batcher.inputs.numbers[:, DETAILS + AVERAGES :]),
             (network.runs, batcher.colours.runs),
         ):
             layer.weight[:, torch.from_numpy(np.ptp(inputs, axis=0) < 1e-6)] = 0

@@ -10,7 +10,7 @@ from torch.nn import functional
 from polysim.gcn.data.batches import Batch
 from polysim.gcn.data.colours import PATTERNS, RUNS
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import DETAILS, NUMBERS
+from polysim.gcn.data.standardizer import AVERAGES, DETAILS, NUMBERS
 from polysim.gcn.nn.heads import ClassHead, NormalHead
 from polysim.gcn.nn.layers import Linear, Norm, pool, take
 from polysim.gcn.settings import Settings
@@ -61,6 +61,7 @@ class Network(nn.Module):
         numbers = NUMBERS + sum(column.inputs for column in context)
         self.numbers = Linear(members, numbers, 2 * width)
         self.details = Linear(members, DETAILS, 2 * width, gain=1.5)
+        self.averages = Linear(members, AVERAGES, 2 * width, gain=0)
         self.molecules = nn.ModuleList(
             Linear(members, hidden, 2 * width) for column in context if column.is_chemistry
         )
@@ -87,8 +88,9 @@ class Network(nn.Module):
         nodes = nodes + self.patterns(3 * batch.patterns)
         for block in self.blocks:
             nodes = block(nodes, batch)
-        details, numbers = batch.numbers.tensor_split([DETAILS], 1)
-        conditions = self.details(details) + self.numbers(numbers) + self.runs(3 * batch.runs)
+        details, averages, numbers = batch.numbers.tensor_split([DETAILS, DETAILS + AVERAGES], 1)
+        conditions = self.details(details) + self.averages(averages)
+        conditions = conditions + self.numbers(numbers) + self.runs(3 * batch.runs)
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + take(layer(units), molecules)
         direct = pool(
