@@ -140,3 +140,9 @@ def test_published_files_are_read_unedited(shared, name, target, context, rows):
     assert (
         len(problem_of(path, target, context=context, skip_bad_rows=True, graphs=2).samples) > rows
     )
+
+
+def test_a_misspelt_sequence_does_not_hide_its_column():
+    table = pd.DataFrame(PAIR | {"fraction_1": 0.5, "Type": ["Block"] * 4 + ["Blok"], "y": 1})
+    with pytest.raises(PolysimError, match='row 4: unknown sequence "Blok"'):
+        gcn.train(table, "y")

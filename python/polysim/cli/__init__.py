@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from polysim import __version__
 from polysim.cli import (
     datasets,
+    designing,
     gp_choosing,
     gp_fitting,
     instruments,
@@ -39,7 +40,7 @@ _TASKS: dict[str, list[Callable[..., None]]] = {
         learning.predict,
         learning.evaluate,
         learning.tune,
-        learning.design,
+        designing.design,
     ],
 }
 

@@ -115,6 +115,30 @@ def all_words(texts: list[str] | None) -> list[str]:
     return words(",".join(texts or ()))
 
 
+def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+    """Reads an option of the form NAME=VALUE that may repeat.
+
+    Args:
+        flag: the option, for a message.
+        texts: its values, or None.
+
+    Returns:
+        The value for each name.
+
+    Raises:
+        PolysimError: if one has no =, or a name comes twice.
+    """
+    found = {}
+    for text in texts or ():
+        # A SMILES may hold a =, so it is cut from its header at the last.
+        has_unit_first = flag == "--column" and "*" in text.rpartition("=")[0]
+        name, equals, value = text.rpartition("=") if has_unit_first else text.partition("=")
+        if not equals or name.strip() in found:
+            raise PolysimError(f"{flag}: {text!r} {'repeats a name' if equals else 'has no ='}")
+        found[name.strip()] = value.strip()
+    return found
+
+
 def opened(source: str) -> "polysim.Dataset | str":
     """Decides whether an argument is a data set or a recipe.
 

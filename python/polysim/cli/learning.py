@@ -1,6 +1,5 @@
 """Commands of the graph network."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +23,7 @@ from polysim.cli.common import (
     check_table_output,
     count_option,
     fold_choice,
+    pairs,
     show,
     show_predictions,
     words,
@@ -68,18 +68,6 @@ Skip = Annotated[bool, typer.Option("--skip-bad-rows", help="Use the other rows,
 Values = Annotated[
     Columns, typer.Option("--set", metavar="COLUMN=VALUE", help="Such as T=150. May repeat.")
 ]
-
-
-def _pairs(flag: str, texts: Columns) -> dict[str, str]:
-    """A SMILES may hold a =, so it is cut from its header at the last."""
-    pairs = {}
-    for text in texts or ():
-        has_unit_first = flag == "--column" and "*" in text.rpartition("=")[0]
-        name, equals, value = text.rpartition("=") if has_unit_first else text.partition("=")
-        if not equals or name.strip() in pairs:
-            raise PolysimError(f"{flag}: {text!r} {'repeats a name' if equals else 'has no ='}")
-        pairs[name.strip()] = value.strip()
-    return pairs
 
 
 def _check_table(table: Path, names: list[str], reading: Reading) -> None:
@@ -151,7 +139,7 @@ def train(
     task = Task(
         target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
     )
-    reading = Reading(_pairs("--column", columns), sheet, skip_bad_rows)
+    reading = Reading(pairs("--column", columns), sheet, skip_bad_rows)
     start, pools = Start(features, base, rescale, device), words(pooling) or None
     changes = Changes(
         width, depth, pools, None, learning_rate, epochs, None, members, graphs, by, seed
@@ -190,14 +178,16 @@ def predict(
     """
     import pandas as pd
 
-    from polysim.gcn.data.headers import is_smiles
-    from polysim.learning.model_files import check_is_model
+    from polysim.gcn.data.headers import context_values, is_smiles
+    from polysim.learning.model_files import stored_names
 
     check_table_output(out, force)
-    check_is_model(model)
-    reading, cells = Reading(_pairs("--column", columns), sheet), _pairs("--set", values)
-    if not is_smiles(table):
-        _check_table(Path(table), [], reading)
+    context = stored_names(model, "context")
+    reading, cells = Reading(pairs("--column", columns), sheet), pairs("--set", values)
+    if is_smiles(table):
+        context_values(context, cells)
+    else:
+        _check_table(Path(table), context, reading)
         if cells or not out:
             raise PolysimError("a table needs --out, and only a SMILES takes --set")
     from polysim import gcn
@@ -205,11 +195,6 @@ def predict(
     trained = gcn.Model.load(model)
     about = trained.description
     source = pd.DataFrame([{"psmiles": table} | cells]) if is_smiles(table) else table
-    for name in (column.name for column in about.context if is_smiles(table)):
-        if name.casefold() not in map(str.casefold, cells):
-            raise PolysimError(
-                f"the model's predictions depend on {name}; add --set '{name}=VALUE'"
-            )
     samples = trained.read(source, True, reading.columns, sheet)
     if is_smiles(table) and (
         fault := samples.records.reasons()[0] or "".join(map(_unused, samples.left_out))
@@ -273,7 +258,7 @@ def evaluate(
     task = Task(
         target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
     )
-    reading = Reading(_pairs("--column", columns), sheet, skip_bad_rows)
+    reading = Reading(pairs("--column", columns), sheet, skip_bad_rows)
     start, pools = Start(features, base, rescale, device), words(pooling) or None
     changes = Changes(
         width, depth, pools, None, learning_rate, epochs, None, members, graphs, by, seed
@@ -337,7 +322,7 @@ def tune(
     task = Task(
         target, all_words(context), all_words(classes), spelling, target_scale, keep_outliers
     )
-    reading = Reading(_pairs("--column", columns), sheet, skip_bad_rows)
+    reading = Reading(pairs("--column", columns), sheet, skip_bad_rows)
     start, pools = Start(features, base, rescale, device), words(pooling) or None
     changes = Changes(
         width, depth, pools, None, learning_rate, epochs, None, None, graphs, by, seed
@@ -352,67 +337,3 @@ def tune(
     found = gcn.tune(trials=trials, folds=folds, **options)
     write_settings(found.best, out)
     show(as_json, {"out": str(out)} | found.to_dict(), [*found.facts(), ("Wrote", str(out))])
-
-
-def design(
-    model: ModelArgument,
-    want: Annotated[
-        list[str],
-        typer.Option(
-            metavar="TARGET=VALUE",
-            help="Such as tg_K=330, tg_K=320..340, 'tg_K>350' or phase=lamellar. May repeat.",
-        ),
-    ],
-    monomers: Annotated[
-        list[str], typer.Option(metavar="SMILES,SMILES", help="The repeat units on the shelf.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the table and recipes.")],
-    values: Values = None,
-    architecture: Annotated[
-        Columns, typer.Option(metavar="A,B", help="By default those of the training rows.")
-    ] = None,
-    sequence: Annotated[
-        Columns, typer.Option(metavar="A,B", help="By default those, homopolymer and random.")
-    ] = None,
-    mn: Annotated[
-        str | None, typer.Option(metavar="LOW..HIGH", help="By default that of the training rows.")
-    ] = None,
-    most_monomers: Annotated[int, typer.Option(min=1, max=10, help="In one polymer.")] = 3,
-    candidates: Annotated[int, typer.Option(min=1, max=100, help="How many to give.")] = 5,
-    device: Device = "cpu",
-    seed: FixedSeed = None,
-    force: Force = False,
-    as_json: AsJson = False,
-) -> None:
-    """Find polymers that are likely to have wanted properties, and write their recipes.
-
-    Example: polysim design model --want tg_K=330 --monomers '*CC(*)c1ccccc1,*CC(*)C(=O)OC' --out d
-    """
-    from polysim.gcn.search.designs import check_design_folder
-    from polysim.learning.model_files import check_is_model
-
-    check_is_model(model)
-    check_design_folder(out, force)
-    wishes = _pairs("--want", [re.sub(r"^([^=<>]*)(?=[<>])", r"\1=", text) for text in want])
-    context = _pairs("--set", values)
-    from polysim import gcn
-
-    found = gcn.design(
-        model,
-        wishes,
-        all_words(monomers),
-        context=context,
-        architectures=all_words(architecture),
-        sequences=all_words(sequence),
-        mn=mn,
-        most_monomers=most_monomers,
-        candidates=candidates,
-        seed=seed or 0,
-        device=device,
-        progress=True,
-    )
-    found.save(out, force)
-    data: dict[str, Any] = found.to_dict() | {"out": str(out)}
-    for candidate in data["candidates"]:
-        candidate["recipe"] = str(out / candidate["recipe"])
-    show(as_json, data, [*found.facts(), ("Wrote", str(out))])

@@ -37,7 +37,6 @@ def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:
     features = model["featurizer"]
     if vectors := features["vectors"]:
         vectors |= {canonical(key): vectors[key] for key in vectors if "@" in key}
-    model["settings"]["unit_width"] = 256
     model["domain"]["has_geometry"] = True  # it was not recorded, and had its columns
     model |= {"ignored": [], "chosen": {}, "used": [], "left_out": []}
     model["caution"] = [0] * len(model["targets"])

@@ -55,4 +55,3 @@ class Changes(NamedTuple):
     graphs: int | None = None
     by: str | None = None
     seed: int | None = None
-    unit_width: int | None = None

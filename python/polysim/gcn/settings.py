@@ -13,15 +13,13 @@ from polysim.recipe.reading import parse
 from polysim.schemas import Count, NonNegative, Positive, PositiveCount, Schema, reworded
 
 Pooling = Literal["mean", "max", "sum"]
-FIXED_BY_A_BASE = ("width", "unit_width", "depth", "pooling", "members")
+FIXED_BY_A_BASE = ("width", "depth", "pooling", "members")
 
 
 class Settings(Schema):
     """The network's shape, its training, and how a row becomes graphs."""
 
     width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 64
-    unit_width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 128
-    """Of the layers that encode a unit's features."""
     depth: Annotated[Count, Field(le=16)] = 1
     """GraphSAGE blocks."""
     pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = (

@@ -39,7 +39,6 @@ def train(
     rescale: bool = False,
     device: str = "cpu",
     width: int | None = None,
-    unit_width: int | None = None,
     depth: int | None = None,
     pooling: Sequence[str] | None = None,
     dropout: float | None = None,
@@ -72,7 +71,6 @@ def train(
         rescale: whether the target is meant to be on another scale than the base's.
         device: as torch names it, such as "cuda".
         width: of the network. For this and the settings below, None is the default of `Settings`.
-        unit_width: of the layers that encode a unit's features.
         depth: how many bonds away a unit sees its neighbours.
         pooling: any of "mean", "max" and "sum".
         dropout: the share of hidden units that each step leaves out.
@@ -111,7 +109,6 @@ def train(
         graphs,
         by,
         seed,
-        unit_width,
     )
     folder = None if out is None else Path(out)
     if folder:
@@ -140,7 +137,6 @@ def evaluate(
     rescale: bool = False,
     device: str = "cpu",
     width: int | None = None,
-    unit_width: int | None = None,
     depth: int | None = None,
     pooling: Sequence[str] | None = None,
     dropout: float | None = None,
@@ -173,7 +169,6 @@ def evaluate(
         rescale: whether the target is meant to be on another scale than the base's.
         device: as torch names it, such as "cuda".
         width: of the network. For this and the settings below, None is the default of `Settings`.
-        unit_width: of the layers that encode a unit's features.
         depth: how many bonds away a unit sees its neighbours.
         pooling: any of "mean", "max" and "sum".
         dropout: the share of hidden units that each step leaves out.
@@ -212,7 +207,6 @@ def evaluate(
         graphs,
         by,
         seed,
-        unit_width,
     )
     also = ([folds] if isinstance(folds, str) else []) + as_list(group)
     problem = read_problem(table, task, reading, start, changes, progress, also)
@@ -239,7 +233,6 @@ def tune(
     rescale: bool = False,
     device: str = "cpu",
     width: int | None = None,
-    unit_width: int | None = None,
     depth: int | None = None,
     pooling: Sequence[str] | None = None,
     dropout: float | None = None,
@@ -274,7 +267,6 @@ def tune(
         rescale: whether the target is meant to be on another scale than the base's.
         device: as torch names it, such as "cuda".
         width: of the network. For this and the settings below, None is the default of `Settings`.
-        unit_width: of the layers that encode a unit's features.
         depth: how many bonds away a unit sees its neighbours.
         pooling: any of "mean", "max" and "sum".
         dropout: the share of hidden units that each step leaves out.
@@ -307,7 +299,6 @@ def tune(
         graphs,
         by,
         seed,
-        unit_width,
     )
     trials, folds = whole_number("trials", trials, 1, 1000), whole_number("folds", folds, 2)
     problem = read_problem(table, task, reading, start, changes, progress)

@@ -150,6 +150,22 @@ def check_is_model(folder: Path) -> None:
         raise ModelError(f"{folder}: is not a model's folder: it has no {INDEX}")
 
 
+def stored_names(folder: Path, key: str) -> list[str]:
+    """Reads the names of a model's columns at once, so that a wrong one can be refused early.
+
+    Args:
+        folder: the model's.
+        key: of a list of columns in its description.
+
+    Returns:
+        The names; none if the model is damaged or of another kind, which loading it will tell.
+    """
+    check_is_model(folder)
+    with suppress(KeyError, TypeError):
+        return [str(column["name"]) for column in _index(folder)["model"][key]]
+    return []
+
+
 def check_model_folder(folder: Path, overwrite: bool) -> None:
     """Checks that a model can be saved. Call it before the work, so that none is wasted.
 

@@ -156,6 +156,27 @@ def find_roles(records: Records, use: ColumnUse) -> Roles:
     return Roles(headers, min(stated, default=""), hidden)
 
 
+def context_values(names: Collection[str], given: Mapping[str, object]) -> dict[str, object]:
+    """Picks a value for each column of a model's context, where no table gives them.
+
+    Args:
+        names: of those columns.
+        given: values by name, in any case.
+
+    Returns:
+        The values, by the model's own names.
+
+    Raises:
+        PolysimError: if one is missing.
+    """
+    values = {column_key(name): value for name, value in given.items()}
+    for name in names:
+        if column_key(name) not in values:
+            how = option("context", {name: "VALUE"}, f"--set '{name}=VALUE'")
+            raise PolysimError(f"the model's predictions depend on {name}; give it with {how}")
+    return {name: values[column_key(name)] for name in names}
+
+
 def leaking(targets: Collection[str]) -> list[str]:
     """Finds the roles that must not shape the graphs, since they would give a target away.
 
@@ -213,15 +234,19 @@ def _find_by_content(
             cause = "has no column of repeat units, as SMILES with a * at each end"
             records.fault(-1, f"{cause}; name it psmiles, or choose it with {how}")
     for header in free if "sequence" not in {*given, *headers} else ():
-        if set() < set(map(str.casefold, records.text(header))) - {""} <= set(SEQUENCES):
+        # Most cells are enough, so that a misspelt one is reported and the rest not dropped.
+        words = [text.casefold() for text in records.text(header) if text]
+        if 2 * sum(word in SEQUENCES for word in words) > len(words):
             headers.setdefault("sequence", header)
 
 
 def _drop_strays(records: Records, headers: dict[str, str], given: set[str]) -> None:
-    """Removes numbered columns that go with nothing, such as PSMILES_2 for a dimer's SMILES."""
+    """Removes the columns that go with nothing, such as PSMILES_2 for a dimer's SMILES."""
     are_mixed = any(re.fullmatch(r"fraction_\d+|sequence|recipe", role) for role in headers)
     has_several = any(re.fullmatch(r"psmiles_\d+", role) for role in headers)
     has_several |= any("," in text for text in records.text(headers.get("psmiles", "")))
+    if not headers.keys() & {"mn", "mw"}:
+        headers.pop("dispersity", None)
     for role in set(headers) - given:
         is_dimer = role.startswith("psmiles_") and "psmiles" in headers and not are_mixed
         if is_dimer or (re.fullmatch(r"(fraction|density)_\d+", role) and not has_several):

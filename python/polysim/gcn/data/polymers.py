@@ -100,26 +100,30 @@ class Polymers:
         templated = {row: polymer for row, polymer in polymers.items() if not polymer.recipe}
         stated = {"random", "statistical"}
         counts = {
-            "no mass data, and get Mn 50,000 and dispersity 1.4 as placeholders": sum(
+            "no mass data, so Mn 50,000 and dispersity 1.4 stand in as placeholders": sum(
                 polymer.distribution is None for polymer in templated.values()
             ),
-            "only one of Mn and Mw, and get the dispersity 1.4 as a placeholder": sum(
+            "only one of Mn and Mw, so the dispersity 1.4 stands in as a placeholder": sum(
                 bool(polymer.lone_average) for polymer in polymers.values()
             ),
             "units that take turns, which are read as one": sum(
                 polymer.is_paired for polymer in templated.values()
             ),
-            "no sequence, and are taken as random copolymers": sum(
+            "no sequence, so a random one is assumed": sum(
                 p.sequence == "random" and self._texts["sequence"][row].lower() not in stated
                 for row, p in templated.items()
             ),
-            "no architecture, and are taken as linear": sum(
+            "no architecture, so a linear one is assumed": sum(
                 p.architecture == "linear"
                 and not self._texts["architecture"][row] + self._texts["recipe"][row]
                 for row, p in polymers.items()
             ),
         }
-        notes = [f"{count:,} rows have {what}" for what, count in counts.items() if count]
+        notes = [
+            f"{count:,} {'rows have' if count > 1 else 'row has'} {what}"
+            for what, count in counts.items()
+            if count
+        ]
         if self._estimated:
             notes.append(
                 f"the densities of {len(self._estimated):,} units are estimated, within about 10%; "

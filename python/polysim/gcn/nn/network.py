@@ -16,6 +16,7 @@ from polysim.gcn.nn.layers import Linear, Norm, pool, take
 from polysim.gcn.settings import Settings
 
 UNNAMED_UNITS = 256
+_UNIT_WIDTH = 256
 _GATES = 2
 _GRAPH_GAIN = 0.3
 """Chemistry starts quieter than the conditions, or it would be used to tell the rows apart."""
@@ -47,7 +48,7 @@ class Network(nn.Module):
         targets: Sequence[Column],
     ) -> None:
         super().__init__()
-        members, width, hidden = settings.members, settings.width, settings.unit_width
+        members, width, hidden = settings.members, settings.width, _UNIT_WIDTH
         self.dropout = settings.dropout
         self.first, self.second = Linear(members, features, hidden), Linear(members, hidden, hidden)
         self.to_node = Linear(members, hidden, width)
@@ -111,7 +112,12 @@ class Network(nn.Module):
 
 
 class _Block(nn.Module):
-    """A GraphSAGE layer and a feed-forward part."""
+    """A GraphSAGE layer and a feed-forward part.
+
+    Args:
+        members: of the ensemble.
+        width: of its rows.
+    """
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__()
@@ -127,7 +133,13 @@ class _Block(nn.Module):
 
 
 class _Readout(nn.Module):
-    """Each node becomes own(h) + difference(h - the graph's mean), and the nodes are pooled."""
+    """Each node becomes own(h) + difference(h - the graph's mean), and the nodes are pooled.
+
+    Args:
+        members: of the ensemble.
+        width: of its rows.
+        pooling: the ways to do so.
+    """
 
     def __init__(self, members: int, width: int, pooling: Sequence[str]) -> None:
         super().__init__()
@@ -157,8 +169,13 @@ class _Readout(nn.Module):
 
 
 class _Gate(nn.Module):
-    """A residual layer whose units the conditions scale, so that a temperature or a solvent can act
-    differently on each polymer. It starts as no change.
+    """A residual layer whose units the conditions scale. It starts as no change.
+
+    So a temperature or a solvent can act differently on each polymer.
+
+    Args:
+        members: of the ensemble.
+        width: of its rows.
     """
 
     def __init__(self, members: int, width: int) -> None:

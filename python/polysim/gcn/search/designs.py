@@ -1,5 +1,6 @@
 """What a search found: candidates, their predictions and their recipes."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from polysim.display import Facts, Rows
 from polysim.errors import PolysimError, option
 from polysim.files import PathLike
 from polysim.recipe import Recipe
+from polysim.tables.rows import column_key
 from polysim.tables.writing import write_table
 
 TABLE = "candidates.csv"
@@ -79,6 +81,30 @@ class Designs(Facts):
                 *[("", f"flag: {row['flag']}")] * bool(row["flag"]),
             ]
         return rows
+
+
+def wanted_targets(names: Collection[str], targets: Sequence[str]) -> list[int]:
+    """Finds the properties of a wish among a model's targets.
+
+    Args:
+        names: of the properties, in any case.
+        targets: the names of the model's.
+
+    Returns:
+        The number of each property's target.
+
+    Raises:
+        PolysimError: if the model lacks one, or one comes twice.
+    """
+    keys = list(map(column_key, targets))
+    if not names or len({*map(column_key, names)}) < len(names):
+        raise PolysimError("wish for at least one property, and for none twice")
+    for name in names:
+        if column_key(name) not in keys:
+            raise PolysimError(
+                f'the model does not predict "{name}"; it predicts {", ".join(targets)}'
+            )
+    return [keys.index(column_key(name)) for name in names]
 
 
 def check_design_folder(folder: Path, overwrite: bool) -> None:

@@ -14,15 +14,15 @@ from polysim.errors import (
     RecipeError,
     SimulationError,
     located,
-    option,
     unknown,
     whole_number,
 )
 from polysim.files import PathLike
 from polysim.gcn.data.columns import LEVEL
+from polysim.gcn.data.headers import context_values
 from polysim.gcn.model import Model
 from polysim.gcn.options import Names
-from polysim.gcn.search.designs import Designs
+from polysim.gcn.search.designs import Designs, wanted_targets
 from polysim.gcn.search.shelf import Candidate, Shelf
 from polysim.gcn.search.wishes import Wanted, Wish, limits
 from polysim.learning.targets import interval
@@ -87,7 +87,9 @@ def design(
     """
     model = model if isinstance(model, Model) else Model.load(model)
     about, count = model.description, whole_number("candidates", candidates, 1, 100)
-    wishes, fixed = _wishes(model, want), _context(model, context or {})
+    numbers = wanted_targets(want, [target.name for target in about.targets])
+    wishes = [Wish.of(about.targets[n], own) for n, own in zip(numbers, want.values(), strict=True)]
+    fixed = _context(model, context or {})
     masses = (-math.inf, math.inf) if mn is None else limits("mn", mn)
     shelf = Shelf(
         as_list(monomers),
@@ -136,28 +138,12 @@ def design(
     return Designs(words, _presented(table, model), [recipes[i] for i in table.index], len(tried))
 
 
-def _wishes(model: Model, want: Mapping[str, Wanted]) -> list[Wish]:
-    targets = {column_key(target.name): target for target in model.description.targets}
-    if not want or len({*map(column_key, want)}) < len(want):
-        raise PolysimError("wish for at least one property, and for none twice")
-    for name in want:
-        if column_key(name) not in targets:
-            names = ", ".join(target.name for target in targets.values())
-            raise PolysimError(f'the model does not predict "{name}"; it predicts {names}')
-    return [Wish.of(targets[column_key(name)], wanted) for name, wanted in want.items()]
-
-
 def _context(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
-    names = {column_key(column.name): column.name for column in model.description.context}
+    names = [column.name for column in model.description.context]
     for name in given:
-        if column_key(name) not in names:
-            raise PolysimError(unknown("context", name, names.values()))
-    values = {names[column_key(name)]: value for name, value in given.items()}
-    for name in names.values():
-        if name not in values:
-            how = option("context", {name: ...}, f"--set '{name}=VALUE'").replace("Ellipsis", "...")
-            raise PolysimError(f"the model's predictions depend on {name}; give it with {how}")
-    return values
+        if column_key(name) not in map(column_key, names):
+            raise PolysimError(unknown("context", name, names))
+    return context_values(names, given)
 
 
 def _log_chance(found: pd.DataFrame, wishes: Sequence[Wish]) -> Floats:
