@@ -50,6 +50,7 @@ def test_colours_give_the_outputs_and_gradients_of_full_graphs(depth, source):
         dropout=0,
         graphs=2,
         members=2,
+        pooling=["mean", "max", "sum"],
     )
     model = untrained(job, job.samples)
     network = model.network.double()

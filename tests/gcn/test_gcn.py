@@ -57,6 +57,13 @@ def test_learns_chemistry_composition_and_mass_with_honest_intervals(model):
     assert list(tg) == pytest.approx(375 - 1e5 / series["mn"], abs=6) and (tg.diff()[1:] > 3).all()
 
 
+def test_a_little_comonomer_changes_a_little_although_no_training_row_had_so_little(model):
+    shares = np.array([1, 0.95, 0.9, 0.6, 0.1, 0.05])
+    row = {"psmiles": f"{STYRENE},*CC(*)C(=O)OCCCC", "weight_1": shares, "mn": 5e4, "mw": 6e4}
+    law = 1 / (shares / 375 + (1 - shares) / 220) - 2
+    assert list(model.predict(pd.DataFrame(row))["tg_K_pred"]) == pytest.approx(law, abs=8)
+
+
 def test_can_overfit():
     table = pd.DataFrame(
         {"psmiles": [f"*CC(*){'C' * i}O" for i in range(20)], "y": np.arange(20) * 7 % 11}

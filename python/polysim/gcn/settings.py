@@ -22,11 +22,8 @@ class Settings(Schema):
     width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 64
     depth: Annotated[Count, Field(le=16)] = 1
     """GraphSAGE blocks."""
-    pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = (
-        "mean",
-        "max",
-        "sum",
-    )
+    pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = ("mean", "sum")
+    """A maximum sees only that a unit is there, so it takes a trace of comonomer for a lot."""
     dropout: Annotated[NonNegative, Field(lt=1)] = 0.05
     learning_rate: Annotated[Positive, Field(le=0.1)] = 3e-3
     epochs: Annotated[PositiveCount, Field(le=100_000)] = 50

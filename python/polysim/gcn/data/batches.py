@@ -36,7 +36,7 @@ class Batch(NamedTuple):
     shortness: Tensor
     """Falls as 1 / mass, and levels off for oligomers. Zero where the mass is a placeholder."""
     runs: Tensor
-    """How each graph's units cluster."""
+    """Each graph's clustering, junctions and end groups."""
     numbers: Tensor
     molecules: Tensor
     """For each graph and each column of SMILES in its context, a row of `units`."""

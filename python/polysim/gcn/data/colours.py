@@ -13,8 +13,8 @@ from polysim.parallel import map_ahead
 
 PATTERNS = 11
 """Features of a node that come from its graph and not from its chemistry."""
-RUNS = 10
-"""Features of a graph that say how its units cluster."""
+RUNS = 14
+"""Features of a graph: how its units cluster, and how many junctions and end groups it has."""
 _UNITS_AT_ONCE = 1 << 20
 
 
@@ -93,7 +93,12 @@ def _coloured(graphs: Storage, depth: int, merge: bool) -> Colours:
     chain = count * (degree == 2)
     runs = _runs(*(np.bincount(graph, chain * part) for part in (1, others, surprise)))
     correlations, significances = np.hsplit(_core.clustering(graphs), 2)
-    runs = np.hstack([runs, 3 * correlations, np.arcsinh(significances)])
+    junctions = np.log1p(
+        [np.bincount(graph, count * has) for has in (*patterns[1:4], patterns[5])]
+    ).T
+    runs = np.hstack(
+        [runs, 3 * correlations, np.arcsinh(significances), junctions], dtype=np.float32
+    )
     stacked = np.array(patterns, dtype=np.float32).T
     return Colours(np.diff(offsets), runs, species, count, degree, stacked, arcs[:, 0])
 

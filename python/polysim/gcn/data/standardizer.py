@@ -204,9 +204,12 @@ def _numbers(samples: Samples) -> Floats:
     mn, width = np.log10([(sample.mn, sample.dispersity) for sample in items]).T
     most = np.array([_largest_weight(sample) for sample in items])
     curves = [bases.spread(np.interp(logs, _LOG_MASSES, (0, 1))) for logs in (mn, mn + width)]
+    # Blocks change their phase at certain compositions; mixed units change a property steadily.
+    in_blocks = np.array(["block" in sample.kind.split() for sample in items])
+    phases = bases.spread(np.where(in_blocks, 2 * most - 1, np.nan))
     details = [shares, _FINE_MASS_SCALE * np.column_stack([3 * width, *curves])]
     masses = bases.PLAIN * np.column_stack([mn, mn + width, 12 / (1 + 10**mn / END_MASS)])
-    return np.column_stack([*details, masses, marks, 4 * most, bases.spread(2 * most - 1)])
+    return np.column_stack([*details, masses, marks, 4 * most * in_blocks, phases])
 
 
 def _largest_weight(sample: Sample) -> float:
