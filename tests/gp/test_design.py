@@ -98,11 +98,11 @@ def test_pending_experiments_count_as_made(model, grid):
         ({"target": "strenght"}, 'does not predict it.*did you mean "strength"'),
         ({"require": "tg>300"}, 'unknown target "tg"'),
         ({"require": ["cost>2", "cost<1"]}, "nothing can have cost >= 2 and cost <= 1"),
-        ({"require": "cost=2..1"}, "nothing can have cost from 2 to 1"),
+        ({"require": "cost=2..1"}, "cost: the range from 2 to 1 is empty"),
         ({"require": "strength>5"}, "chance of strength >= 5; the nearest is expected at (0.9|1)"),
         ({"require": ["strength>0.6", "cost<0.1"]}, "strength >= 0.6 and cost <= 0.1 .*together"),
         ({"require": "cost<0", "min_chance": 0.9}, "no candidate has a chance of 90%"),
-        ({"require": "cost"}, "is not like cost>=5"),
+        ({"require": "cost"}, "cost: '' is no value or range"),
         ({"target": "cost=lots"}, "is not like cost=max"),
         ({"target": "cost<3"}, "is a limit; give it with require="),
     ],
@@ -191,3 +191,13 @@ def test_the_front_and_its_plot(model, made, tmp_path, monkeypatch):
     np.testing.assert_allclose(lines["D"].get_xydata(), chosen[["strength_pred", "cost_pred"]])
     first = invoke("gp", "suggest", "s.toml", "--batch", 3, "--pending", "next.csv")["suggestions"]
     assert len(first) == 3 and [*first[0]] == ["a", "b"]
+
+
+def test_long_shots_fill_a_quarter_of_a_batch_at_most():
+    random = np.random.default_rng(0)
+    is_long_shot = np.arange(24) < 12
+    gains = random.uniform(1, 2, (64, 24, 1)) * np.where(is_long_shot, 1000, 1)[:, None]
+    margins = np.where(is_long_shot, 0.1, 0.9)[:, None] - random.random((64, 24, 1))
+    for is_wary, expected in ((True, 2), (False, 8)):
+        chosen = most_improving(gains, margins, np.zeros((64, 1, 1)), is_wary, 8, bool)
+        assert len(set(chosen)) == 8 and is_long_shot[chosen].sum() == expected

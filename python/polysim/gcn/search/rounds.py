@@ -24,7 +24,8 @@ from polysim.gcn.model import Model
 from polysim.gcn.options import Names
 from polysim.gcn.search.designs import Designs, wanted_targets
 from polysim.gcn.search.shelf import Candidate, Shelf
-from polysim.gcn.search.wishes import Wanted, Wish, limits
+from polysim.gcn.search.wishes import Wish
+from polysim.learning.ranges import Wanted, limits
 from polysim.learning.targets import interval
 from polysim.progress import ProgressOption, Report, reporting
 from polysim.recipe import Recipe

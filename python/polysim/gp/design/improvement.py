@@ -123,8 +123,7 @@ def improvements(
                 **shared,
             )
 
-    is_unlikely = (margins >= 0).all(axis=-1).mean(axis=0) < 0.5
-    handicaps = np.log(_WARINESS) * (is_unlikely & is_wary)
+    handicaps = np.log(_WARINESS) * (_is_long_shot(margins) & is_wary)
 
     def gains(candidates: Integers) -> Floats:
         numbers = torch.tensor(candidates, dtype=torch.float64)[:, None, None]
@@ -132,6 +131,10 @@ def improvements(
         return np.asarray(found.numpy() - handicaps[candidates])
 
     return gains
+
+
+def _is_long_shot(margins: Floats) -> Booleans:
+    return np.asarray((margins >= 0).all(axis=-1).mean(axis=0) < 0.5)
 
 
 def most_improving(
@@ -143,7 +146,8 @@ def most_improving(
         objectives: joint draws, as for `improvements`.
         margins: likewise.
         front: likewise.
-        is_wary: likewise.
+        is_wary: likewise. Such long shots then fill a quarter of the batch at most, rounded up,
+            unless the others run out.
         batch: how many to pick.
         report: takes the share that is done.
 
@@ -151,15 +155,19 @@ def most_improving(
         Their positions, in the order picked.
     """
     known, chosen = np.full(objectives.shape[1], np.inf), np.zeros(0, np.int64)
+    is_long_shot = _is_long_shot(margins) & is_wary
     while len(chosen) < batch:
         gains, is_fresh = (
             improvements(objectives, margins, front, is_wary),
             np.zeros(len(known), bool),
         )
         is_fresh[chosen] = True
+        is_open = ~is_fresh
+        if 4 * is_long_shot[chosen].sum() >= batch and (is_open & ~is_long_shot).any():
+            is_open &= ~is_long_shot
         # A gain only shrinks as others are picked, so most need not be worked out again.
-        while not is_fresh[best := int(known.argmax())]:
-            stale = np.flatnonzero(~is_fresh)
+        while not is_fresh[best := int(np.where(is_open, known, -np.inf).argmax())]:
+            stale = np.flatnonzero(is_open & ~is_fresh)
             stale = stale[np.argsort(-known[stale], kind="stable")[:_CHUNK]]
             known[stale], is_fresh[stale] = gains(stale).clip(-1e300), True
         chosen, known[best] = np.append(chosen, best), -np.inf

@@ -75,8 +75,9 @@ def suggest(
         require: limits, such as `["wtF>=0.2", "tg_K=340..360", "gelled=no"]`. A yes-or-no target
             must be yes unless a limit says "no" or "any".
         min_chance: the least chance of meeting the limits that a candidate must have. By default
-            there is none, but a candidate below a half must promise five times the gain. With 0,
-            only the expected gain counts.
+            there is none, but a candidate below a half must promise five times the gain, and
+            such candidates fill about a quarter of a batch at most. With 0, only the expected
+            gain counts.
         pending: a table of experiments that are under way. They are neither chosen again nor
             crowded.
         by: the columns that name a polymer. By default each distinct row of inputs is one.

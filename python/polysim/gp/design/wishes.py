@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from polysim.errors import PolysimError, option, unknown
 from polysim.gp.data.measurements import ANSWERS, SUCCESS
+from polysim.learning import ranges
 from polysim.tables.records import as_list
 from polysim.tables.rows import column_key
 
@@ -191,12 +192,10 @@ def _limit(outcomes: Mapping[str, bool], text: str) -> tuple[str, Limit | None]:
         forms = f"{name}=yes, {name}=no or {name}=any"
         answer = ANSWERS[value or "yes"] if value in ("", *ANSWERS) else _number(value, text, forms)
         return name, _answer(name, answer > 0.5 if sign in ("", "=", "==") else sign[0] in ">≥")
-    forms = f"{name}>=5, {name}<=9 or {name}=5..9"
-    if sign in ("", "=", "=="):
-        low, _, high = value.partition("..")
-        return name, Limit(name, _number(low, text, forms), _number(high, text, forms))
-    end = _number(value, text, forms)
-    return name, Limit(name, end, math.inf) if sign[0] in ">≥" else Limit(name, -math.inf, end)
+    low, high = ranges.limits(name, sign.lstrip("=") + value)
+    if low == high:
+        raise PolysimError(f'"{text}" is not like {name}>=5, {name}<=9 or {name}=5..9')
+    return name, Limit(name, low, high)
 
 
 def _merged(limits: list[Limit]) -> list[Limit]:

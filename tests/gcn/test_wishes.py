@@ -11,7 +11,8 @@ import polysim
 from helpers import ACRYLATE, STYRENE, invoke
 from polysim import PolysimError, gcn, practice
 from polysim.gcn.data.columns import Column
-from polysim.gcn.search.wishes import Wish, limits
+from polysim.gcn.search.wishes import Wish
+from polysim.learning.ranges import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SOFT = "*CC(*)C(=O)OCCCC"
