@@ -257,13 +257,18 @@ def test_the_command_takes_recipes_and_data_sets(tmp_path):
         ("living --out a.gsd --names styrene=initiator", "a name of its own"),
         ("living --out a.data --scale -1", "--scale: "),
         ("library --out a.data", "--graphs"),
-        (". --out a.data --graphs 5", "are for a recipe"),
     ],
 )
 def test_bad_input_is_named_and_leaves_no_file(arguments, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(PolysimError, match=re.escape(message)):
         invoke("export", *arguments.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_data_set_takes_no_option_of_a_recipe(living_set, tmp_path):
+    with pytest.raises(PolysimError, match="are for a recipe"):
+        invoke("export", living_set.path, "--out", tmp_path / "a.data", "--graphs", 5)
     assert not list(tmp_path.iterdir())
 
 

@@ -88,7 +88,7 @@ class Batcher:
         items: Integers = places.clip(self.offsets[samples], self.offsets[samples + 1] - 1)
         return items
 
-    def in_pieces(self, items: Integers, nodes: int = 4096) -> list[Integers]:
+    def in_pieces(self, items: Integers, nodes: int = 2048) -> list[Integers]:
         """Cuts items into batches that stay in the processor's cache.
 
         Args:

@@ -86,7 +86,7 @@ class Network(nn.Module):
         units = self._dropped(self.second(self._dropped(self.first(features).relu())).relu())
         learned = take(self.unnamed, batch.unnamed) * (batch.unnamed > 0)[:, None]
         nodes = take(self.to_node(units) + learned, batch.node_unit)
-        nodes = nodes + self.patterns(3 * batch.patterns)
+        nodes = self.patterns(3 * batch.patterns).add_(nodes)
         for block in self.blocks:
             nodes = block(nodes, batch)
         details, averages, numbers = batch.numbers.tensor_split([DETAILS, DETAILS + AVERAGES], 1)
@@ -127,8 +127,9 @@ class _Block(nn.Module):
 
     def forward(self, nodes: Tensor, batch: Batch) -> Tensor:
         around = pool(nodes, batch.neighbours, batch.first_neighbour, "mean")
-        nodes = self.first_norm(nodes + self.convolution(torch.cat([nodes, around], -1)))
-        result: Tensor = self.second_norm(nodes + self.second(functional.elu(self.first(nodes))))
+        nodes = self.first_norm(self.convolution(torch.cat([nodes, around], -1)).add_(nodes))
+        change = self.second(functional.elu_(self.first(nodes)))
+        result: Tensor = self.second_norm(change.add_(nodes))
         return result
 
 
