@@ -149,7 +149,7 @@ class Trainer:
                     group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
                 error, spread = losses(network(batcher(items)), self._truth[samples], self._targets)
-                loss = weights[:, samples] * (error + spread * (held is not None))
+                loss = weights[:, samples] * (error + spread)
                 self._optimizer.zero_grad()
                 (loss.sum() / len(items)).backward()  # type: ignore[no-untyped-call]
                 for name, parameter in network.heads.named_parameters() if held is None else ():
