@@ -63,7 +63,8 @@ def test_what_the_model_never_saw_is_flagged_and_ranked_lower(folder):
     ("want", "options", "cause"),
     [
         ({"tg_K": 450}, {}, r"nothing in reach has tg_K from 44.*predicted from 1\d\d.* to 2\d\d"),
-        ({"tm": 400}, {}, 'does not predict "tm"; it predicts tg_K, chains'),
+        ({"tm": 400}, {}, 'does not predict it: unknown target "tm"; there are: tg_K, chains'),
+        ({"tg_K": 220, "TG_K": 230}, {}, "none twice"),
         ({"chains": "medium"}, {}, "unknown class of chains"),
         ({"tg_K": "310..290"}, {}, "is empty"),
         ({"tg_K": "warm"}, {}, "no value or range"),

@@ -65,7 +65,7 @@ def rank(
     check_image_output(heat_map, force)
     from polysim import gp
     from polysim.gp.description import FORMAT, read_for
-    from polysim.gp.design.wishes import known_target
+    from polysim.learning.targets import known_target
     from polysim.tables.writing import write_table
 
     stored = FORMAT.describe(model).require(over, *(() if table else words(by)))

@@ -1,5 +1,6 @@
 """How the learners take a column of measurements: in logs or not, and without its wild values."""
 
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -10,6 +11,7 @@ from polysim.arrays import Floats
 from polysim.display import listed
 from polysim.errors import PolysimError, option, unknown
 from polysim.tables.records import Records
+from polysim.tables.rows import column_key
 
 TargetScale = Literal["auto", "linear", "log"]
 
@@ -211,3 +213,22 @@ def _spans_decades(known: Floats) -> bool:
     cut = len(known) // 20 + (len(known) >= _FEWEST_ROWS)
     inner = np.sort(known)[cut : len(known) - cut]
     return bool(inner[-1] >= 100 * inner[0] and inner.mean() >= 2 * np.median(inner))
+
+
+def known_target(targets: Collection[str], name: str) -> str:
+    """Looks a target up, whatever its case.
+
+    Args:
+        targets: the names of a model's.
+        name: as the user wrote it.
+
+    Returns:
+        The name as the model spells it.
+
+    Raises:
+        PolysimError: if the model lacks it.
+    """
+    for known in targets:
+        if column_key(known) == column_key(name):
+            return known
+    raise PolysimError(f"the model does not predict it: {unknown('target', name.strip(), targets)}")

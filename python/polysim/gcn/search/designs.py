@@ -10,8 +10,8 @@ import pandas as pd
 from polysim.display import Facts, Rows
 from polysim.errors import PolysimError, option
 from polysim.files import PathLike
+from polysim.learning.targets import known_target
 from polysim.recipe import Recipe
-from polysim.tables.rows import column_key
 from polysim.tables.writing import write_table
 
 TABLE = "candidates.csv"
@@ -96,15 +96,10 @@ def wanted_targets(names: Collection[str], targets: Sequence[str]) -> list[int]:
     Raises:
         PolysimError: if the model lacks one, or one comes twice.
     """
-    keys = list(map(column_key, targets))
-    if not names or len({*map(column_key, names)}) < len(names):
+    numbers = [targets.index(known_target(targets, name)) for name in names]
+    if not numbers or len(set(numbers)) < len(numbers):
         raise PolysimError("wish for at least one property, and for none twice")
-    for name in names:
-        if column_key(name) not in keys:
-            raise PolysimError(
-                f'the model does not predict "{name}"; it predicts {", ".join(targets)}'
-            )
-    return [keys.index(column_key(name)) for name in names]
+    return numbers
 
 
 def check_design_folder(folder: Path, overwrite: bool) -> None:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from polysim.errors import PolysimError, option, unknown
+from polysim.errors import PolysimError, option
 from polysim.gp.data.measurements import ANSWERS, SUCCESS
 from polysim.learning import ranges
+from polysim.learning.targets import known_target
 from polysim.tables.records import as_list
-from polysim.tables.rows import column_key
 
 Targets = str | Sequence[str] | Mapping[str, str | float] | None
 MAX_AIMS = 4
@@ -129,27 +129,6 @@ def read_wish(
         if name != SUCCESS
     ]
     return Wish(aims, _merged(limits + [_answer(name, True) for name in assumed]), notes)
-
-
-def known_target(outcomes: Mapping[str, bool], name: str) -> str:
-    """Looks a target up, whatever its case.
-
-    Args:
-        outcomes: the model's targets.
-        name: as the user wrote it.
-
-    Returns:
-        The name as the model spells it.
-
-    Raises:
-        PolysimError: if the model lacks it.
-    """
-    for known in outcomes:
-        if column_key(known) == column_key(name):
-            return known
-    raise PolysimError(
-        f"the model does not predict it: {unknown('target', name.strip(), outcomes)}"
-    )
 
 
 def _parts(outcomes: Mapping[str, bool], text: str) -> tuple[str, str, str]:
