@@ -251,6 +251,15 @@ def test_stops_early(rows):
     assert len(history) < 50 and held[-4] < 1.16 * held.min() < 1.01 * held[-3:].min()
 
 
+def test_fine_tuning_teaches_a_steady_rise_with_mass_to_a_model_that_saw_no_masses():
+    rows = practice.samples(150, seed=3)
+    long_chains = rows[rows["mn"] > 20_000].drop(columns=["mn", "dispersity"])
+    base = gcn.train(long_chains, "tg_K", members=1, epochs=20)
+    series = pd.DataFrame({"psmiles": STYRENE, "mn": [4e3, 7e3, 15e3, 80e3], "dispersity": 1.2})
+    tg = gcn.train(rows, "tg_K", base=base).predict(series)["tg_K_pred"]
+    assert list(tg) == pytest.approx(375 - 1e5 / series["mn"], abs=6) and (tg.diff()[1:] > 2).all()
+
+
 def test_fine_tuning_starts_from_the_base_and_checks_the_scale(model, folder):
     new = practice.samples(40, seed=2).assign(rate=[1, 10] * 20)
     tuned = gcn.train(new, "tg_K", base=folder, context="rate", epochs=1, learning_rate=1e-7)

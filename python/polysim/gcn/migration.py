@@ -51,7 +51,7 @@ def from_version_1(model: dict[str, Any], tensors: Tensors) -> None:
     with seeded(settings.seed):
         new = Network(settings, count, context, targets).state_dict()
     for name in new:
-        if name.startswith(("direct.", "runs.", "numbers.", "details.")):
+        if name.startswith(("bypass.", "runs.", "numbers.", "details.")):
             new[name].zero_()
     new |= _weights(old, settings, targets)
     new |= _conditions(old, context)

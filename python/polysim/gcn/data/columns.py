@@ -17,6 +17,8 @@ from polysim.tables.records import Records
 MAX_LEVELS = 1000
 LEVEL = 0.9
 _KNOTS = 17
+_BASES_GAIN = 4
+"""So that the curve of a condition is learned before chemistry can stand in for it."""
 
 
 class Column(Schema):
@@ -212,7 +214,8 @@ class Column(Schema):
             return np.asarray(values[:, None] == np.arange(self.inputs), dtype=np.float64)
         plain = np.nan_to_num((values - self.centre) / self.scale).clip(-10, 10)
         shares = np.interp(values, self.knots, np.linspace(0, 1, len(self.knots)))
-        return np.column_stack([bases.PLAIN * plain, np.isnan(values), 2 * bases.spread(shares)])
+        curves = _BASES_GAIN * bases.spread(shares)
+        return np.column_stack([bases.PLAIN * plain, np.isnan(values), curves])
 
     def as_predictions(self, found: Floats) -> dict[str, Any]:
         """Names what was predicted for a target.

@@ -25,6 +25,8 @@ END_MASS = 3000
 """The effect of chain ends falls as 1 / mass above this, and levels off below."""
 _FURTHEST = 2.5
 _LEAST_DEVIATION = 0.02
+_DESCRIPTOR_GAIN, _COUNT_GAIN = 2.5, 2
+"""On RDKit's features. With weaker ones, tables of few units predict new units worse."""
 _LOG_MASSES = (2.5, 7)
 _FINE_MASS_SCALE = 0.1
 """Nearly every sample has masses of its own, by which a network would learn it by heart."""
@@ -104,7 +106,7 @@ class Standardizer(NamedTuple):
         typical = max(float(np.median(deviation)), float(deviation.mean()), 1e-6)
         least = _LEAST_DEVIATION if counts else typical / 10
         scale = np.where(deviation > 1e-4 * typical, 2 * np.maximum(deviation, least), 1)
-        scale[len(scale) - counts :] = 1
+        scale[len(scale) - counts :] = 1 / _COUNT_GAIN
         descriptors = slice(len(scale) - counts if counts else 0)
         plain = (features[:, descriptors] - centre[descriptors]) / scale[descriptors]
         return cls(
@@ -152,7 +154,7 @@ class Standardizer(NamedTuple):
             -_FURTHEST, _FURTHEST
         )
         mixed = features[:, : len(self.mixing)]
-        mixed[:] = (mixed @ self.mixing).clip(-_FURTHEST, _FURTHEST)
+        mixed[:] = _DESCRIPTOR_GAIN * (mixed @ self.mixing).clip(-_FURTHEST, _FURTHEST)
         slots = [0] * len(named) + [unnamed.index(u) + 1 if u in unnamed else 0 for u in others]
         number = {unit: number for number, unit in enumerate(named + others)}
         numbers = [

@@ -20,7 +20,8 @@ from polysim.gcn.nn.losses import losses
 from polysim.gcn.nn.network import Network
 from polysim.gcn.settings import Settings
 
-_WEIGHT_DECAY = 0.2
+_WEIGHT_DECAY = 0.1
+_MOMENTA = (0.9, 0.98)
 _WARM_UP = 0.1
 _HELD_UNTIL = 0.75
 """After this share of the epochs, every member learns from every row."""
@@ -83,7 +84,9 @@ class Trainer:
         for name, weights in run.network.named_parameters():
             by_pace[paces.get(name.partition(".")[0], 1)].append(weights)
         groups = [{"params": weights, "pace": pace} for pace, weights in by_pace.items()]
-        self._optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+        self._optimizer = torch.optim.AdamW(
+            groups, betas=_MOMENTA, weight_decay=_WEIGHT_DECAY, fused=True
+        )
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": run.moments})
 
     def fit(
@@ -135,7 +138,9 @@ class Trainer:
 
     def _epoch(self, rates: Floats, held: Booleans | None) -> list[float]:
         """Each member's mean loss. With no rows `held`, the variances stay as calibrated."""
-        network, batcher, settings = self._run.network.train(), self._batcher, self._settings
+        network, batcher, settings = self._run.network, self._batcher, self._settings
+        # Without dropout at the end, the means settle on the inputs that predictions will have.
+        network.train(held is not None)
         learns = np.ones((settings.members, len(self._truth))) if held is None else ~held
         weights = torch.tensor(learns, dtype=torch.float32, device=batcher.device)
         weights /= weights.mean(dim=1, keepdim=True).clamp(min=1e-9)

@@ -19,9 +19,9 @@ from polysim.tables.rows import column_key
 
 _ROWS_COMPARED = 200
 _KELVIN = 273.15
-_FINE_TUNING = {"learning_rate": 6e-4, "epochs": 30, "dropout": 0}
+_FINE_TUNING = {"learning_rate": 1e-3, "epochs": 30}
 """Gentle, so that what the base knows of rare chemistry survives."""
-PACES = {"averages": 10.0, "numbers": 3.0, "molecules": 3.0, "details": 0.0}
+PACES = {"averages": 20.0, "numbers": 3.0, "molecules": 3.0, "details": 0.0}
 """On that rate. The base may never have had masses or context, so they are learned faster; but a
 curve of mass that could follow each of a few new rows would no longer rise or fall steadily."""
 

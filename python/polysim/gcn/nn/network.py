@@ -56,11 +56,12 @@ class Network(nn.Module):
         self.patterns = Linear(members, PATTERNS, width, gain=0)
         self.blocks = nn.ModuleList(_Block(members, width) for _ in range(settings.depth))
         self.readout = _Readout(members, width, settings.pooling)
-        # The readout's norms hide how large a unit's features are, and this path keeps it.
-        self.direct = Linear(members, hidden, 2 * width, _GRAPH_GAIN)
+        # The readout's norms hide how large a unit's features are. This path keeps it, and
+        # reads both layers of the encoder.
+        self.bypass = Linear(members, hidden, 2 * width, _GRAPH_GAIN)
         self.runs = Linear(members, RUNS, 2 * width)
         numbers = NUMBERS + sum(column.inputs for column in context)
-        self.numbers = Linear(members, numbers, 2 * width)
+        self.numbers = Linear(members, numbers, 2 * width, gain=1.5)
         self.details = Linear(members, DETAILS, 2 * width, gain=1.5)
         self.averages = Linear(members, AVERAGES, 2 * width, gain=0)
         self.molecules = nn.ModuleList(
@@ -82,10 +83,11 @@ class Network(nn.Module):
         Returns:
             What each member gives for each graph.
         """
-        features = self._dropped(batch.units, times=2)
-        units = self._dropped(self.second(self._dropped(self.first(features).relu())).relu())
+        shallow = self._dropped(self.first(self._dropped(batch.units, times=2)).relu())
+        deep = self._dropped(self.second(shallow).relu())
+        units = shallow + deep
         learned = take(self.unnamed, batch.unnamed) * (batch.unnamed > 0)[:, None]
-        nodes = take(self.to_node(units) + learned, batch.node_unit)
+        nodes = take(self.to_node(deep) + learned, batch.node_unit)
         nodes = self.patterns(3 * batch.patterns).add_(nodes)
         for block in self.blocks:
             nodes = block(nodes, batch)
@@ -94,10 +96,10 @@ class Network(nn.Module):
         conditions = conditions + self.numbers(numbers) + self.runs(3 * batch.runs)
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + take(layer(units), molecules)
-        direct = pool(
-            self.direct(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
+        bypass = pool(
+            self.bypass(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
         )
-        state = self.readout(nodes, batch) + direct + conditions
+        state = self.readout(nodes, batch) + bypass + conditions
         for gate in self.gates:
             state = gate(state, conditions)
         embedding = self.last(self._dropped(state.relu())).relu()
