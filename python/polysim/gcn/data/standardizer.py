@@ -26,7 +26,7 @@ END_MASS = 3000
 _FURTHEST = 2.5
 _LEAST_DEVIATION = 0.02
 _DESCRIPTOR_GAIN, _COUNT_GAIN = 2.5, 2
-"""On RDKit's features. With weaker ones, tables of few units predict new units worse."""
+"""On RDKit's features. Strong descriptors help small tables, and Tg needs counts to match."""
 _LOG_MASSES = (2.5, 7)
 _FINE_MASS_SCALE = 0.1
 """Nearly every sample has masses of its own, by which a network would learn it by heart."""
