@@ -12,6 +12,7 @@ from helpers import invoke
 from polysim import PolysimError, gp, plots, practice
 from polysim.gp import CategoricalGP, Space
 from polysim.gp.design.improvement import fronts, improvements, most_improving
+from polysim.gp.design.wishes import read_wish
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SQUARE = {"ranges": {"a": [0, 1], "b": [0, 1]}}
@@ -201,3 +202,9 @@ def test_long_shots_fill_a_quarter_of_a_batch_at_most():
     for is_wary, expected in ((True, 2), (False, 8)):
         chosen = most_improving(gains, margins, np.zeros((64, 1, 1)), is_wary, 8, bool)
         assert len(set(chosen)) == 8 and is_long_shot[chosen].sum() == expected
+
+
+@pytest.mark.parametrize(("sign", "ends"), [("≥", (2, np.inf)), ("≤", (-np.inf, 2))])
+def test_a_limit_may_have_a_typeset_sign(sign, ends):
+    wish = read_wish({"strength": False, "cost": False}, "strength", [f"cost {sign} 2"], False)
+    assert [(limit.low, limit.high) for limit in wish.limits] == [ends]

@@ -48,7 +48,7 @@ def design(
     from polysim.learning.model_files import stored_names
 
     check_design_folder(out, force)
-    wishes = pairs("--want", [re.sub(r"^([^=<>]*)(?=[<>])", r"\1=", text) for text in want])
+    wishes = pairs("--want", [re.sub(r"^([^=<>≥≤]*)(?=[<>≥≤])", r"\1=", text) for text in want])
     context = pairs("--set", values)
     if targets := stored_names(model, "targets"):
         wanted_targets(wishes, targets)

@@ -30,7 +30,7 @@ def limits(name: str, wanted: Wanted) -> tuple[float, float]:
     elif match := re.fullmatch(rf"{_NUMBER}(?:(?:\+/?-|±){_NUMBER})?", str(wanted)):
         centre, margin = float(match[1]), float(match[2] or 0)
         ends = centre - margin, centre + margin
-    elif match := re.fullmatch(rf"\s*([<>])=?{_NUMBER}", str(wanted)):
+    elif match := re.fullmatch(rf"\s*([<>≥≤])=?{_NUMBER}", str(wanted)):
         ends = (match[2], None) if match[1] in ">≥" else (None, match[2])
     elif match := re.fullmatch(rf"(?:{_NUMBER})?(?:\.\.|:)(?:{_NUMBER})?", str(wanted)):
         ends = match.groups()
