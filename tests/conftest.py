@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -54,3 +55,9 @@ def library_set(tmp_path_factory):
 @pytest.fixture
 def living_copy(living_set, tmp_path):
     return shutil.copytree(living_set.path, tmp_path / "copy")
+
+
+def pytest_collection_finish():
+    """With torch loaded, each full collection takes long, and the oracles set off hundreds."""
+    gc.freeze()
+    gc.set_threshold(100_000)

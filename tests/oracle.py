@@ -335,14 +335,21 @@ def outcome(recipe, state):
     return tuple(sorted(shapes)), tuple(sorted(free.items()))
 
 
-def outcome_of_result(result):
-    graphs, shapes = result.graphs, []
+def outcomes_of(results):
+    """All the graphs are read at once, since NumPy is slow on each run's few numbers."""
+    graphs = type(results[0].graphs).gather([result.graphs for result in results])
     species, node_offsets, edges, edge_offsets, _ = (column.tolist() for column in graphs.columns)
-    kind_names, sites = graphs.bond_kinds, graphs.free_sites
-    kinds = [kind_names[kind] for kind in graphs.edge_kind.tolist()] if edges else []
-    for g in range(len(graphs)):
-        names = [result.species[s] for s in species[node_offsets[g] : node_offsets[g + 1]]]
-        bonds = [(*edges[e], kinds[e]) for e in range(edge_offsets[g], edge_offsets[g + 1])]
-        shapes.append(shape(names, bonds, sites.of_graph(g)))
-    free = [(site, count) for site, count in result.free_sites.items() if count]
-    return tuple(sorted(shapes)), tuple(sorted(free))
+    names = np.take(graphs.species, species).tolist()
+    kinds = np.take(graphs.bond_kinds, graphs.edge_kind).tolist()
+    bonds, sites = [(*edge, kind) for edge, kind in zip(edges, kinds, strict=True)], graphs.free_sites
+    shapes = (
+        shape(
+            names[node_offsets[g] : node_offsets[g + 1]],
+            bonds[edge_offsets[g] : edge_offsets[g + 1]],
+            sites.of_graph(g),
+        )
+        for g in range(len(graphs))
+    )
+    for result in results:
+        free = [(site, count) for site, count in result.free_sites.items() if count]
+        yield tuple(sorted(itertools.islice(shapes, len(result.graphs)))), tuple(sorted(free))

@@ -103,7 +103,8 @@ def traits(outcome, time, events):
 
 
 def least_p_value(results, theirs, is_timed=True):
-    ours = [traits(oracle.outcome_of_result(r), r.time, r.events) for r in results]
+    pairs = zip(oracle.outcomes_of(results), results, strict=True)
+    ours = [traits(outcome, result.time, result.events) for outcome, result in pairs]
     *discrete, times = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
     p_of_times = scipy.stats.ks_2samp(*times).pvalue if is_timed else 1
     return min(p_of_times, *(two_samples(*pair) for pair in discrete))

@@ -175,9 +175,9 @@ def test_outcomes_follow_the_master_equation(name):
     exact = oracle.master_equation(TINY[name])
     for way in WAYS:
         right = by_way(way, TINY[name], 1, 3000)
-        assert chi_square(map(oracle.outcome_of_result, right), exact) > AGREES, way
+        assert chi_square(oracle.outcomes_of(right), exact) > AGREES, way
     wrong = by_way("steps", TINY[name], 1.5, 6000)
-    assert chi_square(map(oracle.outcome_of_result, wrong), exact) < DISAGREES
+    assert chi_square(oracle.outcomes_of(wrong), exact) < DISAGREES
 
 
 @functools.cache

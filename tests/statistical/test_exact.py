@@ -100,8 +100,8 @@ def test_outcomes_follow_the_master_equation(name, way):
     right, wrong = by_way(way, TINY[name], 1, 6000), by_way(way, TINY[name], 1.25, 6000)
     if way == "picks" or (way == "lanes" and "production" not in name):
         assert path_shares(right)[way] == 1
-    assert chi_square(map(oracle.outcome_of_result, right), exact_outcomes(name)) > AGREES
-    assert chi_square(map(oracle.outcome_of_result, wrong), exact_outcomes(name)) < DISAGREES
+    assert chi_square(oracle.outcomes_of(right), exact_outcomes(name)) > AGREES
+    assert chi_square(oracle.outcomes_of(wrong), exact_outcomes(name)) < DISAGREES
 
 
 @functools.cache
