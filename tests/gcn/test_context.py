@@ -27,7 +27,8 @@ def solutions(carbons, seed):
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("context") / "model"
     rows = solutions([1, 2, 3, 5, 6, 8, 10], 0)
-    gcn.train(rows, "chi", out, context=["solvent", "T"], epochs=12, **SMALL)
+    # Much of the doubt about new chemistry is that members disagree.
+    gcn.train(rows, "chi", out, context=["solvent", "T"], epochs=12, **SMALL | {"members": 4})
     return out
 
 

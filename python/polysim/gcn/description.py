@@ -28,6 +28,8 @@ class Description(Schema):
     """For each target, how the log of that factor grows with a sample's novelty."""
     kernel_shares: list[float]
     """For each target, the kernel regression's part in a prediction."""
+    trends: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """By target and input, 1 where training held the target to rising, and -1 to falling."""
     history: list[list[tuple[float, float | None]]]
     """For each member and epoch, the training loss, and the held-out loss while rows are held."""
     notes: list[str]

@@ -172,6 +172,7 @@ class Model(Predictor, Facts):
             "settings": about.settings.model_dump(mode="json"),
             "epochs": [len(history) for history in about.history],
             "kernel_shares": about.kernel_shares,
+            "trends": about.trends,
             "notes": about.notes,
         }
 
@@ -184,6 +185,11 @@ class Model(Predictor, Facts):
         about = self.to_dict()
         context = [c.name + " (as chemistry)" * c.is_chemistry for c in self.description.context]
         shares = [f"{share:.0%}" for share in about["kernel_shares"]]
+        trends = [
+            ("Trend", f"{target} {'rises' if sign > 0 else 'falls'} with {name}")
+            for target, own in about["trends"].items()
+            for name, sign in own.items()
+        ]
         return [
             ("Targets", f"{listed(about['targets'])}, from {about['rows']:,} rows"),
             *([("Skipped", f"{len(about['skipped']):,} bad rows")] * bool(about["skipped"])),
@@ -193,4 +199,5 @@ class Model(Predictor, Facts):
             ("Features", about["features"]),
             ("Trained", f"{len(about['epochs'])} members, for {max(about['epochs'])} epochs"),
             *([("Kernel's share", listed(shares))] * any(about["kernel_shares"])),
+            *trends,
         ]

@@ -22,8 +22,9 @@ class Settings(Schema):
     width: Annotated[PositiveCount, Field(ge=4, le=2048)] = 64
     depth: Annotated[Count, Field(le=16)] = 1
     """GraphSAGE blocks."""
-    pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = ("mean", "sum")
-    """A maximum sees only that a unit is there, so it takes a trace of comonomer for a lot."""
+    pooling: Annotated[tuple[Pooling, ...], Field(min_length=1, max_length=3)] = ("mean",)
+    """A maximum sees only that a unit is there, so it takes a trace of comonomer for a lot. A sum
+    lets each polymer have any curve of mass, out of reach of the trends that training keeps to."""
     dropout: Annotated[NonNegative, Field(lt=1)] = 0.05
     learning_rate: Annotated[Positive, Field(le=0.1)] = 3e-3
     epochs: Annotated[PositiveCount, Field(le=100_000)] = 50

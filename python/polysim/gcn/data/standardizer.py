@@ -1,6 +1,7 @@
 """Turning samples into the network's inputs, on the scales that training fixed."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,8 +18,9 @@ DETAILS = len(HISTOGRAM_EDGES) + 2 * bases.SIZE
 """How many inputs describe a sample's masses finely enough for any curve. They come first."""
 AVERAGES = 3
 """How many then give its average masses, each rising or falling steadily with them."""
-NUMBERS = 4 + bases.SIZE
-"""How many then say which masses are placeholders, and give its composition."""
+MARKS = 3
+NUMBERS = MARKS + 1 + bases.SIZE
+"""How many then mark the masses that are placeholders, and give its composition."""
 HISTOGRAM_SCALE = 0.1
 """Its many bins say nearly the same, and would outweigh the other inputs."""
 END_MASS = 3000
@@ -169,6 +171,19 @@ class Standardizer(NamedTuple):
             np.array(molecules, dtype=np.int64).reshape(-1, len(samples)).T,
             number,
         )
+
+
+def places_of(context: Sequence[Column]) -> list[slice]:
+    """Finds the context among a sample's numbers.
+
+    Args:
+        context: the columns that are inputs too.
+
+    Returns:
+        Where each column's inputs lie.
+    """
+    stops = accumulate((c.inputs for c in context), initial=DETAILS + AVERAGES + NUMBERS)
+    return [slice(*ends) for ends in pairwise(stops)]
 
 
 def named_units(samples: Samples, context: Sequence[Column] = ()) -> list[str]:

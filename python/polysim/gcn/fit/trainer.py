@@ -15,6 +15,7 @@ from polysim.errors import PolysimError
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.columns import Column
 from polysim.gcn.fit.holdout import Calibration, Holdout
+from polysim.gcn.fit.trends import Trends
 from polysim.gcn.nn.devices import seeded
 from polysim.gcn.nn.losses import losses
 from polysim.gcn.nn.network import Network
@@ -60,6 +61,7 @@ class Trainer:
         values: standardized, by sample and target.
         settings: of the training.
         paces: factors on the learning rate, by the names of the network's layers.
+        trends: that the predictions should keep to.
     """
 
     def __init__(
@@ -70,8 +72,10 @@ class Trainer:
         values: Floats,
         settings: Settings,
         paces: Mapping[str, float],
+        trends: Trends,
     ) -> None:
         self._run, self._batcher, self._targets, self._settings = run, batcher, targets, settings
+        self._trends = trends
         self._truth = torch.tensor(values, dtype=torch.float32, device=batcher.device)
         draws = np.ceil(batcher.sizes / _GRAPHS_PER_DRAW).astype(int)
         self._samples = np.repeat(np.arange(len(values)), draws)
@@ -153,10 +157,14 @@ class Trainer:
                 for group in self._optimizer.param_groups:
                     group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
-                error, spread = losses(network(batcher(items)), self._truth[samples], self._targets)
+                batch = batcher(items)
+                encoded = network.encode(batch)
+                output = network.finish(encoded, batch.numbers, batch.shortness)
+                error, spread = losses(output, self._truth[samples], self._targets)
+                off_trend = self._trends.loss(network, encoded, batch, samples)
                 loss = weights[:, samples] * (error + spread)
                 self._optimizer.zero_grad()
-                (loss.sum() / len(items)).backward()  # type: ignore[no-untyped-call]
+                (loss.sum() / len(items) + off_trend).backward()  # type: ignore[no-untyped-call]
                 for name, parameter in network.heads.named_parameters() if held is None else ():
                     parameter.grad = None if "variance" in name else parameter.grad
                 self._optimizer.step()

@@ -18,6 +18,7 @@ from polysim.gcn.fit.checkpoints import Checkpoints
 from polysim.gcn.fit.holdout import Holdout, calibrate, hold_out
 from polysim.gcn.fit.problem import Problem
 from polysim.gcn.fit.trainer import Run, Trainer
+from polysim.gcn.fit.trends import Trends
 from polysim.gcn.kernel.fitting import MOST_ROWS, fit_regression
 from polysim.gcn.kernel.points import Points
 from polysim.gcn.kernel.regression import Regression, summed
@@ -66,7 +67,8 @@ def train_on(
     holdout = hold_out(samples, molecules, gaps, settings.members, settings.seed)
     regressions, kernel_errors = _regressions(problem, model, batcher, values, holdout)
     paces = transfer.PACES if problem.base and not problem.rescale else {}
-    Trainer(run, batcher, targets, values, settings, paces).fit(
+    trends = Trends.of(batcher, model.description.context, targets, values)
+    Trainer(run, batcher, targets, values, settings, paces, trends).fit(
         holdout,
         lambda: calibrate(model, samples, holdout, kernel_errors, _inherited(problem), device),
         after_epoch,
@@ -74,8 +76,10 @@ def train_on(
     widening, caution, shares = map(list, zip(*run.calibration, strict=True))
     history = [*map(list, zip(*run.history, strict=True))]
     found = {"widening": widening, "caution": caution, "kernel_shares": shares, "history": history}
-    model.description = model.description.model_copy(update=found)
-    model.regressions = regressions if any(shares) else []
+    model.description = model.description.model_copy(
+        update=found | {"trends": trends.named(targets)}
+    )
+    model.regressions = [own.only(np.array(shares) > 0) for own in regressions if any(shares)]
     model.network.cpu().eval().zero_grad()
     if out and checkpoints:
         model.save(out)

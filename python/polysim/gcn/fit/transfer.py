@@ -123,8 +123,7 @@ def copy_weights(base: Model, model: Model) -> None:
                 weights.zero_()
             elif not name.startswith("heads."):
                 weights.copy_(old[name])
-        known = np.searchsorted(model.standardizer.used, base.standardizer.used)
-        new["first.weight"][:, known] = old["first.weight"].cpu()
+        new["first.weight"][:, _known_features(base, model)] = old["first.weight"].cpu()
         rows, places = (
             weights["numbers.weight"].split([NUMBERS, *(column.inputs for column in columns)], 1)
             for weights, columns in ((old, before), (new, context))
@@ -158,14 +157,13 @@ def regressions_of(base: Model, model: Model) -> tuple[list[Regression], Boolean
     is_kept = np.array(
         [n is not None and has_context and before.kernel_shares[n] > 0 for n in earlier]
     )
-    numbers, used = [number or 0 for number in earlier], model.standardizer.used
-    known = torch.from_numpy(np.searchsorted(used, base.standardizer.used))
+    numbers = [number or 0 for number in earlier]
     regressions = [
         own._replace(
-            space=own.space.widened(known, len(used)),
+            space=own.space.widened(_known_features(base, model), len(model.standardizer.used)),
             parameters=own.parameters[numbers],
-            weights=own.weights[numbers] * torch.from_numpy(is_kept)[:, None],
-        )
+            weights=own.weights[numbers],
+        ).only(is_kept)
         for own in base.regressions
     ]
     return regressions * bool(is_kept.any()), is_kept | [number is None for number in earlier]
@@ -200,6 +198,11 @@ def check_scales(base: Model, samples: Samples, targets: Sequence[Column], devic
                 f"expects {np.median(mean):.4g} ({guess}). Convert it, or add "
                 f"{option('rescale', True)} if it is meant to differ"
             )
+
+
+def _known_features(base: Model, model: Model) -> torch.Tensor:
+    """Where the features that the base reads lie among the new model's."""
+    return torch.from_numpy(np.searchsorted(model.standardizer.used, base.standardizer.used))
 
 
 def _counterparts(columns: Sequence[Column], earlier: Sequence[Column]) -> list[int | None]:

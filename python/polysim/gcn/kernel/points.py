@@ -10,7 +10,7 @@ from torch import Tensor
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.colours import OUTLINE
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import AVERAGES, DETAILS, NUMBERS
+from polysim.gcn.data.standardizer import AVERAGES, DETAILS, places_of
 
 _CHANCE = 0.3
 """This much of an outline is taken off, so that random copolymers do not differ by chance."""
@@ -53,11 +53,9 @@ class Points(NamedTuple):
         masses = inputs.numbers[:, DETAILS : DETAILS + AVERAGES]
         outline = batcher.averaged(batcher.colours.runs[:, OUTLINE][batcher.graph_of])
         numbers = [masses, outline - outline.clip(-_CHANCE, _CHANCE)]
-        start = DETAILS + AVERAGES + NUMBERS
-        for column in context:
+        for column, place in zip(context, places_of(context), strict=True):
             plain = 2 if column.is_numeric else column.inputs  # without the bases
-            numbers.append(inputs.numbers[:, start : start + plain])
-            start += column.inputs
+            numbers.append(inputs.numbers[:, place][:, :plain])
         arrays = inputs.units, monomers, shares, np.hstack(numbers), inputs.molecules
         return cls(*map(torch.from_numpy, (*arrays, np.ones(len(items)))))
 

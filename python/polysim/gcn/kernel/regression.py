@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from torch import Tensor
 
+from polysim.arrays import Booleans
 from polysim.gcn.kernel.covariance import Pairs, covariance
 from polysim.gcn.kernel.points import Points
 from polysim.gcn.kernel.space import Space
@@ -41,6 +42,17 @@ class Regression(NamedTuple):
                     covariance(pairs, self.parameters[target]) @ self.weights[target]
                 )
         return found
+
+    def only(self, is_kept: Booleans) -> Self:
+        """Forgets some targets, so that their values are neither stored nor predicted.
+
+        Args:
+            is_kept: by target.
+
+        Returns:
+            The regression of the others.
+        """
+        return self._replace(weights=self.weights * self.weights.new_tensor(is_kept)[:, None])
 
     def tensors(self) -> Tensors:
         """Gives what is stored.

@@ -30,6 +30,14 @@ class Output(NamedTuple):
     embedding: Tensor
 
 
+class Encoded(NamedTuple):
+    """What the network makes of each graph before it reads any number, by member and graph."""
+
+    state: Tensor
+    conditions: Tensor
+    """Those that come from the graph and from molecules in the context."""
+
+
 class Network(nn.Module):
     """Encodes units, passes messages between them, pools each graph, and gates it by conditions.
 
@@ -83,6 +91,17 @@ class Network(nn.Module):
         Returns:
             What each member gives for each graph.
         """
+        return self.finish(self.encode(batch), batch.numbers, batch.shortness)
+
+    def encode(self, batch: Batch) -> Encoded:
+        """Runs the part that reads chemistry and graphs, which takes most of the time.
+
+        Args:
+            batch: of graphs.
+
+        Returns:
+            What `finish` needs.
+        """
         shallow = self._dropped(self.first(self._dropped(batch.units, times=2)).relu())
         deep = self._dropped(self.second(shallow).relu())
         units = shallow + deep
@@ -93,22 +112,39 @@ class Network(nn.Module):
             nodes = block(nodes, batch)
         if isinstance(nodes, _Sum):
             nodes = nodes.at(batch.node_unit, batch.patterns)
-        details, averages, numbers = batch.numbers.tensor_split([DETAILS, DETAILS + AVERAGES], 1)
-        conditions = self.details(details) + self.averages(averages)
-        conditions = conditions + self.numbers(numbers) + self.runs(3 * batch.runs)
+        conditions = self.runs(3 * batch.runs)
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + take(layer(units), molecules)
         bypass = pool(
             self.bypass(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
         )
-        state = self.readout(nodes, batch) + bypass + conditions
+        return Encoded(self.readout(nodes, batch) + bypass, conditions)
+
+    def finish(
+        self, encoded: Encoded, numbers: Tensor, shortness: Tensor, may_drop: bool = True
+    ) -> Output:
+        """Runs the part that reads masses and context.
+
+        Args:
+            encoded: from `encode`.
+            numbers: as in a batch.
+            shortness: likewise.
+            may_drop: False turns dropout off in training too.
+
+        Returns:
+            What each member gives for each graph.
+        """
+        details, averages, others = numbers.tensor_split([DETAILS, DETAILS + AVERAGES], 1)
+        conditions = self.details(details) + self.averages(averages)
+        conditions = conditions + self.numbers(others) + encoded.conditions
+        state = encoded.state + conditions
         for gate in self.gates:
             state = gate(state, conditions)
-        embedding = self.last(self._dropped(state.relu())).relu()
-        return Output([head(embedding, batch.shortness) for head in self.heads], embedding)
+        embedding = self.last(self._dropped(state.relu(), times=may_drop)).relu()
+        return Output([head(embedding, shortness) for head in self.heads], embedding)
 
     def _dropped(self, rows: Tensor, times: int = 1) -> Tensor:
-        if not self.training or not self.dropout:
+        if not (self.training and self.dropout and times):
             return rows
         keep = (1 - self.dropout) ** times
         # Several times as fast on a CPU as torch's dropout.
