@@ -8,7 +8,8 @@ from sklearn.model_selection import cross_val_score
 
 from helpers import STYRENE, invoke
 from polysim import PolysimError, gcn, practice
-from problems import by_network
+from polysim.gcn.fit.training import train_on
+from problems import by_network, problem_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SMALL = {"width": 16, "members": 1, "graphs": 2}
@@ -55,6 +56,21 @@ def test_odd_solvents_are_flagged_and_get_wider_intervals(folder):
     assert all(
         c in f and bool(c) == bool(f) for c, f in zip(causes, found["chi_flag"], strict=True)
     )
+
+
+def test_the_shape_of_a_distribution_counts_beyond_its_averages():
+    """Every sample has the same Mn and Mw, and the target is the share of a second peak."""
+    shares = np.random.default_rng(0).uniform(0, 0.5, 80)
+    table = pd.DataFrame({"psmiles": STYRENE, "mn": 2e4, "mw": 4e4, "y": shares})
+    problem = problem_of(table, "y", kernel_share=0, **SMALL)
+    samples = problem.samples
+    samples.items = [
+        own._replace(histogram=(1 - share) * own.histogram + share * np.roll(own.histogram, 20))
+        for own, share in zip(samples.items, shares, strict=True)
+    ]
+    model = train_on(problem, samples.take(np.arange(60)), bool)
+    found = model.outputs(samples.take(np.arange(60, 80))).by_sample[0][0, :, 0]
+    assert abs(found - shares[60:]).mean() < 0.05 * shares.std()
 
 
 def test_a_smiles_on_the_command_line_with_embeddings(folder):

@@ -8,7 +8,7 @@ import torch
 from helpers import ACRYLATE, STYRENE, invoke
 from polysim import gcn, practice
 from polysim.gcn.fit import training
-from polysim.gcn.fit.holdout import calibrate, hold_out
+from polysim.gcn.fit.holdout import Calibration, calibrate, hold_out
 from polysim.gcn.kernel import fitting
 from polysim.gcn.kernel.covariance import Pairs, covariance
 from polysim.gcn.kernel.points import Points
@@ -120,6 +120,13 @@ def test_no_rows_are_stored_without_a_share(rows, tmp_path, monkeypatch):
     assert not gcn.train(rows, "tg_K", base="alone", epochs=1).regressions
     monkeypatch.setattr(training, "MOST_ROWS", len(rows) - 1)
     assert not gcn.train(rows, "tg_K", **QUICK).regressions
+
+
+def test_a_target_without_a_share_leaves_no_values_in_the_kernel(rows, monkeypatch):
+    found = [Calibration(1, 0, 0), Calibration(1, 0, 0.3)]
+    monkeypatch.setattr(training, "calibrate", lambda *_: found)
+    model = gcn.train(rows.assign(twice=2 * rows["tg_K"]), ["tg_K", "twice"], **QUICK)
+    assert model.regressions[0].weights.any(1).tolist() == [False, True]
 
 
 def test_masses_that_differ_by_a_hair_give_a_true_covariance(model):
