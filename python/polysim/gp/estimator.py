@@ -27,7 +27,7 @@ from polysim.gp.fit.predictor import Predictor, fit_predictor, restore_predictor
 from polysim.gp.fit.process import Process
 from polysim.gp.settings import Names, Orders, Settings
 from polysim.learning.model_files import prefixed, unprefixed
-from polysim.learning.targets import TargetScale
+from polysim.learning.targets import TargetScale, known_target
 from polysim.progress import ProgressOption, part_of, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, TableLike
@@ -170,14 +170,12 @@ class CategoricalGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Raises:
             PolysimError: if the model lacks it, or has several and none is named.
         """
-        by_key = {column_key(own.training.target): own for own in self.predictors}
-        if target is None and len(by_key) > 1:
+        if target is None and len(self.targets) > 1:
             choices = f"{listed(self.targets)} with {option('target')}"
             raise PolysimError(f"the model has several targets; choose one of {choices}")
-        if target is not None and column_key(target) not in by_key:
-            raise PolysimError(unknown("target", target, self.targets))
+        number = 0 if target is None else self.targets.index(known_target(self.targets, target))
         alone = copy.copy(self)
-        alone.predictors_ = [by_key[column_key(target or self.training.target)]]
+        alone.predictors_ = [self.predictors[number]]
         return alone
 
     def predict(
