@@ -57,7 +57,9 @@ def test_held_out_errors_are_those_of_a_fit_without_the_part(model, rows, monkey
     values = np.random.default_rng(0).normal(size=(1, len(rows)))
     values[0, [3, 50]] = np.nan
     with seeded(0):
-        found, errors = fitting.fit_regression(points_of(model, rows), 0, values, [np.arange(10)])
+        found, errors = fitting.fit_regression(
+            points_of(model, rows), 0, values, [np.arange(10)], [[]]
+        )
     matrix = covariance(Pairs.of(found.points, found.points), parameters).numpy()
     assert np.linalg.eigvalsh(matrix).min() > -1e-9
     rest = np.setdiff1d(np.arange(10, len(rows)), [50])
@@ -83,7 +85,7 @@ def test_a_batch_keeps_its_offset_and_lends_none_to_a_nearby_mass():
     found = gcn.train(table, "y", **QUICK)
     with seeded(0):
         values = table["y"].to_numpy()[None]
-        regression, _ = fitting.fit_regression(points_of(found, table), 0, values, [])
+        regression, _ = fitting.fit_regression(points_of(found, table), 0, values, [], [[]])
     same, near = (batches.assign(mn=batches["mn"] * factor) for factor in (1, 1.01))
     np.testing.assert_allclose(regression(points_of(found, same))[0], batches["y"], atol=0.15)
     assert regression(points_of(found, near)).std() < batches["y"].std() / 2
@@ -136,3 +138,26 @@ def test_masses_that_differ_by_a_hair_give_a_true_covariance(model):
     points = regression.space(points_of(model, table))
     matrix = covariance(Pairs.of(points, points), torch.ones_like(regression.parameters[0]))
     assert torch.linalg.eigvalsh(matrix).min() > -1e-5
+
+
+def test_context_with_a_trend_acts_linearly_and_other_context_bends(monkeypatch):
+    monkeypatch.setattr(training, "calibrate", lambda *_: [Calibration(1, 0, 0.3)])
+    random, count = np.random.default_rng(0), 200
+    table = pd.DataFrame(
+        {
+            "psmiles": random.choice([STYRENE, ACRYLATE], count),
+            "lab": random.choice(["north", "south"], count),
+            "load": random.uniform(-1, 1, count),
+            "T": random.choice(np.arange(150, 260, 10), count),
+        }
+    )
+    one_study_is_off = 2 * (table["T"] == 200)
+    table["y"] = 3 * table["load"] ** 2 - table["T"] / 20 + one_study_is_off
+    table["y"] += random.normal(0, 0.1, count)
+    found = gcn.train(table, "y", context=["lab", "load", "T"], **QUICK)
+    assert found.description.trends == {"y": {"T": -1}}
+    row = {"psmiles": STYRENE, "lab": "north", "load": 0, "T": 220}
+    heated = by_kernel(found, pd.DataFrame(row | {"T": range(150, 260, 10)}))
+    np.testing.assert_allclose(np.diff(heated), -0.5, atol=0.1)
+    loaded = by_kernel(found, pd.DataFrame(row | {"load": [-0.8, 0, 0.8]}))
+    np.testing.assert_allclose(np.diff(loaded), [-1.92, 1.92], atol=0.6)

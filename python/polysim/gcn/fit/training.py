@@ -20,7 +20,7 @@ from polysim.gcn.fit.problem import Problem
 from polysim.gcn.fit.trainer import Run, Trainer
 from polysim.gcn.fit.trends import Trends
 from polysim.gcn.kernel.fitting import MOST_ROWS, fit_regression
-from polysim.gcn.kernel.points import Points
+from polysim.gcn.kernel.points import Points, numbers_of
 from polysim.gcn.kernel.regression import Regression, summed
 from polysim.gcn.model import Model
 from polysim.gcn.nn.devices import seeded
@@ -65,9 +65,10 @@ def train_on(
     values = np.column_stack([t.standardized(samples.records)[samples.rows] for t in targets])
     molecules, gaps = batcher.inputs.molecules, np.isnan(values)
     holdout = hold_out(samples, molecules, gaps, settings.members, settings.seed)
+    trends = Trends.of(batcher, model.description.context, targets, values)
+    model.description = model.description.model_copy(update={"trends": trends.named(targets)})
     regressions, kernel_errors = _regressions(problem, model, batcher, values, holdout)
     paces = transfer.PACES if problem.base and not problem.rescale else {}
-    trends = Trends.of(batcher, model.description.context, targets, values)
     Trainer(run, batcher, targets, values, settings, paces, trends).fit(
         holdout,
         lambda: calibrate(model, samples, holdout, kernel_errors, _inherited(problem), device),
@@ -76,9 +77,7 @@ def train_on(
     widening, caution, shares = map(list, zip(*run.calibration, strict=True))
     history = [*map(list, zip(*run.history, strict=True))]
     found = {"widening": widening, "caution": caution, "kernel_shares": shares, "history": history}
-    model.description = model.description.model_copy(
-        update=found | {"trends": trends.named(targets)}
-    )
+    model.description = model.description.model_copy(update=found)
     model.regressions = [own.only(np.array(shares) > 0) for own in regressions if any(shares)]
     model.network.cpu().eval().zero_grad()
     if out and checkpoints:
@@ -155,9 +154,11 @@ def _regressions(
     points = Points.of(batcher, about.context)
     missed = values - summed(earlier, points, len(is_wanted)).numpy().T
     counts = int((model.standardizer.used >= featurizer.size - featurizer.counts).sum())
+    wanted, parts = np.where(is_wanted, missed, np.nan).T, [part for part, _ in holdout.parts]
+    # A curve would tell studies apart by their temperatures, and so go against the trend.
+    straight = [numbers_of(about.context, about.trends.get(t.name, ())) for t in about.targets]
     with seeded(about.settings.seed):
-        parts = [part for part, _ in holdout.parts]
-        new, errors = fit_regression(points, counts, np.where(is_wanted, missed, np.nan).T, parts)
+        new, errors = fit_regression(points, counts, wanted, parts, straight)
     return [*earlier, new], errors
 
 

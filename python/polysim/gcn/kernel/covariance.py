@@ -1,5 +1,6 @@
 """How alike the values of two samples are expected to be."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import torch
@@ -54,16 +55,19 @@ class Pairs(NamedTuple):
         return cls(broad, close, apart, is_same, molecules, (rows.numbers, columns.numbers))
 
 
-def parameter_count(points: Points) -> int:
-    """Counts the parameters of `covariance`.
+def parameter_sizes(points: Points, straight: Sequence[int]) -> Tensor:
+    """Lists the parameters of `covariance`.
 
     Args:
         points: the training samples.
+        straight: those of their numbers that stay out of the curve, so that they act linearly.
 
     Returns:
-        How many there are.
+        A factor for each parameter: 1, or next to nothing for one that is turned off.
     """
-    return 11 + 2 * (points.numbers.shape[1] + points.molecules.shape[1])
+    sizes = points.shares.new_ones(11 + 2 * (points.numbers.shape[1] + points.molecules.shape[1]))
+    sizes[11:][list(straight)] = 1e-20  # the root of zero has no slope
+    return sizes
 
 
 def covariance(pairs: Pairs, parameters: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Samples as a kernel sees them: mixtures of units, with a few numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,8 +55,7 @@ class Points(NamedTuple):
         outline = batcher.averaged(batcher.colours.runs[:, OUTLINE][batcher.graph_of])
         numbers = [masses, outline - outline.clip(-_CHANCE, _CHANCE)]
         for column, place in zip(context, places_of(context), strict=True):
-            plain = 2 if column.is_numeric else column.inputs  # without the bases
-            numbers.append(inputs.numbers[:, place][:, :plain])
+            numbers.append(inputs.numbers[:, place][:, : _width(column)])
         arrays = inputs.units, monomers, shares, np.hstack(numbers), inputs.molecules
         return cls(*map(torch.from_numpy, (*arrays, np.ones(len(items)))))
 
@@ -73,3 +73,22 @@ class Points(NamedTuple):
         monomers, molecules = places.split([monomers.shape[1], molecules.shape[1]], 1)
         shares, numbers, selves = self.shares[rows], self.numbers[rows], self.selves[rows]
         return type(self)(self.units[used], monomers, shares, numbers, molecules, selves)
+
+
+def numbers_of(context: Sequence[Column], names: Container[str]) -> list[int]:
+    """Finds some columns of numbers among the numbers of `Points`.
+
+    Args:
+        context: the columns that are inputs too.
+        names: of those to find.
+
+    Returns:
+        Where their values lie.
+    """
+    starts = accumulate(map(_width, context), initial=AVERAGES + len(OUTLINE))
+    return [start for column, start in zip(context, starts, strict=False) if column.name in names]
+
+
+def _width(column: Column) -> int:
+    """A number comes with its mark for a gap, and without its bases."""
+    return 2 if column.is_numeric else column.inputs
