@@ -17,7 +17,7 @@ from sklearn.utils import Tags, check_X_y
 from sklearn.utils.validation import validate_data
 
 from polysim.display import Rows, listed
-from polysim.errors import PolysimError, option, unknown
+from polysim.errors import PolysimError, option
 from polysim.files import PathLike
 from polysim.gp.data.columns import why_left_out
 from polysim.gp.data.encoding import Encoded
@@ -31,7 +31,6 @@ from polysim.learning.targets import TargetScale, known_target
 from polysim.progress import ProgressOption, part_of, reporting
 from polysim.tables.levels import Spelling
 from polysim.tables.records import Records, TableLike
-from polysim.tables.rows import column_key
 
 _TABLES = (str, os.PathLike, pd.DataFrame, Records)
 
