@@ -140,7 +140,7 @@ def test_masses_that_differ_by_a_hair_give_a_true_covariance(model):
     assert torch.linalg.eigvalsh(matrix).min() > -1e-5
 
 
-def test_context_with_a_trend_acts_linearly_and_other_context_bends(monkeypatch):
+def test_context_with_a_trend_bends_only_gently_and_other_context_freely(monkeypatch):
     monkeypatch.setattr(training, "calibrate", lambda *_: [Calibration(1, 0, 0.3)])
     random, count = np.random.default_rng(0), 200
     table = pd.DataFrame(
@@ -158,6 +158,6 @@ def test_context_with_a_trend_acts_linearly_and_other_context_bends(monkeypatch)
     assert found.description.trends == {"y": {"T": -1}}
     row = {"psmiles": STYRENE, "lab": "north", "load": 0, "T": 220}
     heated = by_kernel(found, pd.DataFrame(row | {"T": range(150, 260, 10)}))
-    np.testing.assert_allclose(np.diff(heated), -0.5, atol=0.1)
+    np.testing.assert_allclose(np.diff(heated), -0.5, atol=0.25)
     loaded = by_kernel(found, pd.DataFrame(row | {"load": [-0.8, 0, 0.8]}))
     np.testing.assert_allclose(np.diff(loaded), [-1.92, 1.92], atol=0.6)

@@ -155,10 +155,10 @@ def _regressions(
     missed = values - summed(earlier, points, len(is_wanted)).numpy().T
     counts = int((model.standardizer.used >= featurizer.size - featurizer.counts).sum())
     wanted, parts = np.where(is_wanted, missed, np.nan).T, [part for part, _ in holdout.parts]
-    # A curve would tell studies apart by their temperatures, and so go against the trend.
-    straight = [numbers_of(about.context, about.trends.get(t.name, ())) for t in about.targets]
+    # A sharp curve would tell studies apart by their temperatures, and so go against the trend.
+    gentle = [numbers_of(about.context, about.trends.get(t.name, ())) for t in about.targets]
     with seeded(about.settings.seed):
-        new, errors = fit_regression(points, counts, wanted, parts, straight)
+        new, errors = fit_regression(points, counts, wanted, parts, gentle)
     return [*earlier, new], errors
 
 

@@ -14,6 +14,8 @@ _REACH = 3
 """The distance between two units at which their likeness is 1 / e."""
 _CLOSE = 6
 """This power of the likeness is small unless two units are nearly the same."""
+_GENTLE = 0.03
+"""With this weight, a curve takes about six standard deviations of a number to change."""
 _SAME = 1e-8
 """A squared distance above rounding errors, and below that between two batches."""
 
@@ -55,19 +57,20 @@ class Pairs(NamedTuple):
         return cls(broad, close, apart, is_same, molecules, (rows.numbers, columns.numbers))
 
 
-def parameter_sizes(points: Points, straight: Sequence[int]) -> Tensor:
-    """Lists the parameters of `covariance`.
+def parameter_limits(points: Points, gentle: Sequence[int]) -> Tensor:
+    """Bounds the parameters of `covariance`.
 
     Args:
         points: the training samples.
-        straight: those of their numbers that stay out of the curve, so that they act linearly.
+        gentle: those of their numbers along which the curve may bend only slowly.
 
     Returns:
-        A factor for each parameter: 1, or next to nothing for one that is turned off.
+        The most that each parameter may be.
     """
-    sizes = points.shares.new_ones(11 + 2 * (points.numbers.shape[1] + points.molecules.shape[1]))
-    sizes[11:][list(straight)] = 1e-20  # the root of zero has no slope
-    return sizes
+    count = 11 + 2 * (points.numbers.shape[1] + points.molecules.shape[1])
+    limits = points.shares.new_full((count,), torch.inf)
+    limits[11:][list(gentle)] = _GENTLE
+    return limits
 
 
 def covariance(pairs: Pairs, parameters: Tensor) -> Tensor:

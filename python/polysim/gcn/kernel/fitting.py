@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from polysim.arrays import Floats, Integers
-from polysim.gcn.kernel.covariance import Pairs, covariance, parameter_sizes
+from polysim.gcn.kernel.covariance import Pairs, covariance, parameter_limits
 from polysim.gcn.kernel.points import Points
 from polysim.gcn.kernel.regression import Regression, in_strips
 from polysim.gcn.kernel.space import Space
@@ -24,7 +24,7 @@ def fit_regression(
     counts: int,
     values: Floats,
     parts: Sequence[Integers],
-    straight: Sequence[Sequence[int]],
+    gentle: Sequence[Sequence[int]],
 ) -> tuple[Regression, Floats]:
     """Fits each target on its own. It draws from torch's random numbers.
 
@@ -33,7 +33,7 @@ def fit_regression(
         counts: how many of their units' last features are Morgan counts.
         values: by target and sample, with NaN for a gap.
         parts: some groups of samples.
-        straight: for each target, the points' numbers that may only act linearly on it.
+        gentle: for each target, the points' numbers along which it may bend only slowly.
 
     Returns:
         The regression, and by target and sample its error there if that sample's part were left
@@ -42,13 +42,14 @@ def fit_regression(
     points = points.take(slice(None))
     space = Space.fitted(points, counts, torch.from_numpy(values))
     points = space(points)
-    parameters = torch.stack([parameter_sizes(points, own) for own in straight])
+    limits = torch.stack([parameter_limits(points, own) for own in gentle])
+    parameters = torch.ones_like(limits)
     weights, errors = torch.zeros(values.shape, dtype=torch.float64), np.full(values.shape, np.nan)
     for target, own in enumerate(values):
         if not len(known := np.flatnonzero(~np.isnan(own))):
             continue
         seen, truth = points.take(torch.from_numpy(known)), torch.from_numpy(own[known])
-        parameters[target], noise = _likeliest(seen, truth, parameters[target])
+        parameters[target], noise = _likeliest(seen, truth, limits[target])
         factor = truth.new_empty(len(truth), len(truth))
         for rows, pairs in in_strips(seen, seen):
             factor[rows] = covariance(pairs, parameters[target])
@@ -64,15 +65,15 @@ def fit_regression(
     return Regression(space, points, parameters, weights), errors
 
 
-def _likeliest(points: Points, values: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+def _likeliest(points: Points, values: Tensor, limits: Tensor) -> tuple[Tensor, Tensor]:
     """The covariance's parameters and the noise's variance, from a random share of the rows."""
     rows = torch.randperm(len(values))[:_TUNING_ROWS]
     points, size = points.take(rows), values.square().mean() + 1e-12
     pairs, values = Pairs.of(points, points), values[rows] / size.sqrt()
-    logs = torch.full((len(sizes) + 1,), _FIRST_LOG, dtype=torch.float64)
+    logs = torch.full((len(limits) + 1,), _FIRST_LOG, dtype=torch.float64)
     optimizer = torch.optim.Adam([logs.requires_grad_()], _RATE, betas=(0.8, 0.95))
     for _ in range(_STEPS):
-        matrix = covariance(pairs, sizes * logs[1:].exp())
+        matrix = covariance(pairs, _below(limits, logs[1:].exp()))
         matrix = matrix + torch.diag((logs[0].exp() + _LEAST_NOISE).expand(len(values)))
         # The log likelihood's slope by the matrix is known, so autograd can skip the factor.
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(matrix.detach()))
@@ -83,7 +84,11 @@ def _likeliest(points: Points, values: Tensor, sizes: Tensor) -> tuple[Tensor, T
         ((matrix * slope).sum() + prior).backward()  # type: ignore[no-untyped-call]
         optimizer.step()
     found = logs.detach().exp()
-    return sizes * found[1:], found[0] + _LEAST_NOISE
+    return _below(limits, found[1:]), found[0] + _LEAST_NOISE
+
+
+def _below(limits: Tensor, values: Tensor) -> Tensor:
+    return values / (1 + values / limits)
 
 
 def _left_out(factor: Tensor, solved: Tensor, held: Tensor) -> Tensor:
