@@ -341,10 +341,8 @@ def outcomes_of(results):
     species, node_offsets, edges, edge_offsets, _ = (column.tolist() for column in graphs.columns)
     names = np.take(graphs.species, species).tolist()
     kinds = np.take(graphs.bond_kinds, graphs.edge_kind).tolist()
-    bonds, sites = (
-        [(*edge, kind) for edge, kind in zip(edges, kinds, strict=True)],
-        graphs.free_sites,
-    )
+    bonds = [(*edge, kind) for edge, kind in zip(edges, kinds, strict=True)]
+    sites = graphs.free_sites
     shapes = (
         shape(
             names[node_offsets[g] : node_offsets[g + 1]],
