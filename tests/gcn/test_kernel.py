@@ -51,29 +51,31 @@ def test_a_prediction_is_the_blend_and_the_kernel_knows_chemistry_and_mass(model
     assert list(by_kernel(model, series)) == pytest.approx(375 - 1e5 / series["mn"], abs=6)
 
 
-def test_held_out_errors_are_those_of_a_fit_without_the_part(model, rows, monkeypatch):
+def test_held_out_values_are_those_of_a_fit_without_the_part(model, rows, monkeypatch):
     parameters = model.regressions[0].parameters[0]
     monkeypatch.setattr(fitting, "_likeliest", lambda *_: (parameters, torch.tensor(0.25)))
-    values = np.random.default_rng(0).normal(size=(1, len(rows)))
-    values[0, [3, 50]] = np.nan
+    values = np.random.default_rng(0).normal(size=(len(rows), 3))
+    values[[3, 50]] = np.nan
     with seeded(0):
-        found, errors = fitting.fit_regression(
-            points_of(model, rows), 0, values, [np.arange(10)], [[]]
+        found, (unseen,) = fitting.fit_regression(
+            points_of(model, rows), 0, [values], [np.arange(10)], [[]]
         )
     matrix = covariance(Pairs.of(found.points, found.points), parameters).numpy()
     assert np.linalg.eigvalsh(matrix).min() > -1e-9
     rest = np.setdiff1d(np.arange(10, len(rows)), [50])
-    weights = np.linalg.solve(matrix[np.ix_(rest, rest)] + np.eye(len(rest)) / 4, values[0, rest])
-    np.testing.assert_allclose(errors[0, :10], values[0, :10] - matrix[:10, rest] @ weights)
-    assert np.isnan(errors[0, 10:]).all() and not found.weights[0, [3, 50]].any()
+    weights = np.linalg.solve(matrix[np.ix_(rest, rest)] + np.eye(len(rest)) / 4, values[rest])
+    expected = np.where(np.isnan(values[:10]), np.nan, matrix[:10, rest] @ weights)
+    np.testing.assert_allclose(unseen[:10], expected)
+    assert np.isnan(unseen[10:]).all() and not found.weights[0][[3, 50]].any()
 
 
 @pytest.mark.parametrize(("error", "share"), [(0, 0.3), (1e3, 0), (np.nan, 0)])
 def test_the_share_follows_the_held_out_errors(model, rows, error, share):
     samples, count = model.read(rows), len(rows)
     holdout = hold_out(samples, np.zeros((count, 0)), np.zeros((count, 1), bool), 1, 0)
-    alone, errors = replace(model, regressions=[]), np.full((1, count), error)
-    assert calibrate(alone, samples, holdout, errors, model.prints, "cpu")[0].kernel_share == share
+    alone = replace(model, regressions=[])
+    theirs = [model.description.targets[0].as_columns(samples.records) + error]
+    assert calibrate(alone, samples, holdout, theirs, model.prints, "cpu")[0].kernel_share == share
 
 
 def test_a_batch_keeps_its_offset_and_lends_none_to_a_nearby_mass():
@@ -84,11 +86,11 @@ def test_a_batch_keeps_its_offset_and_lends_none_to_a_nearby_mass():
     table["y"] += random.normal(0, 0.05, 80)
     found = gcn.train(table, "y", **QUICK)
     with seeded(0):
-        values = table["y"].to_numpy()[None]
+        values = [table[["y"]].to_numpy(copy=True)]
         regression, _ = fitting.fit_regression(points_of(found, table), 0, values, [], [[]])
     same, near = (batches.assign(mn=batches["mn"] * factor) for factor in (1, 1.01))
-    np.testing.assert_allclose(regression(points_of(found, same))[0], batches["y"], atol=0.15)
-    assert regression(points_of(found, near)).std() < batches["y"].std() / 2
+    np.testing.assert_allclose(regression(points_of(found, same))[0], batches[["y"]], atol=0.15)
+    assert regression(points_of(found, near))[0].std() < batches["y"].std() / 2
 
 
 def test_a_row_gets_the_same_value_stored_alone_and_with_its_monomers_swapped(model, tmp_path):
@@ -128,7 +130,7 @@ def test_a_target_without_a_share_leaves_no_values_in_the_kernel(rows, monkeypat
     found = [Calibration(1, 0, 0), Calibration(1, 0, 0.3)]
     monkeypatch.setattr(training, "calibrate", lambda *_: found)
     model = gcn.train(rows.assign(twice=2 * rows["tg_K"]), ["tg_K", "twice"], **QUICK)
-    assert model.regressions[0].weights.any(1).tolist() == [False, True]
+    assert [own.any() for own in model.regressions[0].weights] == [False, True]
 
 
 def test_masses_that_differ_by_a_hair_give_a_true_covariance(model):
@@ -161,3 +163,46 @@ def test_context_with_a_trend_bends_only_gently_and_other_context_freely(monkeyp
     np.testing.assert_allclose(np.diff(heated), -0.5, atol=0.25)
     loaded = by_kernel(found, pd.DataFrame(row | {"load": [-0.8, 0, 0.8]}))
     np.testing.assert_allclose(np.diff(loaded), [-1.92, 1.92], atol=0.6)
+
+
+def diblocks(count, seed):
+    """The smaller block sets the phase, whichever monomer it is of."""
+    random = np.random.default_rng(seed)
+    units = np.array([STYRENE, ACRYLATE, SILOXANE, "*CCO*", "*CC=CC*", "*CC(*)C"])
+    pairs = units[random.random((count, len(units))).argsort()[:, :2]]
+    table = pd.DataFrame(pairs, columns=["psmiles_1", "psmiles_2"]).assign(sequence="block", mn=2e4)
+    table["wt_1"] = random.uniform(0.05, 0.95, count)
+    smaller = np.minimum(table["wt_1"], 1 - table["wt_1"])
+    return table.assign(
+        phase=np.take(["sphere", "rod", "sheet"], np.digitize(smaller, [0.2, 0.35]))
+    )
+
+
+@pytest.fixture(scope="module")
+def phases():
+    return gcn.train(diblocks(120, 0), "phase", **QUICK)
+
+
+def test_the_kernel_tells_the_phase_of_new_diblocks_and_chances_are_the_blend(phases, tmp_path):
+    phases.save(tmp_path / "model")
+    model, new = gcn.Model.load(tmp_path / "model"), diblocks(100, 1)
+    assert (by_kernel(model, new) == new["phase"]).mean() > 0.85
+    (share,) = model.description.kernel_shares
+    whole = replace(model, description=model.description.model_copy(update={"kernel_shares": [1]}))
+    blend, theirs, ours = (
+        own.outputs(model.read(new)) for own in (model, whole, replace(model, regressions=[]))
+    )
+    assert share > 0.3 and theirs.by_sample[0].min() > 0
+    np.testing.assert_allclose(blend.by_sample[0].sum(axis=-1), 1)
+    expected = share * theirs.by_sample[0] + (1 - share) * ours.by_sample[0]
+    np.testing.assert_allclose(blend.by_sample[0], expected)
+    np.testing.assert_array_equal(blend.by_graph[0], ours.by_graph[0])
+
+
+def test_fine_tuning_gives_the_kernel_a_new_class_and_keeps_the_old_ones(phases):
+    table = diblocks(60, 2)
+    table.loc[::2, ["psmiles_1", "psmiles_2", "phase"]] = "*CC(*)Cl", "*CC(*)F", "mixed"
+    tuned = gcn.train(table, "phase", base=phases, epochs=1)
+    assert (by_kernel(tuned, table) == table["phase"]).all()
+    new = diblocks(100, 1)
+    assert (by_kernel(tuned, new) == new["phase"]).mean() > 0.8

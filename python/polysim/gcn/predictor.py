@@ -14,7 +14,7 @@ from polysim.gcn.data.samples import Samples
 from polysim.gcn.data.standardizer import Standardized, Standardizer, UnitVectors, named_units
 from polysim.gcn.description import Description
 from polysim.gcn.kernel.points import Points
-from polysim.gcn.kernel.regression import Regression, summed
+from polysim.gcn.kernel.regression import Regression, chances, summed
 from polysim.gcn.nn.devices import checked_device
 from polysim.gcn.nn.network import Network
 from polysim.learning.targets import predicted
@@ -142,19 +142,29 @@ class Predictor:
                 embeddings.append(output.embedding[0].cpu().numpy().copy())
         pairs = zip(self.description.targets, zip(*raw, strict=True), strict=True)
         by_graph = [_natural(target, torch.cat(own, 1).cpu().double()) for target, own in pairs]
-        if self.regressions:
-            self._blend(by_graph, batcher)
         by_sample = [*map(batcher.averaged, by_graph)]
+        if self.regressions:
+            self._blend(by_graph, by_sample, batcher)
         return Outputs(by_graph, by_sample, batcher.averaged(np.concatenate(embeddings)))
 
-    def _blend(self, by_graph: list[Floats], batcher: Batcher) -> None:
-        """Moves all of a sample's means alike, so members and graphs differ as much as before."""
+    def _blend(self, by_graph: list[Floats], by_sample: list[Floats], batcher: Batcher) -> None:
+        """Moves all of a sample's means alike, so members and graphs differ as much as before.
+
+        A graph's class stays the network's, since the kernel knows its sample's other graphs.
+        """
         about = self.description
-        theirs = summed(self.regressions, Points.of(batcher, about.context), len(by_graph)).numpy()
+        theirs = summed(self.regressions, Points.of(batcher, about.context))
         for number in np.flatnonzero(about.kernel_shares):
-            target, ours = about.targets[number], batcher.averaged(by_graph[number].mean(axis=0))
-            gap = target.centre + target.scale * theirs[number] - ours[:, 0]
-            by_graph[number][..., 0] += about.kernel_shares[number] * gap[batcher.sample_of]
+            target, share = about.targets[number], about.kernel_shares[number]
+            if target.classes:
+                by_sample[number] += share * (chances(theirs[number]) - by_sample[number])
+                continue
+            means = by_sample[number][..., 0]
+            move = share * (
+                target.centre + target.scale * theirs[number][:, 0] - means.mean(axis=0)
+            )
+            means += move
+            by_graph[number][..., 0] += move[batcher.sample_of]
 
 
 def combined(members: Floats) -> tuple[Floats, Floats]:

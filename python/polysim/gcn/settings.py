@@ -32,8 +32,9 @@ class Settings(Schema):
     """Training stops after this many epochs in which the held-out rows did clearly worse."""
     members: Annotated[PositiveCount, Field(le=100)] = 4
     """Networks in the ensemble."""
-    kernel_share: Annotated[NonNegative, Field(le=0.9)] = 0.3
-    """The largest part that the kernel regression may have in a prediction."""
+    kernel_share: Annotated[NonNegative, Field(le=0.9)] | None = None
+    """The largest part that the kernel regression may have in a prediction. By default it is 0.3
+    for a number and 0.8 for a class."""
     graphs: Annotated[PositiveCount, Field(ge=2, le=1000)] = 8
     """For each row of a table."""
     by: Literal["number", "weight"] = "number"

@@ -197,6 +197,21 @@ class Column(Schema):
         """
         return (modelled(self.values(records), self.is_log) - self.centre) / self.scale
 
+    def as_columns(self, records: Records) -> Floats:
+        """Reads a target for a regression.
+
+        Args:
+            records: a table that has it.
+
+        Returns:
+            A row for each of its rows: the standardized number, or a mark for each class. A gap is
+            a row of NaN.
+        """
+        values = self.standardized(records)[:, None]
+        if self.classes is None:
+            return values
+        return np.where(np.isnan(values), np.nan, values == np.arange(self.outputs))
+
     def as_context(self, records: Records) -> Floats:
         """Turns the column into inputs.
 

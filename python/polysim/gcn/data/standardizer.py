@@ -21,6 +21,8 @@ AVERAGES = 3
 MARKS = 3
 NUMBERS = MARKS + 1 + bases.SIZE
 """How many then mark the masses that are placeholders, and give its composition."""
+MAJORITY = DETAILS + AVERAGES + MARKS
+"""The place of the input that grows with the commonest monomer's share in a block copolymer."""
 HISTOGRAM_SCALE = 0.1
 """Its many bins say nearly the same, and would outweigh the other inputs."""
 END_MASS = 3000

@@ -1,6 +1,7 @@
 """The training rows that members do not learn from at first, and what they show."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ from polysim.gcn.data.columns import LEVEL
 from polysim.gcn.data.domain import Prints, novelty, similarities
 from polysim.gcn.data.samples import Samples
 from polysim.gcn.data.standardizer import named_units
+from polysim.gcn.kernel.regression import chances
 from polysim.gcn.predictor import Predictor, combined
 from polysim.learning.calibration import widening
 from polysim.learning.folds import group_numbers
-from polysim.learning.targets import modelled
 
 _PART_ROWS = 40
 _PART_SHARES = (0.04, 0.1)
@@ -22,6 +23,9 @@ _FEWEST_GROUPS = 80
 _WATCHED_SHARE = 0.04
 _MOST_CAUTION = 3
 _SHARES_TRIED = 11
+_NUMBER_SHARE, _CLASS_SHARE = 0.3, 0.8
+"""The kernel's usual largest. The network is nearly sure of a class even when it is wrong, so a
+small share would seldom change which class comes first."""
 
 
 class Holdout(NamedTuple):
@@ -105,7 +109,7 @@ def calibrate(
     model: Predictor,
     samples: Samples,
     holdout: Holdout,
-    kernel_errors: Floats,
+    by_kernel: Sequence[Floats],
     inherited: Prints,
     device: str,
 ) -> list[Calibration]:
@@ -115,7 +119,7 @@ def calibrate(
         model: whose members have not yet learned from their parts.
         samples: the training samples.
         holdout: the parts.
-        kernel_errors: standardized, by target and sample; NaN where the kernel predicts nothing.
+        by_kernel: for each target, what the kernel gives for a sample without its part, or NaN.
         inherited: the fingerprints that a base model knew.
         device: as torch names it.
 
@@ -131,18 +135,31 @@ def calibrate(
             novelty(own, about.context, similarities(named_units(own, about.context), known))
         )
     held, factors = np.concatenate([part for part, _ in holdout.parts]), []
-    for target, theirs, *outputs in zip(about.targets, kernel_errors, *found, strict=True):
+    for target, theirs, *outputs in zip(about.targets, by_kernel, *found, strict=True):
+        truth, most = (
+            target.as_columns(samples.records)[samples.rows[held]],
+            about.settings.kernel_share,
+        )
         if target.classes:
-            factors.append(Calibration(1.0, 0.0, 0.0))
+            ours = np.vstack([members.mean(axis=0) for members in outputs])
+            share, _ = _blended(
+                truth - ours, truth - chances(theirs[held]), most or _CLASS_SHARE, 2
+            )
+            factors.append(Calibration(1.0, 0.0, share))
             continue
         mean, std = np.hstack([combined(members) for members in outputs])
-        ours = modelled(target.values(samples.records)[samples.rows[held]], target.is_log) - mean
-        gap = np.nan_to_num(target.scale * theirs[held] - ours)
-        shares = np.linspace(0, about.settings.kernel_share, _SHARES_TRIED)
-        share = shares[np.nansum(abs(ours + np.outer(shares, gap)), axis=1).argmin()]
-        misses = (ours + share * gap) / std
-        factors.append(Calibration(*_factors(misses, np.concatenate(novel)), float(share)))
+        ours = (mean[:, None] - target.centre) / target.scale
+        share, errors = _blended(truth - ours, truth - theirs[held], most or _NUMBER_SHARE, 1)
+        misses = errors[:, 0] * target.scale / std
+        factors.append(Calibration(*_factors(misses, np.concatenate(novel)), share))
     return factors
+
+
+def _blended(ours: Floats, theirs: Floats, most: float, power: int) -> tuple[float, Floats]:
+    """The share of their errors that makes this power of the blend's least, and those errors."""
+    shares, gap = np.linspace(0, most, _SHARES_TRIED), np.nan_to_num(theirs - ours)
+    share = min(shares, key=lambda share: np.nansum(abs(ours + share * gap) ** power))
+    return float(share), ours + share * gap
 
 
 def _factors(misses: Floats, novel: Floats) -> tuple[float, float]:

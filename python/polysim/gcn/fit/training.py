@@ -67,11 +67,11 @@ def train_on(
     holdout = hold_out(samples, molecules, gaps, settings.members, settings.seed)
     trends = Trends.of(batcher, model.description.context, targets, values)
     model.description = model.description.model_copy(update={"trends": trends.named(targets)})
-    regressions, kernel_errors = _regressions(problem, model, batcher, values, holdout)
+    regressions, by_kernel = _regressions(problem, model, batcher, holdout)
     paces = transfer.PACES if problem.base and not problem.rescale else {}
     Trainer(run, batcher, targets, values, settings, paces, trends).fit(
         holdout,
-        lambda: calibrate(model, samples, holdout, kernel_errors, _inherited(problem), device),
+        lambda: calibrate(model, samples, holdout, by_kernel, _inherited(problem), device),
         after_epoch,
     )
     widening, caution, shares = map(list, zip(*run.calibration, strict=True))
@@ -140,26 +140,30 @@ def untrained(problem: Problem, samples: Samples) -> Model:
 
 
 def _regressions(
-    problem: Problem, model: Model, batcher: Batcher, values: Floats, holdout: Holdout
-) -> tuple[list[Regression], Floats]:
-    """The base's and a new one, and their held-out errors by target and sample."""
-    about, featurizer = model.description, problem.vectors.featurizer
-    is_wanted = np.array([not target.classes for target in about.targets])
+    problem: Problem, model: Model, batcher: Batcher, holdout: Holdout
+) -> tuple[list[Regression], list[Floats]]:
+    """The base's and a new one, and what they give together for the held-out parts."""
+    about, featurizer, samples = model.description, problem.vectors.featurizer, batcher.samples
+    values = [target.as_columns(samples.records)[samples.rows] for target in about.targets]
+    is_wanted = np.ones(len(values), bool)
     earlier: list[Regression] = []
     if problem.base and not problem.rescale:
-        earlier, may_go_on = transfer.regressions_of(problem.base, model)
-        is_wanted &= may_go_on
-    if len(values) > MOST_ROWS or not (about.settings.kernel_share and is_wanted.any()):
-        return [], np.full(values.T.shape, np.nan)
+        earlier, is_wanted = transfer.regressions_of(problem.base, model)
+    if len(samples) > MOST_ROWS or about.settings.kernel_share == 0 or not is_wanted.any():
+        return [], [np.full(own.shape, np.nan) for own in values]
     points = Points.of(batcher, about.context)
-    missed = values - summed(earlier, points, len(is_wanted)).numpy().T
+    known = summed(earlier, points) if earlier else [*map(np.zeros_like, values)]
+    missed = [
+        np.where(wanted, own - part, np.nan)
+        for own, part, wanted in zip(values, known, is_wanted, strict=True)
+    ]
     counts = int((model.standardizer.used >= featurizer.size - featurizer.counts).sum())
-    wanted, parts = np.where(is_wanted, missed, np.nan).T, [part for part, _ in holdout.parts]
+    parts = [part for part, _ in holdout.parts]
     # A sharp curve would tell studies apart by their temperatures, and so go against the trend.
     gentle = [numbers_of(about.context, about.trends.get(t.name, ())) for t in about.targets]
     with seeded(about.settings.seed):
-        new, errors = fit_regression(points, counts, wanted, parts, gentle)
-    return [*earlier, new], errors
+        new, unseen = fit_regression(points, counts, missed, parts, gentle)
+    return [*earlier, new], [*map(np.add, known, unseen)]
 
 
 def _inherited(problem: Problem) -> Prints:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from polysim.arrays import Booleans, Floats
 from polysim.errors import ModelError, option
@@ -158,11 +159,16 @@ def regressions_of(base: Model, model: Model) -> tuple[list[Regression], Boolean
         [n is not None and has_context and before.kernel_shares[n] > 0 for n in earlier]
     )
     numbers = [number or 0 for number in earlier]
+    # A new class follows the base's. A target without a counterpart takes only the shape.
+    widths = [len(target.classes or [target]) for target in about.targets]
     regressions = [
         own._replace(
             space=own.space.widened(_known_features(base, model), len(model.standardizer.used)),
             parameters=own.parameters[numbers],
-            weights=own.weights[numbers],
+            weights=[
+                pad(own.weights[n], (0, width - own.weights[n].shape[1]))
+                for n, width in zip(numbers, widths, strict=True)
+            ],
         ).only(is_kept)
         for own in base.regressions
     ]

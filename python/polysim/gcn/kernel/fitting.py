@@ -22,31 +22,32 @@ _LEAST_NOISE = 2e-3
 def fit_regression(
     points: Points,
     counts: int,
-    values: Floats,
+    values: Sequence[Floats],
     parts: Sequence[Integers],
     gentle: Sequence[Sequence[int]],
-) -> tuple[Regression, Floats]:
+) -> tuple[Regression, list[Floats]]:
     """Fits each target on its own. It draws from torch's random numbers.
 
     Args:
         points: the training samples, as `Points.of` gives them.
         counts: how many of their units' last features are Morgan counts.
-        values: by target and sample, with NaN for a gap.
+        values: for each target, by sample and column, with a row of NaN for a gap.
         parts: some groups of samples.
         gentle: for each target, the points' numbers along which it may bend only slowly.
 
     Returns:
-        The regression, and by target and sample its error there if that sample's part were left
-        out, as the value less the prediction. It is NaN outside the parts.
+        The regression, and for each of the values what it would predict if that sample's part
+        were left out. That is NaN outside the parts.
     """
     points = points.take(slice(None))
-    space = Space.fitted(points, counts, torch.from_numpy(values))
+    space = Space.fitted(points, counts, torch.from_numpy(np.hstack(values)))
     points = space(points)
     limits = torch.stack([parameter_limits(points, own) for own in gentle])
     parameters = torch.ones_like(limits)
-    weights, errors = torch.zeros(values.shape, dtype=torch.float64), np.full(values.shape, np.nan)
+    weights = [torch.zeros(own.shape, dtype=torch.float64) for own in values]
+    unseen = [np.full(own.shape, np.nan) for own in values]
     for target, own in enumerate(values):
-        if not len(known := np.flatnonzero(~np.isnan(own))):
+        if not len(known := np.flatnonzero(~np.isnan(own[:, 0]))):
             continue
         seen, truth = points.take(torch.from_numpy(known)), torch.from_numpy(own[known])
         parameters[target], noise = _likeliest(seen, truth, limits[target])
@@ -56,13 +57,13 @@ def fit_regression(
         factor.diagonal().add_(noise)
         # The transpose has LAPACK's order, so no copy is made.
         factor = torch.linalg.cholesky(factor.T, out=factor.T)
-        halfway = torch.linalg.solve_triangular(factor, truth[:, None], upper=False)
-        solved = torch.linalg.solve_triangular(factor.T, halfway, upper=True)[:, 0]
-        weights[target, known] = solved
+        halfway = torch.linalg.solve_triangular(factor, truth, upper=False)
+        solved = torch.linalg.solve_triangular(factor.T, halfway, upper=True)
+        weights[target][known] = solved
         for part in parts:
-            held = np.flatnonzero(np.isin(known, part))
-            errors[target, known[held]] = _left_out(factor, solved, torch.from_numpy(held)).numpy()
-    return Regression(space, points, parameters, weights), errors
+            held = torch.from_numpy(np.flatnonzero(np.isin(known, part)))
+            unseen[target][known[held.numpy()]] = truth[held] - _left_out(factor, solved, held)
+    return Regression(space, points, parameters, weights), unseen
 
 
 def _likeliest(points: Points, values: Tensor, limits: Tensor) -> tuple[Tensor, Tensor]:
@@ -78,7 +79,7 @@ def _likeliest(points: Points, values: Tensor, limits: Tensor) -> tuple[Tensor, 
         # The log likelihood's slope by the matrix is known, so autograd can skip the factor.
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(matrix.detach()))
         solved = inverse @ values
-        slope = inverse - solved.outer(solved)
+        slope = inverse - solved @ solved.T / values.shape[1]
         prior = ((logs - _FIRST_LOG) / _PRIOR_WIDTH).square().sum()
         optimizer.zero_grad()
         ((matrix * slope).sum() + prior).backward()  # type: ignore[no-untyped-call]

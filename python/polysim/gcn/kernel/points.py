@@ -11,7 +11,7 @@ from torch import Tensor
 from polysim.gcn.data.batches import Batcher
 from polysim.gcn.data.colours import OUTLINE
 from polysim.gcn.data.columns import Column
-from polysim.gcn.data.standardizer import AVERAGES, DETAILS, places_of
+from polysim.gcn.data.standardizer import AVERAGES, DETAILS, MAJORITY, places_of
 
 _CHANCE = 0.3
 """This much of an outline is taken off, so that random copolymers do not differ by chance."""
@@ -27,7 +27,8 @@ class Points(NamedTuple):
     shares: Tensor
     """The weight fraction of each of `monomers`, with zeros to fill a row."""
     numbers: Tensor
-    """Average masses, an outline of sequence and branching, and then the context."""
+    """Average masses, the larger blocks' share, an outline of sequence and branching, and then the
+    context."""
     molecules: Tensor
     """For each column of SMILES in the context, a row of `units`."""
     selves: Tensor
@@ -53,7 +54,7 @@ class Points(NamedTuple):
             shares[row, : len(own)] = list(own.values())
         masses = inputs.numbers[:, DETAILS : DETAILS + AVERAGES]
         outline = batcher.averaged(batcher.colours.runs[:, OUTLINE][batcher.graph_of])
-        numbers = [masses, outline - outline.clip(-_CHANCE, _CHANCE)]
+        numbers = [masses, inputs.numbers[:, [MAJORITY]], outline - outline.clip(-_CHANCE, _CHANCE)]
         for column, place in zip(context, places_of(context), strict=True):
             numbers.append(inputs.numbers[:, place][:, : _width(column)])
         arrays = inputs.units, monomers, shares, np.hstack(numbers), inputs.molecules
@@ -85,7 +86,7 @@ def numbers_of(context: Sequence[Column], names: Container[str]) -> list[int]:
     Returns:
         Where their values lie.
     """
-    starts = accumulate(map(_width, context), initial=AVERAGES + len(OUTLINE))
+    starts = accumulate(map(_width, context), initial=AVERAGES + 1 + len(OUTLINE))
     return [start for column, start in zip(context, starts, strict=False) if column.name in names]
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from polysim.arrays import Booleans
+from polysim.arrays import Booleans, Floats
 from polysim.gcn.kernel.covariance import Pairs, covariance
 from polysim.gcn.kernel.points import Points
 from polysim.gcn.kernel.space import Space
 from polysim.learning.model_files import Tensors, prefixed
 
 _PAIRS_AT_ONCE = 1 << 19
+_LEAST_SCORE = 1e-6
 
 
 class Regression(NamedTuple):
@@ -22,23 +25,24 @@ class Regression(NamedTuple):
     """The training samples, in the space."""
     parameters: Tensor
     """Of the covariance, by target."""
-    weights: Tensor
-    """By target and training sample; zeros for a target that it does not predict."""
+    weights: list[Tensor]
+    """For each target, by training sample and column; zeros if it does not predict that target.
+    A number has one column, and each class has its own."""
 
-    def __call__(self, points: Points) -> Tensor:
+    def __call__(self, points: Points) -> list[Tensor]:
         """Predicts.
 
         Args:
             points: as `Points.of` gives them.
 
         Returns:
-            Standardized values, by target and sample.
+            For each target, a row for each sample: a standardized value, or the classes' scores.
         """
-        found = self.weights.new_zeros(len(self.weights), len(points.shares))
-        targets = self.weights.any(1).nonzero().ravel()
+        found = [own.new_zeros(len(points.shares), own.shape[1]) for own in self.weights]
+        targets = [number for number, own in enumerate(self.weights) if own.any()]
         for rows, pairs in in_strips(self.space(points), self.points):
             for target in targets:
-                found[target, rows] = (
+                found[target][rows] = (
                     covariance(pairs, self.parameters[target]) @ self.weights[target]
                 )
         return found
@@ -52,7 +56,8 @@ class Regression(NamedTuple):
         Returns:
             The regression of the others.
         """
-        return self._replace(weights=self.weights * self.weights.new_tensor(is_kept)[:, None])
+        pairs = zip(self.weights, is_kept.tolist(), strict=True)
+        return self._replace(weights=[own * kept for own, kept in pairs])
 
     def tensors(self) -> Tensors:
         """Gives what is stored.
@@ -60,7 +65,8 @@ class Regression(NamedTuple):
         Returns:
             The tensors that `from_tensors` takes.
         """
-        own = {"parameters": self.parameters, "weights": self.weights}
+        own = {f"weights.{number}": weights for number, weights in enumerate(self.weights)}
+        own["parameters"] = self.parameters
         return own | prefixed("space.", self.space._asdict()) | self.points._asdict()
 
     @classmethod
@@ -75,22 +81,35 @@ class Regression(NamedTuple):
         """
         space = Space(*(tensors[f"space.{name}"] for name in Space._fields))
         points = Points(*(tensors[name] for name in Points._fields))
-        return cls(space, points, tensors["parameters"], tensors["weights"])
+        weights = [tensors[f"weights.{number}"] for number in range(len(tensors["parameters"]))]
+        return cls(space, points, tensors["parameters"], weights)
 
 
-def summed(regressions: Sequence[Regression], points: Points, targets: int) -> Tensor:
+def summed(regressions: Sequence[Regression], points: Points) -> list[Floats]:
     """Adds up what some regressions predict.
 
     Args:
-        regressions: any number.
+        regressions: one or more.
         points: as `Points.of` gives them.
-        targets: how many each has.
 
     Returns:
-        Standardized values, by target and sample.
+        The like of what each gives.
     """
-    none = points.shares.new_zeros(targets, len(points.shares))
-    return sum((regression(points) for regression in regressions), none)
+    each = (regression(points) for regression in regressions)
+    return [torch.stack(own).sum(0).numpy() for own in zip(*each, strict=True)]
+
+
+def chances(scores: Floats) -> Floats:
+    """Turns the classes' scores, which least squares keeps only near 0 to 1, into chances.
+
+    Args:
+        scores: by sample and class.
+
+    Returns:
+        Rows that add up to 1.
+    """
+    positive = scores.clip(min=_LEAST_SCORE)
+    return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
 
 def in_strips(rows: Points, columns: Points) -> Iterator[tuple[slice, Pairs]]:

@@ -34,7 +34,7 @@ class Space(NamedTuple):
         Args:
             points: those.
             counts: how many of the last features are Morgan counts.
-            values: by target and sample, with NaN for a gap.
+            values: by sample and column, with NaN for a gap.
 
         Returns:
             The space.
@@ -92,8 +92,8 @@ def _relevance(units: Tensor, points: Points, values: Tensor) -> Tensor:
     """How steeply a pilot fit to each unit's mean value changes with each feature. This is
     one step of a diagonal recursive feature machine (arXiv:2212.13881).
     """
-    totals = values.new_zeros(len(units), len(values) + 1)
-    rows = torch.column_stack([values.nan_to_num().T, torch.ones(values.shape[1])])
+    totals = values.new_zeros(len(units), values.shape[1] + 1)
+    rows = torch.column_stack([values.nan_to_num(), torch.ones(len(values))])
     totals.index_add_(
         0, points.monomers.ravel(), (points.shares[..., None] * rows[:, None]).flatten(0, 1)
     )
