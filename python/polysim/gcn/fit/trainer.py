@@ -76,6 +76,7 @@ class Trainer:
     ) -> None:
         self._run, self._batcher, self._targets, self._settings = run, batcher, targets, settings
         self._trends = trends
+        self._has_conditions = bool(np.ptp(batcher.inputs.numbers, axis=0).any())
         self._truth = torch.tensor(values, dtype=torch.float32, device=batcher.device)
         draws = np.ceil(batcher.sizes / _GRAPHS_PER_DRAW).astype(int)
         self._samples = np.repeat(np.arange(len(values)), draws)
@@ -158,7 +159,7 @@ class Trainer:
                     group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
                 batch = batcher(items)
-                encoded = network.encode(batch)
+                encoded = network.encode(batch, self._has_conditions)
                 output = network.finish(encoded, batch.numbers, batch.shortness)
                 error, spread = losses(output, self._truth[samples], self._targets)
                 off_trend = self._trends.loss(network, encoded, batch, samples)

@@ -93,11 +93,13 @@ class Network(nn.Module):
         """
         return self.finish(self.encode(batch), batch.numbers, batch.shortness)
 
-    def encode(self, batch: Batch) -> Encoded:
+    def encode(self, batch: Batch, may_hide: bool = False) -> Encoded:
         """Runs the part that reads chemistry and graphs, which takes most of the time.
 
         Args:
             batch: of graphs.
+            may_hide: whether dropout hides all the chemistry of some graphs. The network then
+                learns what the conditions do to any polymer, and leans on that for a new one.
 
         Returns:
             What `finish` needs.
@@ -113,12 +115,16 @@ class Network(nn.Module):
         if isinstance(nodes, _Sum):
             nodes = nodes.at(batch.node_unit, batch.patterns)
         conditions = self.runs(3 * batch.runs)
+        is_shown = torch.ones_like(conditions[..., :1])
+        if may_hide and self.training:
+            is_shown.bernoulli_((1 - self.dropout) ** 3)
+        # A solvent that stayed in sight would learn to stand in for the polymers measured in it.
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
-            conditions = conditions + take(layer(units), molecules)
+            conditions = conditions + is_shown * take(layer(units), molecules)
         bypass = pool(
             self.bypass(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
         )
-        return Encoded(self.readout(nodes, batch) + bypass, conditions)
+        return Encoded(is_shown * (self.readout(nodes, batch) + bypass), conditions)
 
     def finish(
         self, encoded: Encoded, numbers: Tensor, shortness: Tensor, may_drop: bool = True
