@@ -23,7 +23,7 @@ else()
   endif()
 endif()
 if(POLYSIM_SANITIZE)
-  add_compile_options(-fsanitize=${POLYSIM_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  add_compile_options(-fsanitize=${POLYSIM_SANITIZE} -fno-sanitize-recover=all -g1 -Og)
   add_compile_definitions(POLYSIM_SANITIZED _GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${POLYSIM_SANITIZE})
 endif()
@@ -34,6 +34,10 @@ file(GLOB engine_sources CONFIGURE_DEPENDS
   cpp/ensemble/*.cpp cpp/features/*.cpp cpp/vectors/choice.cpp)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC cpp)
+# Most files take longer to read these than to compile.
+target_precompile_headers(engine PRIVATE
+  <algorithm> <array> <cmath> <functional> <map> <memory> <numeric> <optional> <span> <string>
+  <vector>)
 
 # One build of the vector loops for each instruction set. The widest that runs is chosen at start.
 function(add_kernels name doubles)
@@ -58,6 +62,7 @@ if(SKBUILD)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_link_libraries(_core PRIVATE engine)
+  target_precompile_headers(_core PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
   install(TARGETS _core DESTINATION polysim)
 else()
   find_package(Threads REQUIRED)

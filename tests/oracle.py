@@ -37,9 +37,10 @@ def first_state(recipe):
 
 
 def conversion(recipe, state, of, still_to_come=()):
-    charged = sum(site in of for name, _ in state[0] for site in sites_of(recipe, name))
+    per_unit = {name: sum(s in of for s in sites_of(recipe, name)) for name in recipe["species"]}
+    charged = sum(per_unit.get(name, 0) for name, _ in state[0])
     left = sum(site in of for _, free in state[0] for site in free)
-    whole = charged + sum(site in of for n in still_to_come for site in sites_of(recipe, n))
+    whole = charged + sum(per_unit[name] for name in still_to_come)
     return (charged - left) / whole if whole else 0
 
 
