@@ -32,6 +32,10 @@ class Batch(NamedTuple):
     node_graph: Tensor
     node_weight: Tensor
     """The share of its graph's mass that a node stands for."""
+    node_share: Tensor
+    """The same among a copolymer's monomers alone; zero for other units and in a homopolymer."""
+    evenness: Tensor
+    """Of each graph's comonomers: 1 for equal masses of two, and the root of 4 w for a trace w."""
     mass: Tensor
     shortness: Tensor
     """Falls as 1 / mass, and levels off for oligomers. Zero where the mass is a placeholder."""
@@ -68,6 +72,10 @@ class Batcher:
 
         self._slots = _offsets(np.array([len(sample.units) for sample in items]))
         self._slot_unit = np.array([inputs.number_of_unit[u] for s in items for u in s.units])
+        self._most_units = int(np.diff(self._slots).max())
+        self._is_comonomer = np.array(
+            [unit in s.monomers and len(set(s.monomers)) > 1 for s in items for unit in s.units]
+        )
         self._has_mass = np.array([not sample.is_placeholder for sample in items])
         self._slot_mass = np.array([mass for sample in items for mass in sample.unit_masses])
         self._units, self._unnamed, self._numbers = (
@@ -131,7 +139,10 @@ class Batcher:
         )
         units, places = np.unique(np.append(self._slot_unit[slots], molecules), return_inverse=True)
         masses = self._slot_mass[slots] * colours.counts[nodes]
-        mass = np.bincount(node_graph, masses)
+        mass, mixed = np.bincount(node_graph, masses), masses * self._is_comonomer[slots]
+        shares = mixed / np.bincount(node_graph, mixed).clip(min=1e-9)[node_graph]
+        of_unit = node_graph * self._most_units + colours.species[nodes]
+        of_others = (1 - np.bincount(of_unit, shares)[of_unit]).clip(min=0)
 
         def moved(array: NDArray[np.generic]) -> Tensor:
             tensor = torch.from_numpy(np.ascontiguousarray(array))
@@ -147,6 +158,8 @@ class Batcher:
             moved(first_node),
             moved(node_graph),
             moved(masses / mass[node_graph]),
+            moved(shares),
+            moved(np.sqrt(2 * np.bincount(node_graph, shares * of_others))),
             moved(mass / _REFERENCE_MASS),
             moved(self._has_mass[samples] / (1 + mass / END_MASS)),
             moved(colours.runs[graphs]),

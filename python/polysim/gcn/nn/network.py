@@ -20,6 +20,8 @@ _UNIT_WIDTH = 256
 _GATES = 2
 _GRAPH_GAIN = 0.3
 """Chemistry starts quieter than the conditions, or it would be used to tell the rows apart."""
+_CONTRAST_GAIN, _SOFTENING = 10, 0.03
+"""The gain lets the contrast grow from zero in time. The softening keeps a root's slope finite."""
 
 
 class Output(NamedTuple):
@@ -67,6 +69,7 @@ class Network(nn.Module):
         # The readout's norms hide how large a unit's features are. This path keeps it, and
         # reads both layers of the encoder.
         self.bypass = Linear(members, hidden, 2 * width, _GRAPH_GAIN)
+        self.contrast = nn.Parameter(torch.zeros(members, 1, 2 * width))
         self.runs = Linear(members, RUNS, 2 * width)
         numbers = NUMBERS + sum(column.inputs for column in context)
         self.numbers = Linear(members, numbers, 2 * width, gain=1.5)
@@ -121,10 +124,8 @@ class Network(nn.Module):
         # A solvent that stayed in sight would learn to stand in for the polymers measured in it.
         for layer, molecules in zip(self.molecules, batch.molecules.T, strict=True):
             conditions = conditions + is_shown * take(layer(units), molecules)
-        bypass = pool(
-            self.bypass(units), batch.node_unit, batch.first_node, "sum", batch.node_weight
-        )
-        return Encoded(is_shown * (self.readout(nodes, batch) + bypass), conditions)
+        state = self.readout(nodes, batch) + self._mixed(self.bypass(units), batch)
+        return Encoded(is_shown * state, conditions)
 
     def finish(
         self, encoded: Encoded, numbers: Tensor, shortness: Tensor, may_drop: bool = True
@@ -148,6 +149,20 @@ class Network(nn.Module):
             state = gate(state, conditions)
         embedding = self.last(self._dropped(state.relu(), times=may_drop)).relu()
         return Output([head(embedding, shortness) for head in self.heads], embedding)
+
+    def _mixed(self, units: Tensor, batch: Batch) -> Tensor:
+        """Each graph's mean unit, moved by a learned part of how far its comonomers differ.
+
+        Some properties follow the most extreme unit, as electron affinity does the best acceptor.
+        With the evenness, a trace of that unit counts in proportion, and not as its root.
+        """
+        nodes = batch.node_unit, batch.first_node
+        mean = pool(units, *nodes, "sum", batch.node_weight)
+        if not batch.node_share.any():
+            return mean
+        first, second = (pool(own, *nodes, "sum", batch.node_share) for own in (units, units**2))
+        deviation = ((second - first**2).relu() + _SOFTENING**2).sqrt() * batch.evenness[:, None]
+        return mean + _CONTRAST_GAIN * self.contrast * deviation
 
     def _dropped(self, rows: Tensor, times: int = 1) -> Tensor:
         if not (self.training and self.dropout and times):
