@@ -13,12 +13,7 @@ $(BIN)/python:
 	$(PIP) --editable .
 	@touch $@
 
-# Apart from the rest, so that the C++ tests and the wheel need not wait for torch to download.
-.venv/.tools: | $(BIN)/python
-	$(PIP) build 'cmake>=3.20' ninja
-	@touch $@
-
-.venv/.full: $(CORE) constraints.txt | .venv/.tools
+.venv/.full: $(CORE) constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[learn,embed,cluster,dev]' $(if $(CI),--config-settings=cmake.define.POLYSIM_WERROR=ON)
 	@touch .venv/.base $@
 
@@ -40,8 +35,8 @@ test: setup
 
 # setarch: ThreadSanitizer cannot start where addresses are widely randomized. The engine starts no
 # thread, so only the tests that do, whose names begin with "threads", can show it a race.
-test-cpp: .venv/.tools
-	set -e; export MAKEFLAGS= PATH="$(CURDIR)/$(BIN):$$PATH"; for checks in address,undefined thread; do \
+test-cpp: setup
+	set -e; export PATH="$(CURDIR)/$(BIN):$$PATH"; for checks in address,undefined thread; do \
 	  folder=build/$${checks%%,*}; \
 	  cmake -S . -B $$folder -G Ninja -DCMAKE_BUILD_TYPE=Debug -DPOLYSIM_WERROR=ON \
 	    -DPOLYSIM_SANITIZE=$$checks --log-level=WARNING; \
@@ -50,10 +45,10 @@ test-cpp: .venv/.tools
 	    $$(test $$checks != thread || echo --test-case=threads*); \
 	done
 
-# The wheel is built from the source archive, so it shows what that lacks. QUICK skips optimizing.
-dist: .venv/.tools
+# The wheel is built from the source archive, so it shows what that lacks.
+dist: setup
 	rm -rf dist
-	$(BIN)/python -m build --quiet $(if $(QUICK),--config-setting=cmake.build-type=None)
+	$(BIN)/python -m build --quiet
 
 test-wheel: dist
 	.ci/install dist/*.whl
