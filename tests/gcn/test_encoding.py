@@ -49,10 +49,11 @@ def test_dropout_hides_a_graphs_polymer_and_solvent_together_and_only_in_trainin
     assert torch.equal((found.conditions == network.runs(3 * batch.runs)).all(-1), is_hidden)
 
 
-@pytest.mark.parametrize(("masses", "hides"), [(1e4, False), (np.arange(1, 9) * 1e4, True)])
-def test_chemistry_is_hidden_only_where_conditions_vary(masses, hides, monkeypatch):
+@pytest.mark.parametrize(("kinds", "step", "hides"), [(4, 1, True), (4, 0, False), (8, 1, False)])
+def test_chemistry_is_hidden_only_if_it_repeats_under_conditions(kinds, step, hides, monkeypatch):
     asked, encode = [], Network.encode
     monkeypatch.setattr(Network, "encode", lambda *given: asked.extend(given[2:]) or encode(*given))
-    units = [f"*CC(*){'C' * length}" for length in range(1, 9)]
+    units = [f"*CC(*)C{'C' * (row % kinds)}" for row in range(8)]
+    masses = 1e4 * (1 + step * np.arange(8))
     gcn.train(pd.DataFrame({"psmiles": units, "mn": masses, "y": range(8)}), "y", **QUICK)
     assert set(asked) == {hides}

@@ -76,7 +76,7 @@ class Trainer:
     ) -> None:
         self._run, self._batcher, self._targets, self._settings = run, batcher, targets, settings
         self._trends = trends
-        self._has_conditions = bool(np.ptp(batcher.inputs.numbers, axis=0).any())
+        self._may_hide = _repeats_chemistry(batcher)
         self._truth = torch.tensor(values, dtype=torch.float32, device=batcher.device)
         draws = np.ceil(batcher.sizes / _GRAPHS_PER_DRAW).astype(int)
         self._samples = np.repeat(np.arange(len(values)), draws)
@@ -159,7 +159,7 @@ class Trainer:
                     group["lr"] = rate * group["pace"]
                 samples = batcher.sample_of[items]
                 batch = batcher(items)
-                encoded = network.encode(batch, self._has_conditions)
+                encoded = network.encode(batch, self._may_hide)
                 output = network.finish(encoded, batch.numbers, batch.shortness)
                 error, spread = losses(output, self._truth[samples], self._targets)
                 off_trend = self._trends.loss(network, encoded, batch, samples)
@@ -197,6 +197,12 @@ class Trainer:
             return list(((torch.cat(errors, 1).cpu().numpy() * own).sum(1) / own.sum(1)).tolist())
 
         return mean_loss
+
+
+def _repeats_chemistry(batcher: Batcher) -> bool:
+    """Whether few sets of monomers come under many conditions. Only then does hiding help."""
+    sets = batcher.samples.groupings()["set of monomers"]
+    return bool(sets.max() < len(sets) / 2 and np.ptp(batcher.inputs.numbers, axis=0).any())
 
 
 def _since_best(history: list[Epoch], margin: float) -> int:
