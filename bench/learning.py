@@ -26,11 +26,12 @@ MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
 SEVEN = ["MolWt", "MolLogP", "TPSA", "NumRotatableBonds", "RingCount", "NumHDonors", "FractionCSP3"]
 SCORES = {
     "r2": ("R²", metrics.r2_score, "{:.3f}"),
+    "mae": ("MAE in decades", metrics.mean_absolute_error, "{:.2f}"),
     "rmse": ("RMSE in eV", metrics.root_mean_squared_error, "{:.3f}"),
     "accuracy": ("accuracy", metrics.accuracy_score, "{:.1%}"),
 }
 TASKS = {
-    "Log viscosity": ("viscosity", "logeta", ["T", "logshear"], "fold", "r2"),
+    "Log viscosity": ("viscosity", "logeta", ["T", "logshear"], "fold", "r2", "mae"),
     "Diblock phase, folds by row": ("diblock", "phase", ["T"], "fold_random", "accuracy"),
     "Diblock phase, folds by sample": ("diblock", "phase", ["T"], "fold", "accuracy"),
     "χ in new solvents": ("chi", "chi", ["Solvent_SMILES", "temperature"], "fold", "r2"),
@@ -62,13 +63,15 @@ def boosted(table: pd.DataFrame, target: str, context: list[str], folds: str) ->
 def tables() -> Iterator[str]:
     yield "| Task | Score | Network | LightGBM | Trivial | 90% intervals cover |"
     yield "|---|---|--:|--:|--:|--:|"
-    for title, (name, target, context, folds, key) in TASKS.items():
-        table, (label, score, form) = pd.read_csv(DATA / f"learning/{name}.csv"), SCORES[key]
+    for title, (name, target, context, folds, *keys) in TASKS.items():
+        table = pd.read_csv(DATA / f"learning/{name}.csv")
         found = gcn.evaluate(table, target, context=context, folds=folds).scores()
-        theirs = score(table[target], boosted(table, target, context, folds))
-        cells = " | ".join(map(form.format, (found[key], theirs, found["baseline"][key])))
+        trees = boosted(table, target, context, folds)
         coverage = f"{found['coverage']:.1%}" if "coverage" in found else ""
-        yield f"| {title} | {label} | {cells} | {coverage} |"
+        for key in keys:
+            label, score, form = SCORES[key]
+            figures = found[key], score(table[target], trees), found["baseline"][key]
+            yield f"| {title} | {label} | {' | '.join(map(form.format, figures))} | {coverage} |"
 
 
 def chemprop() -> Iterator[str]:
